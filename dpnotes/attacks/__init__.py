@@ -1,0 +1,1 @@
+"""Scores from fitted models' probabilities, and the audit's statistics."""

@@ -1,0 +1,1 @@
+"""Saves a released model, loads it and predicts."""

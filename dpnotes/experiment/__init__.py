@@ -1,0 +1,1 @@
+"""A study's description, its trials, its store and its runner."""

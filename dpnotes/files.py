@@ -1,0 +1,36 @@
+"""Writing files so that a crash or a full disk never leaves half of one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Open a scratch file that takes the place of `path` only once it is whole."""
+    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        with scratch.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode())
+
+
+def cache_folder() -> Path:
+    """Where slow, repeatable work is kept: `$DPNOTES_CACHE`, or the user's cache folder."""
+    folder = Path(os.environ.get("DPNOTES_CACHE") or platformdirs.user_cache_dir("dpnotes"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,33 @@
+"""How the package speaks to its user: errors for bad input, and notices."""
+
+import difflib
+import sys
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something that the user can put right. The command prints it on one line and exits with status 2."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[object]) -> InputError:
+    """An error that suggests the nearest valid name and lists the others."""
+    names = {str(option).casefold(): str(option) for option in valid}
+    nearest = difflib.get_close_matches(str(name).casefold(), names, n=1)
+    hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(list(names.values())[:30]) + (", ..." if len(names) > 30 else "")
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+def notify(message: str) -> None:
+    """Show a notice on standard error or, since that would fail the book's build, as a notebook's output."""
+    if in_notebook():
+        from IPython.display import display
+
+        display({"text/plain": f"Note: {message}"}, raw=True)
+    else:
+        print(f"note: {message}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: a stage times a model."""

@@ -1,0 +1,1 @@
+"""Guarantees, noise and accounting. Knows no model."""

@@ -1,0 +1,1 @@
+"""Charts, the stand-alone page and the book's build glue."""
