@@ -1,0 +1,43 @@
+"""Data sets that have a name. A new one is a file in this folder and a line in `DATASETS`."""
+
+from collections.abc import Sequence
+
+from dpnotes.data.dataset import Dataset
+from dpnotes.data.named import adult, synthetic
+from dpnotes.data.named.adult import adult_frame
+from dpnotes.data.named.entry import NamedData
+from dpnotes.messages import InputError, unknown_name
+
+__all__ = ["DATASETS", "NamedData", "adult_frame", "is_named", "load_named"]
+
+DATASETS: dict[str, NamedData] = {
+    "adult": adult.ENTRY,
+    "synthetic": synthetic.ENTRY,
+}
+
+
+def is_named(spec: str) -> bool:
+    """Whether `spec` is `NAME` or `NAME=PATH` for a name in `DATASETS`."""
+    return spec.partition("=")[0] in DATASETS
+
+
+def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]:
+    """One `Dataset` for each class count, all holding the same `X`.
+
+    Args:
+        spec: `NAME`, or `NAME=PATH` for data that does not come with the package.
+        classes: Some of the entry's `paper_classes`. By default, its `default_classes`.
+    """
+    name, _, location = spec.partition("=")
+    if name not in DATASETS:
+        raise unknown_name("data set", name, DATASETS)
+    entry = DATASETS[name]
+    counts = entry.default_classes if classes is None else tuple(classes)
+    if not counts or any(count not in entry.paper_classes for count in counts):
+        valid = ", ".join(map(str, entry.paper_classes))
+        raise InputError(f"{name} has no class count {list(counts)}. Choose from: {valid}.")
+    if location and not entry.obtain:
+        raise InputError(f"{name} comes with the package and takes no file: write just {name!r}.")
+
+    X, labellings = entry.loader(location, [int(count) for count in dict.fromkeys(counts)])
+    return [Dataset(name, X, y, schema, benchmark=True) for y, schema in labellings]

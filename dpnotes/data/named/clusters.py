@@ -1,0 +1,73 @@
+"""Labels made by k-means, for data that has none."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from dpnotes.data.schema import Array
+from dpnotes.files import cache_folder, replacing
+from dpnotes.messages import InputError
+
+REVISION = 1  # raise it when the same rows would get other labels
+MAX_ITERATIONS = 100
+
+
+def cluster_labels(X: Array, counts: Sequence[int], *, unit_length: bool = False) -> list[Array]:
+    """Each row's cluster, for each number of clusters. Cached by the rows' checksum.
+
+    With `unit_length`, rows are clustered by their direction, so that a basket's size does not matter.
+    """
+    digest = hashlib.sha256(repr((REVISION, X.shape, X.dtype.str, unit_length)).encode())
+    digest.update(np.ascontiguousarray(X).data)
+    labellings = []
+    for count in counts:
+        name = f"clusters-{digest.hexdigest()[:24]}-{count}"
+        labels = _read_cached(name)
+        if labels is None:
+            labels = _k_means(X, count, unit_length)
+            with suppress(OSError), replacing(_cache_path(name)) as stream:  # a cache is optional
+                np.save(stream, np.concatenate([labels, _checksum(labels)]))
+        labellings.append(labels.astype(np.int64))
+    return labellings
+
+
+def _k_means(X: Array, count: int, unit_length: bool) -> Array:
+    from sklearn.cluster import KMeans
+    from sklearn.preprocessing import normalize
+    from threadpoolctl import threadpool_limits
+
+    # Published results are keyed by the labels, so nothing here may vary between machines.
+    random = np.random.RandomState(0)  # NumPy promises never to change this generator's stream
+    starts: dict[bytes, int] = {}
+    for position in random.permutation(len(X)):
+        starts.setdefault(X[position].tobytes(), position)
+        if len(starts) == count:
+            break
+    else:
+        raise InputError(f"{count} classes need {count} different rows, and the data has {len(starts)}.")
+    rows = normalize(X.astype(np.float64), copy=False) if unit_length else X.astype(np.float64)
+    # Discrete rows are often equally far from two starts; without the jitter, rounding would choose.
+    centres = rows[list(starts.values())] + random.uniform(-1e-6, 1e-6, (count, X.shape[1]))
+    model = KMeans(count, init=centres, n_init=1, max_iter=MAX_ITERATIONS, tol=0, copy_x=False)
+    with threadpool_limits(1):
+        return model.fit(rows).labels_.astype("<u2")
+
+
+def _cache_path(name: str) -> Path:
+    return cache_folder() / f"{name}.npy"
+
+
+def _checksum(labels: Array) -> Array:
+    return np.frombuffer(hashlib.sha256(labels.tobytes()).digest(), "<u2")
+
+
+def _read_cached(name: str) -> Array | None:
+    """The stored labels, unless they are absent or differ from the checksum that follows them."""
+    try:
+        labels, checksum = np.split(np.load(_cache_path(name), allow_pickle=False), [-16])
+    except Exception:  # NumPy's parser raises many kinds of error on a damaged header
+        return None
+    return labels if np.array_equal(checksum, _checksum(labels)) else None

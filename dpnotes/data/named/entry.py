@@ -1,0 +1,28 @@
+"""What each named data set declares about itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dpnotes.data.schema import Array, Schema
+
+# The features, then labels and their schema for each class count.
+Prepared = tuple[Array, list[tuple[Array, Schema]]]
+
+
+@dataclass(frozen=True)
+class NamedData:
+    """A line of `DATASETS`.
+
+    Attributes:
+        loader: Takes the text after `NAME=` (empty if there is none) and valid class counts.
+        description: One line, for lists.
+        default_classes: The class counts used when none are asked for.
+        paper_classes: Every valid class count: the paper's, for its data and their stand-ins.
+        obtain: A sentence on where to get the file. Empty for data that needs none.
+    """
+
+    loader: Callable[[str, Sequence[int]], Prepared]
+    description: str
+    default_classes: tuple[int, ...]
+    paper_classes: tuple[int, ...]
+    obtain: str = ""

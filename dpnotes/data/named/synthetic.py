@@ -1,0 +1,26 @@
+"""The paper's synthetic data: uniform vectors, labelled by k-means."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dpnotes.data.named.clusters import cluster_labels
+from dpnotes.data.named.entry import NamedData, Prepared
+from dpnotes.data.schema import unit_cube
+
+ROWS, FEATURES = 100_000, 50
+SOURCE = "built in: the unit cube; the k-means labels saw all rows, and are treated as public"
+
+
+def load(_: str, classes: Sequence[int]) -> Prepared:
+    X = np.random.RandomState(2020).random_sample((ROWS, FEATURES)).astype(np.float32)
+    schemas = [unit_cube(FEATURES, count, SOURCE) for count in classes]
+    return X, list(zip(cluster_labels(X, classes), schemas, strict=True))
+
+
+ENTRY = NamedData(
+    load,
+    "100,000 uniform vectors of 50 features, labelled by k-means",
+    default_classes=(10,),
+    paper_classes=(2, 5, 10, 20, 50, 100, 200),
+)
