@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from dpnotes.data.dataset import Dataset
-from dpnotes.data.named import adult, synthetic
+from dpnotes.data.named import adult, cifar100, jester, netflix, purchase, synthetic, ta_feng, tables
 from dpnotes.data.named.adult import adult_frame
+from dpnotes.data.named.archives import UNREADABLE
 from dpnotes.data.named.entry import NamedData
 from dpnotes.messages import InputError, unknown_name
 
@@ -13,6 +14,13 @@ __all__ = ["DATASETS", "NamedData", "adult_frame", "is_named", "load_named"]
 DATASETS: dict[str, NamedData] = {
     "adult": adult.ENTRY,
     "synthetic": synthetic.ENTRY,
+    "cifar100": cifar100.ENTRY,
+    "purchase": purchase.ENTRY,
+    "netflix": netflix.ENTRY,
+    "ta-feng": ta_feng.ENTRY,
+    "jester": jester.ENTRY,
+    "baskets": tables.BASKETS,
+    "ratings": tables.RATINGS,
 }
 
 
@@ -32,12 +40,24 @@ def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]
     if name not in DATASETS:
         raise unknown_name("data set", name, DATASETS)
     entry = DATASETS[name]
-    counts = entry.default_classes if classes is None else tuple(classes)
+    counts = entry.default_classes if classes is None else tuple(dict.fromkeys(classes))
     if not counts or any(count not in entry.paper_classes for count in counts):
-        valid = ", ".join(map(str, entry.paper_classes))
-        raise InputError(f"{name} has no class count {list(counts)}. Choose from: {valid}.")
+        asked, valid = (", ".join(map(str, numbers)) for numbers in (counts, entry.paper_classes))
+        raise InputError(f"{name} cannot have {asked or 'no'} classes. Choose from: {valid}.")
     if location and not entry.obtain:
         raise InputError(f"{name} comes with the package and takes no file: write just {name!r}.")
+    if entry.obtain and not location:
+        raise InputError(f"{name} needs a file: write {name}=PATH. {entry.obtain}")
 
-    X, labellings = entry.loader(location, [int(count) for count in dict.fromkeys(counts)])
-    return [Dataset(name, X, y, schema, benchmark=True) for y, schema in labellings]
+    try:
+        X, labellings, notices = entry.loader(location, [int(count) for count in counts])
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {error.filename}. {entry.obtain}") from error
+    except InputError:
+        raise
+    except UNREADABLE as error:
+        if not location:
+            raise
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"Cannot read {location} as {name}: {reason}. {entry.obtain}") from error
+    return [Dataset(name, X, y, schema, benchmark=True, notices=notices) for y, schema in labellings]

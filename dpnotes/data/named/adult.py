@@ -77,7 +77,7 @@ def load(_: str, classes: Sequence[int]) -> Prepared:
             codes = {category: code for code, category in enumerate(column.categories)}
             frame[column.name] = frame[column.name].map(codes).fillna(column.missing_code)
     y = frame[SCHEMA.label].map(SCHEMA.classes.index).to_numpy(np.int64, copy=True)
-    return np.array(frame[SCHEMA.names], dtype=np.float64, order="C"), [(y, SCHEMA)]
+    return Prepared(np.array(frame[SCHEMA.names], dtype=np.float64, order="C"), [(y, SCHEMA)])
 
 
 ENTRY = NamedData(

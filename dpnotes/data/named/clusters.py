@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
+from dpnotes.data.named.cache import cached
 from dpnotes.data.schema import Array
-from dpnotes.files import cache_folder, replacing
 from dpnotes.messages import InputError
 
 REVISION = 1  # raise it when the same rows would get other labels
 MAX_ITERATIONS = 100
+PAPER_CLASSES = (2, 10, 20, 50, 100)
 
 
 def cluster_labels(X: Array, counts: Sequence[int], *, unit_length: bool = False) -> list[Array]:
@@ -22,16 +22,8 @@ def cluster_labels(X: Array, counts: Sequence[int], *, unit_length: bool = False
     """
     digest = hashlib.sha256(repr((REVISION, X.shape, X.dtype.str, unit_length)).encode())
     digest.update(np.ascontiguousarray(X).data)
-    labellings = []
-    for count in counts:
-        name = f"clusters-{digest.hexdigest()[:24]}-{count}"
-        labels = _read_cached(name)
-        if labels is None:
-            labels = _k_means(X, count, unit_length)
-            with suppress(OSError), replacing(_cache_path(name)) as stream:  # a cache is optional
-                np.save(stream, np.concatenate([labels, _checksum(labels)]))
-        labellings.append(labels.astype(np.int64))
-    return labellings
+    name = f"k-means-{digest.hexdigest()[:24]}"
+    return [cached(f"{name}-{k}", partial(_k_means, X, k, unit_length)).astype(np.int64) for k in counts]
 
 
 def _k_means(X: Array, count: int, unit_length: bool) -> Array:
@@ -54,20 +46,3 @@ def _k_means(X: Array, count: int, unit_length: bool) -> Array:
     model = KMeans(count, init=centres, n_init=1, max_iter=MAX_ITERATIONS, tol=0, copy_x=False)
     with threadpool_limits(1):
         return model.fit(rows).labels_.astype("<u2")
-
-
-def _cache_path(name: str) -> Path:
-    return cache_folder() / f"{name}.npy"
-
-
-def _checksum(labels: Array) -> Array:
-    return np.frombuffer(hashlib.sha256(labels.tobytes()).digest(), "<u2")
-
-
-def _read_cached(name: str) -> Array | None:
-    """The stored labels, unless they are absent or differ from the checksum that follows them."""
-    try:
-        labels, checksum = np.split(np.load(_cache_path(name), allow_pickle=False), [-16])
-    except Exception:  # NumPy's parser raises many kinds of error on a damaged header
-        return None
-    return labels if np.array_equal(checksum, _checksum(labels)) else None

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dpnotes.data.schema import Array, Schema
 
-# The features, then labels and their schema for each class count.
-Prepared = tuple[Array, list[tuple[Array, Schema]]]
+
+class Prepared(NamedTuple):
+    """Features, labels with their schema for each class count, and what was left out."""
+
+    X: Array
+    labellings: list[tuple[Array, Schema]]
+    notices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

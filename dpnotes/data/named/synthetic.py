@@ -15,7 +15,7 @@ SOURCE = "built in: the unit cube; the k-means labels saw all rows, and are trea
 def load(_: str, classes: Sequence[int]) -> Prepared:
     X = np.random.RandomState(2020).random_sample((ROWS, FEATURES)).astype(np.float32)
     schemas = [unit_cube(FEATURES, count, SOURCE) for count in classes]
-    return X, list(zip(cluster_labels(X, classes), schemas, strict=True))
+    return Prepared(X, list(zip(cluster_labels(X, classes), schemas, strict=True)))
 
 
 ENTRY = NamedData(
