@@ -1,0 +1,121 @@
+"""Opening whatever holds a table. A file's format is told from its first bytes, not from its name."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+from python_calamine import CalamineError
+
+from dpnotes.data.tables.cells import Cells
+from dpnotes.data.tables.delimited import read_delimited
+from dpnotes.data.tables.limits import check_bytes, check_shape
+from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.reading import Reading
+from dpnotes.data.tables.table import Table, named
+from dpnotes.data.tables.workbooks import read_workbook
+from dpnotes.messages import InputError
+
+Source = str | Path | pd.DataFrame
+
+_GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
+
+
+def source_name(source: Source) -> str:
+    return (
+        "table"
+        if isinstance(source, pd.DataFrame)
+        else Path(re.sub(r"(?i)\.(gz|zip)$", "", str(source))).stem
+    )
+
+
+def open_table(source: Source, reading: Reading, expected: Sequence[str], notices: Notices) -> Table:
+    """Read `source`. The `expected` column names tell a header from titles, and one sheet from others."""
+    if isinstance(source, pd.DataFrame):
+        check_shape(*source.shape)
+        return frame_table(source, reading, notices)
+    if not isinstance(source, str | Path):
+        raise InputError(f"Give a file's path or a pandas DataFrame, not a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    try:
+        check_bytes(path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {str(source)!r}: {error.strerror}. Give a table's path.") from None
+    try:
+        data = _unpacked(data, reading.sheet)
+        if data.startswith((_ZIP, _OLD_EXCEL)):
+            return read_workbook(data, reading, expected, notices)
+        if data.startswith(_PARQUET):
+            return _read_parquet(data, reading, notices)
+    except _DAMAGE as error:
+        cause = " ".join(str(error).split())[:120]
+        raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
+    return read_delimited(data, reading, expected, notices)
+
+
+def frame_table(frame: pd.DataFrame, reading: Reading, notices: Notices) -> Table:
+    columns = (_series_cells(series) for _, series in frame.items())
+    return Table(named([str(name) for name in frame.columns], columns, notices), reading)
+
+
+def _series_cells(series: pd.Series) -> Cells:
+    try:
+        return Cells.of_arrow(
+            pa.array(series, pa.string() if series.dtype == object else None, from_pandas=True)
+        )
+    except (pa.ArrowException, TypeError, UnicodeError):  # mixed types
+        return Cells.of_objects(series.tolist())
+
+
+def _read_parquet(data: bytes, reading: Reading, notices: Notices) -> Table:
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    about = file.metadata
+    check_shape(about.num_rows, about.num_columns)
+    check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
+    table = file.read()
+    return Table(named(table.column_names, map(Cells.of_arrow, table.columns), notices), reading)
+
+
+def _unpacked(data: bytes, member: str | None) -> bytes:
+    if data.startswith(_GZIP):
+        # The size that gzip declares wraps round at 4 GB, so count before keeping anything.
+        _check_gzip_size(data)
+        data = gzip.decompress(data)
+    if not data.startswith(_ZIP):
+        return data
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_bytes(sum(entry.file_size for entry in archive.infolist()))
+    names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
+    if "[Content_Types].xml" in names or "content.xml" in names:
+        _check_sheet_sizes(archive)
+        return data
+    tables = [name for name in names if re.search(r"(?i)\.(csv|tsv|data|xlsx|parquet)$", name)] or names
+    if member not in names and len(tables) != 1:
+        raise InputError(f"The zip holds {listed(tables) or 'no file'}. Choose one with --sheet.")
+    with archive.open(member if member in names else tables[0]) as stream:
+        return stream.read(sum(entry.file_size for entry in archive.infolist()))
+
+
+def _check_gzip_size(data: bytes) -> None:
+    with gzip.open(io.BytesIO(data)) as stream:
+        while stream.read(1 << 20):
+            check_bytes(stream.tell())
+
+
+def _check_sheet_sizes(archive: zipfile.ZipFile) -> None:
+    """One stray cell in a far corner would make the reader allocate the whole rectangle."""
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            with archive.open(name) as stream:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                check_shape(int(corner[2]), width)

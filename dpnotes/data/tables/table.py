@@ -1,0 +1,64 @@
+"""A table that has been read but not yet typed, and how its columns are named and found."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from dpnotes.data.schema import Array
+from dpnotes.data.tables.cells import Cells, spelling_key
+from dpnotes.data.tables.notices import Notices
+from dpnotes.data.tables.reading import Reading
+from dpnotes.messages import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns, and the reading choices with the guesses made so far filled in."""
+
+    columns: dict[str, Cells]
+    reading: Reading
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def take(self, rows: Array) -> "Table":
+        if len(rows) == len(self):
+            return self
+        return replace(self, columns={name: cells.take(rows) for name, cells in self.columns.items()})
+
+    def match(self, name: str) -> str | None:
+        """The column of that name or, failing that, the only one that differs in case or spacing."""
+        if name in self.columns:
+            return name
+        alike = [column for column in self.columns if name_key(column) == name_key(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, name: str, role: str) -> str:
+        found = self.match(name)
+        if found is None:
+            raise InputError(f"{unknown_name(role, name, self.columns)}{self.header_hint}")
+        return found
+
+    @property
+    def header_hint(self) -> str:
+        if self.reading.header != "no":
+            return ""
+        return (
+            f" The file was read with no header (see --header), so its columns are c1..c{len(self.columns)}."
+        )
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[ _-]", "", spelling_key(name))
+
+
+def named(headings: Sequence[str], columns: Iterable[Cells], notices: Notices) -> dict[str, Cells]:
+    table: dict[str, Cells] = {}
+    for position, (heading, cells) in enumerate(zip(headings, columns, strict=True), start=1):
+        name = heading = " ".join(heading.split()) or f"c{position}"
+        while name in table:
+            name = f"{name} ({position})"
+        if name != heading:
+            notices.add(f"Several columns are named {heading!r}; column {position} is now {name!r}.")
+        table[name] = cells
+    return table
