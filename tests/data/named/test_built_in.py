@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 
@@ -31,7 +32,8 @@ def test_synthetic_is_pinned_because_published_results_are_keyed_by_it():
     two, ten = load_named("synthetic", [2, 10])
     assert two.X is ten.X
     assert (ten.name, ten.benchmark, ten.schema.classes) == ("synthetic", True, tuple(range(10)))
-    assert (two.fingerprint[:12], ten.fingerprint[:12]) == ("d128d7a77410", "daf8f8041ca2")
+    checksums = [hashlib.sha256(array.tobytes()).hexdigest()[:12] for array in (two.X, two.y, ten.y)]
+    assert checksums == ["db26ed34d164", "95295309660a", "4fed9aac411e"]
     model = GaussianNB().fit(two.X[:10_000], two.y[:10_000])
     assert model.score(two.X[10_000:20_000], two.y[10_000:20_000]) > 0.96
 

@@ -45,7 +45,7 @@ def test_ratings_keep_the_most_rated_items_and_those_who_rated_one(lines, tmp_pa
     lines.to_csv(tmp_path / "r.csv", index=False)
     data = load(f"ratings={tmp_path}/r.csv")
     assert set(data.schema.columns) == {
-        Numeric(f"item {i}", 0, 5) for i in lines.item.value_counts().index[:3]
+        Numeric(f"item {i}", 0, 5, closed=True) for i in lines.item.value_counts().index[:3]
     }
     assert rows_of(data) == expected_rows(lines, data)
     assert data.X.dtype == np.float32
