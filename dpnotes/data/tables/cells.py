@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpnotes.data.schema import Array
-from dpnotes.data.tables.numbers import parse_numbers
+from dpnotes.data.tables.numbers import LARGEST, parse_numbers
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING = frozenset({"", '""', "?", "na", "n/a", "n.a", "nan", "null", "<na>", "\\n", *SPREADSHEET_ERRORS})
@@ -38,6 +38,8 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     return str(value).encode(errors="replace").decode()
 
 
@@ -61,6 +63,8 @@ class Cells:
             return cls(values, values.to_numpy(zero_copy_only=False).astype(float, copy=False))
         if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
             return cls(values)
+        if pa.types.is_boolean(values.type):
+            return cls(pc.if_else(values, "True", "False"))
         if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
             return cls(values.cast(pa.string()))
         return cls.of_objects(values.to_pylist())
@@ -112,13 +116,22 @@ class Cells:
         numbers.update(dict.fromkeys([*MISSING, *map(spelling_key, markers)], -1))
         return np.array([numbers[key] for key in keys], dtype=np.int32)[positions]
 
+    def typical_rows(self, groups: Array, wanted: Array) -> Array:
+        """For each wanted group, a row that has its most usual spelling."""
+        spellings, _, positions = self.distinct
+        _, rows, counts = np.unique(positions, return_index=True, return_counts=True)
+        candidates = np.flatnonzero(np.isin(groups[rows], wanted))
+        ranked = sorted(candidates, key=lambda position: (-counts[position], spellings[position]))
+        best = {groups[rows[position]]: rows[position] for position in reversed(ranked)}
+        return np.array([best[group] for group in wanted], dtype=int)
+
     def numbers(self, decimal: str) -> Array:
         """Each cell's finite value, or NaN. The result is shared: do not write to it."""
         if decimal not in self._numbers:
             if self.stored is None:
                 values = parse_numbers(self.text, decimal)
             else:
-                values = np.where(np.isinf(self.stored), np.nan, self.stored)
+                values = np.where(np.abs(self.stored) > LARGEST, np.nan, self.stored)
                 typed = np.flatnonzero(np.isnan(self.stored))
                 values[typed] = parse_numbers(self.take(typed).text, decimal)
             self._numbers[decimal] = values
@@ -126,4 +139,6 @@ class Cells:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal | np.integer | np.floating) and not isinstance(value, bool)
+    if isinstance(value, int):
+        return not isinstance(value, bool) and abs(value) <= LARGEST
+    return isinstance(value, float | Decimal | np.integer | np.floating)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dpnotes.data.tables.cells import Cells
-from dpnotes.data.tables.layout import HEAD_ROWS, Rows, find_layout, usual_width
+from dpnotes.data.tables.layout import HEAD_ROWS, Rows, find_layout, header_position, usual_width
 from dpnotes.data.tables.limits import check_shape
 from dpnotes.data.tables.notices import Notices, counted
 from dpnotes.data.tables.reading import Reading
@@ -29,7 +29,7 @@ _MARKS = {
 def read_delimited(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices) -> Table:
     data, encoding = _as_utf8(data, reading.encoding, notices)
     lines = data[:HEAD_BYTES].splitlines(keepends=True)
-    separator = reading.separator or _guess_separator(lines)
+    separator = reading.separator or _guess_separator(lines, expected)
     rows, ends = _first_rows(lines, separator)
     if reading.separator and usual_width(rows) == 1 < len(expected) + (reading.label is not None):
         raise InputError(f"The file's cells are not separated by {separator!r}. Correct the separator.")
@@ -91,22 +91,29 @@ def _first_rows(lines: list[bytes], separator: str) -> tuple[Rows, list[int]]:
     return rows, ends
 
 
-def _guess_separator(lines: list[bytes]) -> str:
+def _guess_separator(lines: list[bytes], expected: Sequence[str]) -> str:
     if lines and (stated := re.fullmatch(rb'"?sep=([\t,;|])"?\s*', lines[0])):
         return stated[1].decode()
 
-    def regularity(separator: str) -> tuple[int, bool]:
+    def fit(separator: str) -> tuple[bool, int, bool]:
         try:
             rows = [row for row in _first_rows(lines, separator)[0] if row]
         except InputError:
-            return 0, False
+            rows = []
         width = usual_width(rows)
-        return (sum(len(row) == width for row in rows), len(rows[-1]) == width) if width > 1 else (0, False)
+        if width < 2:
+            return False, 0, False
+        regular = [row for row in rows if len(row) == width]
+        return header_position(regular, expected) is not None, len(regular), len(rows[-1]) == width
 
     # A tie goes against the comma, which may be a decimal mark.
-    scores = {separator: regularity(separator) for separator in "\t;|,"}
+    scores = {separator: fit(separator) for separator in "\t;|,"}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] else " " if regularity(" ")[0] > 1 else ","
+    if any(scores[best]):
+        return best
+    # Spaces are also found inside the cells of a single column, so every row must agree.
+    rows = _first_rows(lines, " ")[0]
+    return " " if len(rows) > 1 and len({len(row) for row in rows if row}) == 1 < len(rows[0]) else ","
 
 
 def _parse(data: bytes, offset: int, separator: str, width: int, notices: Notices) -> list[Cells]:
@@ -123,20 +130,18 @@ def _parse(data: bytes, offset: int, separator: str, width: int, notices: Notice
 
     if not re.compile(rb"\S").search(data, offset):
         raise InputError("The file has a header but no rows of data.")
+    check_shape(max(data.count(end, offset) for end in (b"\n", b"\r")), width)
     names = [str(position) for position in range(width)]
-    batches, rows = [], 0
     try:
-        for batch in pyarrow.csv.open_csv(
+        # Not `open_csv`: left after an error, its read-ahead thread aborts Python at exit.
+        pieces = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(offset)),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=HEAD_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_odd_row
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ):
-            batches.append(batch.columns)
-            rows += batch.num_rows
-            check_shape(rows, width)
+        ).columns
     except pa.ArrowInvalid:
         problem = "A row is longer than 4 MB"
         if ragged:
@@ -144,10 +149,11 @@ def _parse(data: bytes, offset: int, separator: str, width: int, notices: Notice
         raise InputError(
             f"{problem}. Check its quotes, or name the separator with --separator (read as {separator!r})."
         ) from None
+    rows = len(pieces[0])
     if not rows:
         raise InputError(f"No row has the header's {width} cells. Name the separator with --separator.")
     # Popping frees each column's pieces as they are joined.
-    columns = [pa.concat_arrays([batch.pop(0) for batch in batches]) for _ in names]
+    columns = [pieces.pop(0).combine_chunks() for _ in names]
     last = columns[-1][-1].as_py().strip()
     if re.search(r"[\r\n]", last) and not data[-100:].rstrip().endswith(b'"'):
         raise InputError(f"Data row {rows} opens a quote that is never closed. Close or remove it.")

@@ -1,7 +1,6 @@
-"""Reading a first schema off the rows: types, rounded bounds, common categories and every class."""
+"""Reading a first schema off the rows: types, rounded bounds and common categories."""
 
 import math
-import re
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
@@ -9,19 +8,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from dpnotes.data.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.dates import EPOCH
 from dpnotes.data.tables.encoding import measure
 from dpnotes.data.tables.formats import guess_date_order, guess_decimal
-from dpnotes.data.tables.identifiers import FEW_VALUES, is_identifier
-from dpnotes.data.tables.limits import MAX_CATEGORIES, MAX_CLASSES
-from dpnotes.data.tables.notices import Notices, counted, listed
+from dpnotes.data.tables.identifiers import FEW_VALUES, has_units, is_identifier
+from dpnotes.data.tables.limits import MAX_CATEGORIES
+from dpnotes.data.tables.notices import Notices, listed
 from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile, parts_of
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
+
+_UNUSABLE = {
+    "identifier": "it looks like an identifier",
+    "text": "most of its values are rare, as in free text or identifiers",
+    "units": "its numbers have units beside them; remove those to use it",
+    "empty": "it is empty",
+}
 
 
 def draft(table: Table, classes: tuple[Any, ...], notices: Notices) -> SchemaFile:
@@ -34,14 +41,15 @@ def draft(table: Table, classes: tuple[Any, ...], notices: Notices) -> SchemaFil
         notices.add("Numbers were read with a decimal comma. --decimal changes that.")
     people = table.columns[reading.person].groups() if reading.person else np.arange(len(table))
     columns, dates, left_out = [], [], []
+    rare: dict[str, int] = {}
     for name in names:
         cells = table.columns[name]
         kind = _kind(name, cells, samples[name], reading)
         column: Column | str
-        if kind == "identifier":
-            column = "it looks like an identifier"
+        if kind in _UNUSABLE:
+            column = _UNUSABLE[kind]
         elif kind == "category":
-            column = _categorical(name, cells, reading, people, notices)
+            column, rare[name] = _categorical(name, cells, reading, people)
         else:
             column = _numeric(name, cells, reading, dates=kind == "date")
         if isinstance(column, str):
@@ -52,6 +60,11 @@ def draft(table: Table, classes: tuple[Any, ...], notices: Notices) -> SchemaFil
         if kind == "date":
             notices.add(f"Column {name!r} holds dates, read as days since {EPOCH}.")
             dates.append(name)
+        elif kind == "number" and pc.match_substring_regex(samples[name].text, r"^0\d\d+$").true_count:
+            advice = "If they are codes, make it a category in the schema."
+            notices.add(f"Column {name!r} has values with leading zeros, read as numbers.", advice)
+    holders = f"{_common(len(table))} {'people' if reading.person else 'rows'}"
+    notices.add_counts(f"Categories that the draft omits, as fewer than {holders} have them", rare)
     if not columns:
         unusable = f" ({listed(left_out)}: identifiers, free text or empty)" if left_out else ""
         raise InputError(
@@ -72,13 +85,18 @@ def _kind(name: str, cells: Cells, sample: Cells, reading: Reading) -> str:
             words = np.bincount(sample.take(unreadable).groups() + 1, minlength=1)
             few = len(set(sample.distinct[1])) <= FEW_VALUES
             return "category" if few and words.max() >= _common(len(sample)) else kind
-    return "category"
+    if has_units(sample):
+        return "units"
+    # No list within the limit could cover half of such a column, and counting it all would be slow.
+    return (
+        "text" if len(set(sample.distinct[1])) > max(0.9 * len(sample), 1.8 * MAX_CATEGORIES) else "category"
+    )
 
 
 def _numeric(name: str, cells: Cells, reading: Reading, *, dates: bool) -> Column | str:
     values = measure(cells, reading.markers(name), reading, dates=dates).values
     if np.isnan(values).all():
-        return "it is empty"
+        return _UNUSABLE["empty"]
     least, most = float(np.nanmin(values)), float(np.nanmax(values))
     if not dates:
         return Numeric(name, *rounded_bounds(least, most))
@@ -102,70 +120,18 @@ def _common(rows: int) -> int:
     return 10 if rows >= 1000 else 5
 
 
-def _categorical(name: str, cells: Cells, reading: Reading, people: Array, notices: Notices) -> Column | str:
+def _categorical(name: str, cells: Cells, reading: Reading, people: Array) -> tuple[Column | str, int]:
+    """The column or the reason to leave it out, and the number of rare categories that it omits."""
     groups = cells.groups(reading.markers(name))
     present = groups >= 0
     if not present.any():
-        return "it is empty"
-    holders = pd.unique(groups[present].astype(np.int64) << 32 | people[present]) >> 32
-    counts, least = np.bincount(holders), _common(len(cells))
-    common = np.flatnonzero(counts >= least)
+        return _UNUSABLE["empty"], 0
+    # A person counts once for a category, however many of their rows have it.
+    counts = np.bincount(pd.unique(groups[present].astype(np.int64) << 32 | people[present]) >> 32)
+    common = np.flatnonzero(counts >= _common(len(cells)))
     if 2 * counts[common].sum() < counts.sum():
-        return "most of its values are rare, as in free text or identifiers"
+        return _UNUSABLE["text"], 0
     if len(common) > MAX_CATEGORIES:
-        return f"it is over the limit of {MAX_CATEGORIES:,} categories"
-    if rare := np.count_nonzero(counts) - len(common):
-        holder = "people" if reading.person else "rows"
-        notices.add(f"The draft omits {counted(rare, 'value')} of {name!r} with fewer than {least} {holder}.")
-    return Categorical(name, tuple(cells.take(_typical_rows(cells, groups, common)).text.to_pylist()))
-
-
-def _typical_rows(cells: Cells, groups: Array, wanted: Array) -> Array:
-    """For each wanted group, a row that has its most usual spelling."""
-    spellings, _, positions = cells.distinct
-    _, rows, counts = np.unique(positions, return_index=True, return_counts=True)
-    candidates = np.flatnonzero(np.isin(groups[rows], wanted))
-    ranked = sorted(candidates, key=lambda position: (-counts[position], spellings[position]), reverse=True)
-    best = {groups[rows[position]]: rows[position] for position in ranked}
-    return np.array([best[group] for group in wanted], dtype=int)
-
-
-def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -> tuple[Any, ...]:
-    """Every class. `originals` is a DataFrame's label column, whose types are kept."""
-    label = str(table.reading.label)
-    cells = table.columns[label]
-    groups = cells.groups()
-    present, counts = np.unique(groups, return_counts=True)
-    if len(present) < 2:
-        raise InputError(
-            f"Label {label!r} has only one class. Choose a column with two or more with --label."
-        )
-    values = np.fmin(cells.numbers("."), cells.numbers(","))
-    numeric = np.isnan(values).mean() < 0.1
-    many = len(present) > min(MAX_CLASSES, len(cells) / 2)
-    fractional = (np.nan_to_num(values) % 1).any()
-    sparse = len(present) > 100 or np.median(counts) < 5
-    if numeric and (many or (len(present) > FEW_VALUES and (fractional or sparse))):
-        raise InputError(
-            f"Label {label!r} looks continuous ({len(present):,} different numbers), and only classes can be "
-            "predicted. Group it into ranges, or choose another column with --label."
-        )
-    if many:
-        raise InputError(
-            f"Label {label!r} has {len(present):,} classes in {len(cells):,} rows; the limit is "
-            f"{MAX_CLASSES:,}, with two rows a class on average. Merge some, or choose another --label."
-        )
-    if numeric and len(present) > FEW_VALUES:
-        notices.add(f"Label {label!r} holds {len(present)} different numbers. Each is a class of its own.")
-    rows = _typical_rows(cells, groups, present)
-    classes: list[Any] = cells.take(rows).text.to_pylist()
-    if rare := [name for name, count in zip(classes, counts, strict=True) if count < 5]:
-        advice = f"Check for slips, and that they may be named in public: {listed(rare, 10)}."
-        notices.add(f"Classes of {label!r} with fewer than 5 rows: {len(rare)}.", advice)
-    if originals is not None:
-        own = [getattr(value, "item", lambda value=value: value)() for value in originals.iloc[rows].tolist()]
-        if {type(value) for value in own} in ({int}, {bool}, {float}):
-            return tuple(sorted(own))
-    elif all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
-        return tuple(sorted(map(int, classes)))
-    return tuple(classes)
+        return f"it is over the limit of {MAX_CATEGORIES:,} categories", 0
+    categories = cells.take(cells.typical_rows(groups, common)).text.to_pylist()
+    return Categorical(name, tuple(categories)), int(np.count_nonzero(counts)) - len(common)

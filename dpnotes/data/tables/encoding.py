@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dpnotes.data.schema import Array, Categorical, Schema
+from dpnotes.data.schema import Array, Categorical, Numeric, Schema
 from dpnotes.data.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key
 from dpnotes.data.tables.dates import parse_dates
 from dpnotes.data.tables.notices import Notices, listed
@@ -102,10 +102,12 @@ def encode(table: Table, schema_file: SchemaFile, notices: Notices) -> Array:
                 raise InputError(f"Closed column {name!r} takes only {listed(column.categories)}.")
         else:
             measured = measure(cells, markers, reading, dates=name in schema_file.dates)
-            values, unreadable = _with_flags_and_dates(cells, measured, reading)
+            values, unreadable = _with_flags_and_dates(cells, measured, column)
             counts[_UNREADABLE][name] = len(unreadable)
             counts[_MISSING][name] = np.count_nonzero(np.isnan(values)) - len(unreadable)
             counts[_OUTSIDE][name] = np.count_nonzero((values < column.lower) | (values > column.upper))
+            if column.closed and np.isnan(values).any():
+                raise InputError(f"Closed column {name!r} needs a number in every row.")
             if len(unreadable):
                 example = f"One is {cells.take(unreadable[:1]).text[0].as_py()[:40]!r}."
         X[:, position] = values
@@ -114,13 +116,14 @@ def encode(table: Table, schema_file: SchemaFile, notices: Notices) -> Array:
     return X
 
 
-def _with_flags_and_dates(cells: Cells, measured: Measured, reading: Reading) -> tuple[Array, Array]:
-    """True and false are numbers too. So are dates under a plain `Schema`, which has no such type."""
+def _with_flags_and_dates(cells: Cells, measured: Measured, column: Numeric) -> tuple[Array, Array]:
+    """True and false are numbers too. So is a date within the bounds: a plain `Schema` has no such type."""
     rows = measured.unreadable
     if not len(rows):
         return measured.values, rows
     others, values = cells.take(rows), measured.values.copy()
-    days = parse_dates(others.text, None) if reading.decimal is None else np.nan
+    days = parse_dates(others.text, None)
+    days[(days < column.lower) | (days > column.upper)] = np.nan
     values[rows] = np.select([others.spelt_as(["true"]), others.spelt_as(["false"])], [1.0, 0.0], days)
     return values, rows[np.isnan(values[rows])]
 

@@ -1,5 +1,6 @@
 """Where a table starts among the first rows of a file or sheet, and whether it has a header."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +36,8 @@ class Layout:
         for cells in columns:
             empty = empty[_blank(cells.take(empty))]
         headings = list(self.headings)
-        while len(columns) > 1 and not headings[-1].strip() and _blank(columns[-1]).all():
+        # Without a header, an empty last column still holds its place.
+        while any(headings) and not headings[-1].strip() and _blank(columns[-1]).all():
             headings, columns = headings[:-1], columns[:-1]
         table = Table(named(headings, columns, notices), replace(reading, header=self.header))
         if len(empty):
@@ -65,16 +67,12 @@ def find_layout(rows: Rows, header: str | None, expected: Sequence[str], notices
     check_shape(0, width)
     # Titles have few cells. A sheet pads them to the table's width, so count the filled ones.
     fits = [i for i, row in enumerate(rows) if len(row) == width and _filled(row) >= min(2, width)] or [0]
-    position = None if header == "no" else header_position(rows, expected)
-    if header not in (None, "yes", "no"):
-        position = int(header or 1) - 1
-        if position >= len(rows):
-            raise InputError(f"--header {header} is past the end of the file.")
-    elif position is None and header != "no":
-        most = max(_filled(rows[i]) for i in fits)
-        first = next((i for i in fits if 2 * _filled(rows[i]) > most), fits[0])
-        if header == "yes" or _is_header(rows[first], [rows[i] for i in fits if i > first], expected):
-            position = first
+    if header == "no":
+        position = None
+    elif header in (None, "yes"):
+        position = _guess_header(rows, fits, expected, certain=header == "yes")
+    elif (position := int(str(header)) - 1) >= len(rows):
+        raise InputError(f"--header {header} is past the end of the file.")
     top = fits[0] if position is None else position
     if titles := sum(_filled(row) > 0 for row in rows[:top]):
         notices.add(f"Skipped {counted(titles, 'title row')} above the table.")
@@ -83,6 +81,22 @@ def find_layout(rows: Rows, header: str | None, expected: Sequence[str], notices
         return Layout([""] * width, top, "no")
     body = rows[position + 1 :]
     return Layout(_fitted(list(rows[position]), body), position + 1, header or "yes")
+
+
+def _guess_header(rows: Rows, fits: list[int], expected: Sequence[str], *, certain: bool) -> int | None:
+    def reads_as_header(position: int) -> bool:
+        body = [rows[i] for i in fits if i > position and len(rows[i]) == len(rows[position])]
+        return _is_header(rows[position], body, expected)
+
+    most = max(_filled(rows[i]) for i in fits)
+    first = next((i for i in fits if 2 * _filled(rows[i]) > most), fits[0])
+    position = header_position(rows, expected)
+    if position is not None:
+        # One name is weak evidence: a user may have given a class in place of the label's column.
+        recurs = header_position(rows[position + 1 :], expected) is not None
+        if len(expected) > 1 or (position <= first and not recurs) or reads_as_header(position):
+            return position
+    return first if certain or reads_as_header(first) else None
 
 
 def _fitted(headings: list[str], body: Rows) -> list[str]:
@@ -99,9 +113,11 @@ def _is_header(first: Sequence[str], body: Rows, expected: Sequence[str]) -> boo
     columns = [[top, *(text for text in rest if not _missing(text))] for top, *rest in columns]
     columns = [column for column in columns if not _missing(column[0])]
     measured = [_measured(column) for column in columns]
-    if any(not flags[0] and flags[1:].sum() > 0.8 * len(flags[1:]) for flags in measured):
-        return True  # a word above numbers
-    if "c1" in expected or "c2" in expected or any(flags[0] for flags in measured):
+    tops = [flags[0] for flags in measured if flags[1:].sum() > 0.8 * len(flags[1:])]
+    if 2 * sum(tops) < len(tops):
+        return True  # mostly words above the columns of numbers
+    numbered = expected and all(re.fullmatch(r"c[0-9]+", name) for name in expected)
+    if numbered or any(flags[0] for flags in measured):
         return False
     return not any(top in rest for top, *rest in columns)
 

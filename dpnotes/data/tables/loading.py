@@ -8,7 +8,8 @@ import pandas as pd
 from dpnotes.data.dataset import Dataset
 from dpnotes.data.schema import Array
 from dpnotes.data.tables.cells import spelling_key
-from dpnotes.data.tables.drafting import draft, draft_classes
+from dpnotes.data.tables.classes import draft_classes
+from dpnotes.data.tables.drafting import draft
 from dpnotes.data.tables.encoding import category_codes, encode, needed_columns
 from dpnotes.data.tables.limits import MIN_ROWS
 from dpnotes.data.tables.markers import warn_of_markers
@@ -16,7 +17,7 @@ from dpnotes.data.tables.notices import Notices, counted, listed
 from dpnotes.data.tables.people import check_repeats, one_row_each
 from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile
-from dpnotes.data.tables.sources import Source, open_table, source_name
+from dpnotes.data.tables.sources import Source, flattened, open_table, source_name
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
 
@@ -103,7 +104,7 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
     rows = _usable(table, reasons, notices)
     originals = None
     if isinstance(source, pd.DataFrame):
-        originals = source.iloc[rows, list(table.columns).index(label)]
+        originals = flattened(source).iloc[rows, list(table.columns).index(label)]
     table = table.take(rows)
     schema_file = draft(table, draft_classes(table, originals, notices), notices)
     return replace(table, reading=schema_file.reading), schema_file
@@ -152,7 +153,7 @@ def _with_flags(schema_file: SchemaFile, flags: Reading) -> SchemaFile:
             added[option.name] = stated + given
         elif given is not None and stated is None:
             added[option.name] = given
-        elif given is not None and spelling_key(given) != spelling_key(stated):
+        elif given is not None and given.casefold() != stated.casefold():
             raise InputError(
                 f"--{option.name.replace('_', '-')} {given!r} contradicts the schema, which says {stated!r}. "
                 "Leave the option out, or edit the schema."

@@ -1,6 +1,7 @@
 """Warning of values that probably stand for "missing"."""
 
 import re
+import shlex
 
 import numpy as np
 
@@ -12,21 +13,26 @@ _WORDS = MISSING_NUMBER - {"none", "nat"}
 
 
 def warn_of_markers(X: Array, schema: Schema, notices: Notices) -> None:
+    words: dict[str, int] = {}
+    example = ""
     for column, values in zip(schema.columns, X.T, strict=True):
         if isinstance(column, Categorical):
-            suspects = {
-                text: code for code, text in enumerate(column.categories) if spelling_key(text) in _WORDS
-            }
-            found = {text: np.count_nonzero(values == code) for text, code in suspects.items()}
-        else:
-            found = _far_nines(np.ascontiguousarray(values))
-        for text, count in found.items():
-            if count:
-                notices.add(
-                    f"Column {column.name!r} has a likely marker of missing values, kept as a real "
-                    f"value, in {counted(count, 'row')}.",
-                    f"If {text} means missing, give --missing {f'{column.name}={text}'!r}.",
-                )
+            for code, text in enumerate(column.categories):
+                if spelling_key(text) in _WORDS:
+                    words[column.name] = int(np.count_nonzero(values == code))
+                    example = _advice(column.name, text)
+            continue
+        for text, count in _far_nines(np.ascontiguousarray(values)).items():
+            notices.add(
+                f"Column {column.name!r} has a likely marker of missing values, kept as a real "
+                f"number, in {counted(count, 'row')}.",
+                _advice(column.name, text),
+            )
+    notices.add_counts("Likely markers of missing values, kept as a category", words, example)
+
+
+def _advice(name: str, marker: str) -> str:
+    return f"If {marker} means missing, give --missing {shlex.quote(f'{name}={marker}')}."
 
 
 def _far_nines(values: Array) -> dict[str, int]:

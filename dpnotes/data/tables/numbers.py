@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from dpnotes.data.schema import Array
 
+LARGEST = 1e300  # past this, the width of a range overflows
 _PLAIN = r"^[+-]?(\d+{0}?\d*|{0}\d+)([eE][+-]?\d+)?$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}({1}\d{{2,3}})*{1}\d{{3}}({0}\d*)?$"  # 2 digits too, as India groups them
 _REWRITES = (
@@ -25,7 +26,7 @@ def parse_numbers(text: pa.Array, decimal: str) -> Array:
     if len(others):
         distinct = text.take(others).dictionary_encode()
         values[others] = _parse_decorated(distinct.dictionary, decimal)[distinct.indices.to_numpy()]
-    values[np.isinf(values)] = np.nan
+    values[np.abs(values) > LARGEST] = np.nan
     return values
 
 

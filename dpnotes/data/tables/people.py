@@ -1,5 +1,7 @@
 """The unit of privacy: one row a person, and identifiers that suggest that rows are not people."""
 
+import shlex
+
 import numpy as np
 
 from dpnotes.data.schema import Array
@@ -33,4 +35,4 @@ def check_repeats(table: Table, schema_file: SchemaFile, notices: Notices, *, re
                     f'{problem} Under [reading] in the schema, set person = "{name}", '
                     'or state unit = "row" if rows are what you mean to protect.'
                 )
-            notices.add(problem, f"If it names a person, give --person {name!r}.")
+            notices.add(problem, f"If it names a person, give --person {shlex.quote(name)}.")

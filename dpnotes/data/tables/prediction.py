@@ -13,7 +13,7 @@ from dpnotes.data.tables.formats import guess_date_order, guess_decimal
 from dpnotes.data.tables.notices import Notices
 from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile
-from dpnotes.data.tables.sources import Source, open_table
+from dpnotes.data.tables.sources import Source, flattened, open_table
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
 
@@ -36,7 +36,8 @@ def read_for_prediction(
     X = encode(replace(table, reading=choices), schema_file, notices)
     names = [table.find(str(name), "--keep column") for name in keep]
     if isinstance(source, pd.DataFrame):
-        kept = source.iloc[:, [list(table.columns).index(name) for name in names]].reset_index(drop=True)
+        positions = [list(table.columns).index(name) for name in names]
+        kept = flattened(source).iloc[:, positions].reset_index(drop=True)
     else:
         written = {name: table.columns[name].written.cast(pa.string()).fill_null("") for name in names}
         kept = pd.DataFrame({name: text.to_pandas() for name, text in written.items()}, pd.RangeIndex(len(X)))
@@ -51,6 +52,8 @@ def _by_position(table: Table, schema_file: SchemaFile, notices: Notices) -> Tab
     schema, recorded = schema_file.schema, schema_file.reading
     known = [*schema.names, schema.label, *recorded.drop, recorded.person or ""]
     width = max((int(name[1:]) for name in known if re.fullmatch(r"c[0-9]{1,6}", name)), default=0)
+    if len(table.columns) > width:
+        notices.add(f"The file has {len(table.columns)} columns and no header; the first {width} were used.")
     if len(table.columns) != width - 1 or not re.fullmatch(r"c[0-9]+", schema.label):
         return table
     names = [name for position in range(width) if (name := f"c{position + 1}") != schema.label]

@@ -135,14 +135,14 @@ class SchemaFile:
         if isinstance(column, Categorical):
             yield _line("type", "category")
             yield _line("categories", [cell_text(category) for category in column.categories])
-            if column.closed:
-                yield _line("closed", True)
         else:
             dated = column.name in self.dates
             yield _line("type", "date" if dated else "number")
             for key, bound in values_of(column).items():
                 whole = bound == int(bound) and abs(bound) < 1e15
                 yield _line(key, EPOCH + timedelta(bound) if dated else int(bound) if whole else float(bound))
+        if column.closed:
+            yield _line("closed", True)
         yield from self._marks(column.name, values_of(column))
 
     def _marks(self, name: str, values: dict[str, Any]) -> list[str]:

@@ -27,11 +27,7 @@ _WORDS = {
     list: "a list in brackets",
     dict: "a table",
 }
-_COLUMN_KEYS = {
-    "number": ("lower", "upper"),
-    "date": ("lower", "upper"),
-    "category": ("categories", "closed"),
-}
+_COLUMN_KEYS = {"number": ("lower", "upper"), "date": ("lower", "upper"), "category": ("categories",)}
 
 
 class _Section:
@@ -149,12 +145,13 @@ def _column(section: _Section) -> Column:
     name, kind = section.get("name", str), section.get("type", str)
     if kind not in _COLUMN_KEYS:
         raise unknown_name(f"type {section.place}:", kind, _COLUMN_KEYS)
-    section.allow("name", "type", *_COLUMN_KEYS[kind], "from_data")
+    section.allow("name", "type", *_COLUMN_KEYS[kind], "closed", "from_data")
+    closed = section.get("closed", bool, default=False)
     if kind == "category":
         categories = section.items("categories", *_PLAIN, most=MAX_CATEGORIES)
-        return Categorical(
-            name, tuple(map(cell_text, categories)), section.get("closed", bool, default=False)
-        )
-    if kind == "date":
-        return Numeric(name, *(float((section.get(key, date) - EPOCH).days) for key in ("lower", "upper")))
-    return Numeric(name, *(float(section.get(key, int, float)) for key in ("lower", "upper")))
+        return Categorical(name, tuple(map(cell_text, categories)), closed)
+    lower, upper = (
+        float((section.get(key, date) - EPOCH).days if kind == "date" else section.get(key, int, float))
+        for key in ("lower", "upper")
+    )
+    return Numeric(name, lower, upper, closed)

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +23,7 @@ from dpnotes.data.tables.table import Table, named
 from dpnotes.data.tables.workbooks import read_workbook
 from dpnotes.messages import InputError
 
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
@@ -40,6 +41,8 @@ def open_table(source: Source, reading: Reading, expected: Sequence[str], notice
     """Read `source`. The `expected` column names tell a header from titles, and one sheet from others."""
     if isinstance(source, pd.DataFrame):
         check_shape(*source.shape)
+        if source.empty:
+            raise InputError("The DataFrame is empty. Give a table with one row for each record.")
         return frame_table(source, reading, notices)
     if not isinstance(source, str | Path):
         raise InputError(f"Give a file's path or a pandas DataFrame, not a {type(source).__name__}.")
@@ -61,16 +64,24 @@ def open_table(source: Source, reading: Reading, expected: Sequence[str], notice
     return read_delimited(data, reading, expected, notices)
 
 
+def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a column like any other: it may be the one that identifies people."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
 def frame_table(frame: pd.DataFrame, reading: Reading, notices: Notices) -> Table:
+    frame = flattened(frame)
     columns = (_series_cells(series) for _, series in frame.items())
     return Table(named([str(name) for name in frame.columns], columns, notices), reading)
 
 
 def _series_cells(series: pd.Series) -> Cells:
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.PeriodDtype):
+        series = series.astype(object)
     try:
-        return Cells.of_arrow(
-            pa.array(series, pa.string() if series.dtype == object else None, from_pandas=True)
-        )
+        kind = pa.string() if series.dtype == object else None
+        return Cells.of_arrow(pa.array(series, kind, from_pandas=True))
     except (pa.ArrowException, TypeError, UnicodeError):  # mixed types
         return Cells.of_objects(series.tolist())
 

@@ -1,0 +1,54 @@
+"""Reading a label's classes off the rows, and refusing a label that cannot be classified."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpnotes.data.tables.identifiers import FEW_VALUES
+from dpnotes.data.tables.limits import MAX_CLASSES
+from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.table import Table
+from dpnotes.messages import InputError
+
+
+def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -> tuple[Any, ...]:
+    """Every class. `originals` is a DataFrame's label column, whose types are kept."""
+    label = str(table.reading.label)
+    cells = table.columns[label]
+    groups = cells.groups()
+    present, counts = np.unique(groups, return_counts=True)
+    if len(present) < 2:
+        raise InputError(
+            f"Label {label!r} has only one class. Choose a column with two or more with --label."
+        )
+    values = np.fmin(cells.numbers("."), cells.numbers(","))
+    numeric = np.isnan(values).mean() < 0.1
+    many = len(present) > min(MAX_CLASSES, len(cells) / 2)
+    fractional = (np.nan_to_num(values) % 1).any()
+    sparse = len(present) > 100 or np.median(counts) < 5
+    if numeric and (many or (len(present) > FEW_VALUES and (fractional or sparse))):
+        raise InputError(
+            f"Label {label!r} looks continuous ({len(present):,} different numbers), and only classes can be "
+            "predicted. Group it into ranges, or choose another column with --label."
+        )
+    if many:
+        raise InputError(
+            f"Label {label!r} has {len(present):,} classes in {len(cells):,} rows; the limit is "
+            f"{MAX_CLASSES:,}, with two rows a class on average. Merge some, or choose another --label."
+        )
+    if numeric and len(present) > FEW_VALUES:
+        notices.add(f"Label {label!r} holds {len(present)} different numbers. Each is a class of its own.")
+    rows = cells.typical_rows(groups, present)
+    classes: list[Any] = cells.take(rows).text.to_pylist()
+    if rare := [name for name, count in zip(classes, counts, strict=True) if count < 5]:
+        advice = f"Check for slips, and that they may be named in public: {listed(rare, 10)}."
+        notices.add(f"Classes of {label!r} with fewer than 5 rows: {len(rare)}.", advice)
+    if originals is not None:
+        own = [value.item() if isinstance(value, np.generic) else value for value in originals.iloc[rows]]
+        if {type(value) for value in own} in ({int}, {bool}, {float}):
+            return tuple(sorted(own))
+    elif all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
+        return tuple(sorted(map(int, classes)))
+    return tuple(classes)
