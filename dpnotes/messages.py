@@ -3,6 +3,7 @@
 import difflib
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -31,3 +32,28 @@ def notify(message: str) -> None:
         display({"text/plain": f"Note: {message}"}, raw=True)
     else:
         print(f"note: {message}", file=sys.stderr)
+
+
+class _NotebookLine:
+    """A file whose last line shows as one notebook output."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            self._handle.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def progress_bar(total: int, unit: str) -> Any:
+    """A bar with the time left. In a log file it adds a line only every ten seconds."""
+    from tqdm import tqdm
+
+    stream: Any = _NotebookLine() if in_notebook() else sys.stderr
+    interval = 1 if in_notebook() or sys.stderr.isatty() else 10
+    return tqdm(total=total, unit=unit, file=stream, mininterval=interval, smoothing=0, ncols=72)

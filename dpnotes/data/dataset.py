@@ -31,16 +31,28 @@ class Dataset:
     notices: tuple[str, ...] = ()
 
     @cached_property
-    def fingerprint(self) -> str:
-        """A checksum of the encoded rows, in order, and of the domain."""
+    def features_fingerprint(self) -> str:
+        """A checksum of the encoded rows, in order, and of their domain."""
         domain = [
-            (float(column.lower), float(column.upper)) if isinstance(column, Numeric) else column.levels
+            (float(column.lower), float(column.upper), column.closed)
+            if isinstance(column, Numeric)
+            else column.levels
             for column in self.schema.columns
         ]
-        digest = hashlib.sha256(repr((domain, len(self.schema.classes))).encode())
+        digest = hashlib.sha256(repr(domain).encode())
         for start in range(0, len(self.X), 4096):
             rows = self.X[start : start + 4096].astype("<f8", order="C")
             rows[np.isnan(rows)] = np.nan  # NaN has many bit patterns
             digest.update(rows.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A checksum of the features and the labels."""
+        digest = hashlib.sha256(f"{self.features_fingerprint} {self.classes}".encode())
         digest.update(self.y.astype("<i8").tobytes())
         return digest.hexdigest()
+
+    @property
+    def classes(self) -> int:
+        return len(self.schema.classes)

@@ -14,11 +14,15 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Numeric:
-    """A number that is clipped to `[lower, upper]`. NaN stands for a missing value."""
+    """A number that is clipped to `[lower, upper]`. NaN stands for a missing value.
+
+    A `closed` column, such as a prepared benchmark's, is never missing, so models keep no place for that.
+    """
 
     name: str
     lower: float
     upper: float
+    closed: bool = False
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.upper - self.lower) and self.lower < self.upper):
@@ -114,7 +118,7 @@ class Schema:
 
 def unit_cube(features: int, classes: int, source: str) -> Schema:
     """The schema of `features` numbers in [0, 1], named x1, x2, ..., with classes 0 to k - 1."""
-    columns = tuple(Numeric(f"x{position + 1}", 0.0, 1.0) for position in range(features))
+    columns = tuple(Numeric(f"x{position + 1}", 0.0, 1.0, closed=True) for position in range(features))
     return Schema(columns, tuple(range(classes)), source=source)
 
 

@@ -40,7 +40,7 @@ def prepare_ratings(lines: Lines, classes: Sequence[int]) -> Prepared:
             yield chunk
 
     X, items, notices = _pivot(checked, RATING_ITEMS, RATING_PEOPLE)
-    columns = [Numeric(f"item {item}", 0.0, 5.0) for item in items]
+    columns = [Numeric(f"item {item}", 0.0, 5.0, closed=True) for item in items]
     return labelled(X, columns, cluster_labels(X, classes), classes, notices)
 
 

@@ -1,0 +1,144 @@
+"""The paper's four methods as its authors ran them, flaws included. Never recommended or released."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.naive_bayes import GaussianNB
+
+from dpnotes.data.schema import Array
+from dpnotes.methods.base import PrivateClassifier, Task
+from dpnotes.methods.encoding import Encoding
+from dpnotes.methods.models import Model, NetworkModel
+from dpnotes.methods.naive_bayes import from_gaussian_nb
+from dpnotes.methods.training import Clipping, Schedule, shuffled_batches, train_network
+from dpnotes.privacy.accounting import gaussian_curve, gaussian_epsilon
+from dpnotes.privacy.guarantee import AS_PUBLISHED, Guarantee
+from dpnotes.privacy.noise import Noise
+
+HIDDEN = (256, 256)
+BATCH_SIZE = 200
+LEARNING_RATE = 0.01
+STATED_DELTA = 1e-100
+
+
+def noisy_inputs(inputs: Array, epsilon: float, noise: Noise) -> Array:
+    """Laplace noise on each cell, of scale (the training column's range) x columns / ε."""
+    if math.isinf(epsilon):
+        return inputs
+    return inputs + np.ptp(inputs, axis=0) * noise.laplace(np.zeros(inputs.shape), inputs.shape[1] / epsilon)
+
+
+def _input_promise(task: Task) -> Guarantee:
+    return task.guarantee(
+        epsilon=math.inf,
+        delta=0.0,
+        standing=AS_PUBLISHED,
+        accountant="Laplace noise on each cell, plain composition over columns",
+        not_covered=("labels get no noise", "the noise is scaled by each column's range in the private rows"),
+    )
+
+
+class PaperS1NaiveBayes(PrivateClassifier):
+    """Noise on the features but not the labels, then scikit-learn's `GaussianNB`."""
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        encoding = Encoding(task.schema, plain=True)
+        return from_gaussian_nb(encoding, GaussianNB().fit(noisy_inputs(encoding(X), task.epsilon, noise), y))
+
+    def promise(self, task: Task) -> Guarantee:
+        return _input_promise(task)
+
+
+class PaperS3NaiveBayes(PrivateClassifier):
+    """`GaussianNB` with noisy means and variances, by the rule of diffprivlib up to 0.2.1.
+
+    Each gets ε / 2p. The sensitivities are range / n for a mean and (n - 1) range² / n² for a variance,
+    with n the whole training size. A class's mean really moves by range / class size.
+    """
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        encoding = Encoding(task.schema, plain=True)
+        inputs = encoding(X)
+        fitted = GaussianNB().fit(inputs, y)
+        if task.private:
+            rows, ranges = len(inputs), np.ptp(inputs, axis=0)
+            each = task.epsilon / (2 * inputs.shape[1])
+            fitted.theta_ += ranges / rows * noise.laplace(np.zeros(fitted.theta_.shape), 1 / each)
+            # Redrawing negative values costs privacy; this larger scale is the one that pays for it.
+            scales = (rows - 1) * ranges**2 / rows**2 / (np.logaddexp(0, each) - math.log(2))
+            exact = np.maximum(fitted.var_ - fitted.epsilon_, 0)
+            noisy = np.full(exact.shape, -1.0)
+            while (redraw := noisy < 0).any():
+                noisy[redraw] = (exact + scales * noise.laplace(np.zeros(exact.shape), 1))[redraw]
+            fitted.var_ = noisy + fitted.epsilon_
+        return from_gaussian_nb(encoding, fitted)
+
+    def promise(self, task: Task) -> Guarantee:
+        return task.guarantee(
+            epsilon=math.inf,
+            delta=0.0,
+            standing=AS_PUBLISHED,
+            accountant="Laplace noise on each mean and variance, plain composition",
+            not_covered=(
+                "sensitivities divide by the number of rows, not the class's, so k classes get about "
+                "k times too little noise",
+                "class counts are exact",
+                "bounds come from the private rows",
+            ),
+        )
+
+
+class PaperNetwork(PrivateClassifier):
+    """Two hidden layers of 256 ReLU units, trained by Adam at rate 0.01 on shuffled batches of 200."""
+
+    def __init__(
+        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
+        epochs: int = 100,
+    ) -> None:  # fmt: skip
+        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
+        self.epochs = epochs
+
+    def _network(self, task: Task, inputs: Array, y: Array, noise: Noise, clipping: Clipping | None) -> Model:
+        batch_size = min(BATCH_SIZE, task.rows)
+        steps = self.epochs * (task.rows // batch_size)
+        schedule = Schedule(hidden=HIDDEN, steps=steps, batch_size=batch_size, learning_rate=LEARNING_RATE)
+        # Blank rows keep their places in the shuffle, and then add nothing.
+        batches = (batch[batch < len(y)] for batch in shuffled_batches(task.rows, batch_size, noise.rng))
+        parameters = train_network(inputs, y, task.classes, schedule, batches, noise, clipping)
+        return NetworkModel.of(Encoding(task.schema, plain=True), parameters)
+
+
+class PaperS1Network(PaperNetwork):
+    """Noise on the features but not the labels, then the paper's network."""
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        inputs = noisy_inputs(Encoding(task.schema, plain=True)(X), task.epsilon, noise)
+        return self._network(task, inputs, y, noise, None)
+
+    def promise(self, task: Task) -> Guarantee:
+        return _input_promise(task)
+
+
+class PaperS2Network(PaperNetwork):
+    """The paper's network by DP-SGD, with noise for plain composition over epochs at δ = 1e-100."""
+
+    def noise_multiplier(self, epsilon: float) -> float:
+        return self.epochs * math.sqrt(2 * math.log(1.25 * self.epochs / STATED_DELTA)) / epsilon
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        clipping = Clipping(noise_multiplier=self.noise_multiplier(task.epsilon)) if task.private else None
+        return self._network(task, Encoding(task.schema, plain=True)(X), y, noise, clipping)
+
+    def promise(self, task: Task) -> Guarantee:
+        """A row is in at most one batch an epoch, so training is one Gaussian query an epoch."""
+        whole = self.noise_multiplier(task.epsilon) / math.sqrt(self.epochs)
+        epsilon = gaussian_epsilon(whole, task.delta)
+        return task.guarantee(
+            epsilon=epsilon,
+            standing=AS_PUBLISHED,
+            accountant="noise set by plain composition at δ = 1e-100; priced here exactly, as one Gaussian "
+            "query an epoch, with no credit for shuffling",
+            not_covered=("it is not pure ε-DP, as the paper states",),
+            curve=gaussian_curve(whole, epsilon) if math.isfinite(epsilon) else (),
+        )

@@ -1,0 +1,127 @@
+"""What a fitted model promises, and what it does not."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dpnotes.messages import InputError
+
+SOUND = "sound"
+AS_PUBLISHED = "as published"
+LIBRARY = "library"
+NOT_PRIVATE = "not private"
+DECLARED = "declared, not verified"
+
+CENTRAL = "central: a trusted curator sees the rows"
+LOCAL = "local: each row is made private before anyone collects it"
+ZERO_OUT = "one whole row, its label included, against that row being blank; the number of rows is public"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Guarantee:
+    """A differential-privacy guarantee. Reports print it; they never restate it.
+
+    Attributes:
+        epsilon: The ε that holds. Infinite when the method has no guarantee.
+        delta: The δ that holds with it.
+        stated_epsilon: The ε that was asked for. A sound method's `epsilon` never exceeds it.
+        standing: "sound", "as published", "library", "not private" or "declared, not verified".
+        unit: What is protected: a row, or a person.
+        adjacency: Which pairs of tables cannot be told apart.
+        trust: Who must be trusted with the clean rows.
+        accountant: How the noise was priced.
+        schema_source: Where the bounds, categories and classes came from.
+        not_covered: Everything known to lie outside the guarantee.
+        curve: Further (ε, δ) pairs that hold at once, where the accountant gives them.
+    """
+
+    epsilon: float
+    delta: float
+    stated_epsilon: float
+    standing: str = SOUND
+    unit: str = "row"
+    adjacency: str = ZERO_OUT
+    trust: str = CENTRAL
+    accountant: str
+    schema_source: str = "not stated"
+    not_covered: tuple[str, ...] = ()
+    curve: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def under_replacement(self) -> tuple[float, float]:
+        """(ε, δ) when one row is replaced by another: two steps, to a blank and back."""
+        return 2 * self.epsilon, min(1.0, (1 + math.exp(min(self.epsilon, 700))) * self.delta)
+
+    def lines(self) -> dict[str, str]:
+        """The guarantee in words, by heading."""
+        if math.isinf(self.epsilon):
+            stated = "" if math.isinf(self.stated_epsilon) else f" (stated: ε = {self.stated_epsilon:g})"
+            budget = {"Guarantee": f"none{stated}"}
+        else:
+            epsilon, delta = self.under_replacement
+            budget = {
+                "Guarantee": f"ε = {_rounded_up(self.epsilon)}, δ = {_rounded_up(self.delta)}, "
+                f"for one {self.unit}",
+                "Compares": self.adjacency,
+                "If a row is replaced": f"ε = {_rounded_up(epsilon)}, δ = {_rounded_up(delta)}"
+                + (", which promises nothing" if delta >= 1 else ""),
+            }
+        return budget | {
+            "Standing": self.standing,
+            "Trust": self.trust,
+            "Accountant": self.accountant,
+            "Schema": self.schema_source,
+            "Not covered": "; ".join(self.not_covered) or "nothing else that we know of",
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(f"{heading}: {text}" for heading, text in self.lines().items())
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values. JSON has no infinity, so it becomes null."""
+        return {name: None if value == math.inf else value for name, value in asdict(self).items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Guarantee":
+        fields: dict[str, Any] = {name: math.inf if kept is None else kept for name, kept in stored.items()}
+        fields["not_covered"] = tuple(fields["not_covered"])
+        fields["curve"] = tuple(map(tuple, fields["curve"]))
+        return cls(**fields)
+
+
+def _rounded_up(value: float) -> str:
+    """Four significant digits, never below the value: rounding must not improve a guarantee."""
+    shown = float(f"{value:.4g}")
+    if shown < value * (1 - 1e-12):
+        shown += 10 ** (math.floor(math.log10(value)) - 3)
+    return f"{shown:.4g}"
+
+
+def default_delta(rows: int) -> float:
+    """Small beside 1 / n, the δ at which publishing one random row would count as private."""
+    return min(1e-5, 0.1 / rows)
+
+
+def checked_epsilon(epsilon: object) -> float:
+    value = _number(epsilon)
+    if not value > 0:
+        raise InputError(
+            f"ε must be a number above 0, such as 0.1, 1 or 10 (inf for no privacy), not {epsilon!r}."
+        )
+    return value
+
+
+def checked_delta(delta: object) -> float:
+    value = _number(delta)
+    if not 0 <= value < 1:
+        raise InputError(
+            f"δ must be a number from 0 up to, but not including, 1, such as 1e-5, not {delta!r}."
+        )
+    return value
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan

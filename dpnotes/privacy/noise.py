@@ -1,0 +1,90 @@
+"""Where randomness comes from: a seed in a study, the operating system in a release."""
+
+import math
+import secrets
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Noise:
+    """Seeded noise: quick and repeatable, and so no protection from anyone who knows the seed."""
+
+    not_covered: tuple[str, ...] = ("the noise is seeded, so whoever knows the seed can remove it",)
+
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.Generator(np.random.SFC64(seed))
+
+    def laplace(self, values: Array, scale: float) -> Array:
+        return values + self.rng.laplace(scale=scale, size=values.shape)
+
+    def gaussian(self, values: Array, deviation: float) -> Array:
+        return values + self.rng.normal(scale=deviation, size=values.shape)
+
+    def gradient_noise(self, shape: tuple[int, ...], deviation: float) -> Array:
+        """Float32 Gaussian noise in bulk, by Box-Muller, which is thrice as fast as NumPy's sampler.
+
+        32-bit uniforms cut the tails at 6.8 deviations: fine for a study, not for a release.
+        """
+        size = math.prod(shape)
+        pairs = (size + 1) // 2
+        draws = self.rng.bit_generator.random_raw(pairs).view(np.uint32).astype(np.float32)
+        radius, angle = draws[:pairs], draws[pairs:]
+        radius += 0.5
+        radius *= 2.0**-32
+        np.log(radius, out=radius)
+        radius *= -2 * deviation**2
+        np.sqrt(radius, out=radius)
+        angle *= 2 * math.pi * 2.0**-32
+        cosine = np.cos(angle)
+        np.sin(angle, out=angle)
+        angle *= radius
+        radius *= cosine
+        return draws[:size].reshape(shape)
+
+
+class SecureNoise(Noise):
+    """Fresh system randomness that is never stored.
+
+    Laplace and Gaussian noise come from OpenDP, whose exact samplers leave no trace of the input in the
+    low bits of the output. Everything else draws on a ChaCha20 stream keyed by the operating system.
+    """
+
+    not_covered = (
+        "rounding in the floating-point sums that the noise is added to, and the time that training takes",
+    )
+
+    def __init__(self) -> None:
+        from randomgen import ChaCha
+
+        self.rng = np.random.Generator(ChaCha(key=secrets.randbits(256), rounds=20))
+
+    def laplace(self, values: Array, scale: float) -> Array:
+        return _opendp("make_laplace", "l1_distance", values, scale)
+
+    def gaussian(self, values: Array, deviation: float) -> Array:
+        return _opendp("make_gaussian", "l2_distance", values, deviation)
+
+    def gradient_noise(self, shape: tuple[int, ...], deviation: float) -> Array:
+        """Float64 draws, rounded: OpenDP's exact sampler is a thousand times too slow for gradients."""
+        return self.rng.normal(scale=deviation, size=shape).astype(np.float32)
+
+
+def _opendp(mechanism: str, metric: str, values: Array, scale: float) -> Array:
+    from opendp import domains, measurements, metrics, mod
+
+    mod.enable_features("contrib")
+    domain = domains.vector_domain(domains.atom_domain(T=float, nan=False))
+    measurement = getattr(measurements, mechanism)(domain, getattr(metrics, metric)(T=float), float(scale))
+    flat = values.astype(float).ravel().tolist()
+    return np.reshape(measurement(flat) if flat else [], values.shape)
+
+
+def noise_source(random_state: int | Noise | None) -> Noise:
+    """Secure noise for None, seeded noise for a seed, and a given source as it is."""
+    if isinstance(random_state, Noise):
+        return random_state
+    return SecureNoise() if random_state is None else Noise(random_state)

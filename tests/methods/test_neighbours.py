@@ -1,0 +1,130 @@
+"""Each sensitivity, on real neighbouring tables.
+
+A fit on one table records every noisy answer. A fit on its neighbour is fed those same answers, so it
+asks the same questions, and the distance between the true values, in units of noise, is the privacy spent.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import MIXED, fit, mixed_table
+
+from dpnotes.data.dataset import Dataset
+from dpnotes.data.schema import unit_cube
+from dpnotes.methods.base import Task
+from dpnotes.methods.reports import collect_reports
+from dpnotes.methods.table import METHODS
+from dpnotes.privacy.accounting import gaussian_multiplier
+from dpnotes.privacy.local import truth_rate
+from dpnotes.privacy.mechanisms import Mechanism
+from dpnotes.privacy.noise import Noise
+
+ODD_ROWS = [
+    ([1e9, -1e9, 1, 4, 1], 2),
+    ([0, 1001, -1, 0, 0], 0),
+    ([np.nan, np.nan, np.nan, np.nan, 7], 1),
+    ([100, 1000, 0.3, -5, 1], 0),
+]
+
+
+class Replay(Noise):
+    def __init__(self, earlier=None):
+        super().__init__(0)
+        self.own, self.earlier, self.asked = Noise(1), earlier, []
+
+    def _answer(self, norm, values, scale, sample):
+        answer = self.earlier.asked[len(self.asked)][3] if self.earlier else sample(values, scale)
+        self.asked.append((norm, np.array(values, float), scale, answer))
+        return answer.copy()
+
+    def laplace(self, values, scale):
+        return self._answer(1, values, scale, self.own.laplace)
+
+    def gaussian(self, values, deviation):
+        return self._answer(2, values, deviation, self.own.gaussian)
+
+
+def share_spent(name, data, epsilon, delta=1e-5):
+    """The part of the budget that blanking the last row uses up."""
+    first = Replay()
+    fit(name, data, epsilon, first, delta=delta)
+    second = Replay(first)
+    fit(name, data, epsilon, second, blank=np.arange(len(data.y)) == len(data.y) - 1, delta=delta)
+    (norm,) = {query[0] for query in first.asked}
+    total = 0
+    for (_, one, scale, _), (_, other, same_scale, _) in zip(first.asked, second.asked, strict=True):
+        assert scale == same_scale
+        total += (np.abs((one - other) / scale) ** norm).sum()
+    return total / epsilon if norm == 1 else total * gaussian_multiplier(epsilon, delta) ** 2
+
+
+def ending_in(row, label):
+    data = mixed_table(200)
+    return replace(data, X=np.vstack([data.X, row]), y=np.append(data.y, label))
+
+
+def wide_table():
+    """Enough columns for Gaussian noise to win, and a last row in the far corner."""
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.uniform(0, 0.2, (299, 60)), np.ones(60)])
+    return Dataset("wide", X, rng.integers(4, size=300), unit_cube(60, 4, "test"))
+
+
+@pytest.mark.parametrize("name", ["s3-nb", "s3-lr", "s3-rf", "s1-synth"])
+@pytest.mark.parametrize(("epsilon", "delta"), [(0.1, 1e-5), (3, 0), (100, 1e-5)])
+def test_no_row_spends_more_than_the_budget(name, epsilon, delta):
+    tables = [wide_table(), *(ending_in(*odd) for odd in ODD_ROWS)]
+    spent = [share_spent(name, data, epsilon, delta) for data in tables]
+    assert 0.02 < max(spent) <= 1 + 1e-9
+
+
+def test_the_worst_row_spends_nearly_all_of_it():
+    assert share_spent("s3-nb", wide_table(), 1) > 0.9
+
+
+def test_a_method_that_does_not_clip_is_caught(monkeypatch):
+    monkeypatch.setattr(Mechanism, "clip", lambda self, rows, radius: rows)
+    assert share_spent("s3-nb", wide_table(), 1) > 1.5
+
+
+def test_scaling_before_dp_sgd_spends_no_more_than_the_accountant_was_told():
+    data = wide_table()
+    run = METHODS["s2-nn"].make(1, 1e-5, data.schema, 0).run(Task(data.schema, 300, 1, 1e-5))
+    told = (gaussian_multiplier(1, 1e-5) / run.prelude) ** 2
+    assert 0.9 * told < share_spent("s2-nn", data, 1) <= told * (1 + 1e-6)
+
+
+def test_a_blank_is_not_a_row_of_zeros():
+    data = mixed_table(200)
+    blank = np.arange(200) == 0
+    changed = replace(data, X=np.vstack([np.zeros(5), data.X[1:]]))
+    for name in ("s1-nb", "s2-lr", "s3-nb"):
+        one, other, zeros = (
+            fit(name, *given).model_.log_proba(data.X)
+            for given in ((data, 50, 0, blank), (changed, 50, 0, blank), (changed, 50, 0))
+        )
+        assert np.array_equal(one, other)
+        assert not np.array_equal(one, zeros)
+
+
+@pytest.mark.parametrize("epsilon", [2, 30])
+def test_reports_of_a_row_and_of_a_blank_follow_the_plan(epsilon):
+    rows = 60_000
+    task = Task(MIXED, rows, epsilon, 1e-5)
+    row = collect_reports(task, np.tile([1e9, 0, 1, 2, 1], (rows, 1)), np.zeros(rows, int), Noise(0))
+    blank = collect_reports(task, np.zeros((0, 5)), np.zeros(0, int), Noise(1))
+    plan, deviation = row.plan, row.plan.numeric.deviation(1)
+    error = 5 / math.sqrt(rows * plan.reported / 5)
+    for reports, numbers, truthful in ((row, [1, -1, 1], 1), (blank, [0, 0, 0], 0)):
+        assert (np.isfinite(reports.cells).sum(axis=1) == plan.reported).all()
+        assert np.nanmean(reports.cells[:, :3], axis=0) == pytest.approx(numbers, abs=error * deviation)
+        assert np.nanstd(reports.cells[:, :3], axis=0) == pytest.approx(deviation, rel=1.2 * error)
+        colours = reports.cells[:, 3][np.isfinite(reports.cells[:, 3])]
+        for answers, own, levels, spent in (
+            (colours, 2, 5, plan.cell_epsilon),
+            (reports.labels, 0, 3, plan.label_epsilon),
+        ):
+            truth = truthful * truth_rate(spent, levels)
+            assert np.mean(answers == own) == pytest.approx(truth + (1 - truth) / levels, abs=error / 2)

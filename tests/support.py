@@ -1,0 +1,53 @@
+"""Small tables and doctored noise sources that several test folders share."""
+
+import numpy as np
+
+from dpnotes.data.dataset import Dataset
+from dpnotes.data.schema import Categorical, Numeric, Schema
+from dpnotes.methods.table import METHODS
+from dpnotes.privacy.noise import Noise
+
+SOUND = [name for name, method in METHODS.items() if method.group == "sound"]
+MIXED = Schema(
+    (
+        Numeric("wide", 0, 100),
+        Numeric("far", 1000, 1001),
+        Numeric("constant", -1, 1),
+        Categorical("colour", ("red", "green", "blue")),
+        Categorical("bit", ("no", "yes"), closed=True),
+    ),
+    classes=(0, 1, 2),
+)
+
+
+def mixed_table(rows=600, seed=0):
+    """Three classes that the numbers and the colour both give away, in part."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=rows)
+    colour = np.where(rng.random(rows) < 0.7, y, rng.integers(5, size=rows))
+    wide, far = rng.normal(30 + 20 * y, 8), 1000.5 + rng.normal(0.1 * (y == 1), 0.1)
+    wide[rng.random(rows) < 0.02] = np.nan
+    X = np.column_stack([wide, far, np.full(rows, 0.3), colour, rng.integers(2, size=rows)])
+    return Dataset("mixed", X, y, MIXED)
+
+
+def fit(name, data, epsilon=1.0, noise=0, blank=None, delta=None, **settings):
+    estimator = METHODS[name].make(epsilon, delta, data.schema, noise).set_params(**settings)
+    return estimator.fit(data.X, data.y, blank)
+
+
+class WeakNoise(Noise):
+    """A broken source, which adds only `factor` of the noise that it is asked for."""
+
+    def __init__(self, seed, factor):
+        super().__init__(seed)
+        self.factor = factor
+
+    def laplace(self, values, scale):
+        return super().laplace(values, scale * self.factor)
+
+    def gaussian(self, values, deviation):
+        return super().gaussian(values, deviation * self.factor)
+
+    def gradient_noise(self, shape, deviation):
+        return super().gradient_noise(shape, deviation * self.factor)
