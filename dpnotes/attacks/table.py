@@ -1,0 +1,44 @@
+"""Every attack, by name. A new one is a function in this folder and a line in `ATTACKS`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from dpnotes.attacks import attribute, membership, reference
+from dpnotes.attacks.target import Attack
+from dpnotes.messages import InputError, unknown_name
+from dpnotes.plugins import imported, is_import_name, source_fingerprint
+
+ATTACKS = {
+    "salem-mi": Attack(membership.salem),
+    "yeom-mi": Attack(membership.yeom),
+    "shokri-mi": Attack(reference.shokri, needs_references=True),
+    "lira": Attack(reference.lira_online, needs_references=True),
+    "lira-offline": Attack(reference.lira_offline, needs_references=True),
+    "rmia": Attack(reference.rmia, needs_references=True),
+    "yeom-ai": Attack(attribute.yeom, infers_attributes=True),
+    "salem-ai": Attack(attribute.salem, infers_attributes=True),
+    "impute-ai": Attack(attribute.impute, infers_attributes=True, uses_model=False),
+}
+DEFAULT_ATTACKS = ("salem-mi", "yeom-ai")
+
+
+def find_attacks(names: Iterable[str]) -> dict[str, Attack]:
+    """Attacks from their names, `module:name`, or "none"."""
+    found = {}
+    for name in map(str.strip, names):
+        if is_import_name(name):
+            own = imported(name)
+            if not isinstance(own, Attack) and not callable(own):
+                raise InputError(f"{name} is neither an Attack nor a function of a target and a generator.")
+            attack = own if isinstance(own, Attack) else Attack(own)
+            found[name] = replace(attack, revision=f"{attack.revision}.{source_fingerprint(attack.run)}")
+        elif name.lower() in ATTACKS:
+            found[name.lower()] = ATTACKS[name.lower()]
+        elif name.lower() != "none":
+            raise unknown_name("attack", name, [*ATTACKS, "none", "module:name"])
+    return found
+
+
+def column_of(attack: str) -> str:
+    """The results column that holds an attack's advantage. Its other figures add a suffix."""
+    return attack.replace("-", "_").replace(":", "_").replace(".", "_")

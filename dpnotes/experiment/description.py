@@ -1,0 +1,118 @@
+"""A study, as a frozen description of what to run."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from dpnotes.attacks.table import find_attacks
+from dpnotes.attacks.target import Attack
+from dpnotes.data.dataset import Dataset
+from dpnotes.data.schema import Categorical
+from dpnotes.messages import InputError
+from dpnotes.methods.table import Method, find_methods
+from dpnotes.privacy.guarantee import checked_delta, checked_epsilon, default_delta
+
+PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
+BENCHMARK_ROWS = 10_000
+MOST_TRAINING_ROWS = 100_000
+FEWEST_ROWS = 10
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def seed_of(*parts: object) -> int:
+    """A seed that follows from what it is for, and so not from order, workers or interruptions."""
+    return int(digest(*parts), 16)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every trial in a folder must share."""
+
+    seed: int
+    delta: float
+    train_size: int
+    test_size: int
+    secret: str | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    """Settings, and the part of the grid that one run asks for."""
+
+    settings: Settings
+    methods: tuple[Method, ...]
+    epsilons: tuple[float, ...]
+    repeats: int
+    attacks: Mapping[str, Attack]
+    groups: tuple[str, ...]
+    attack_rows: int
+    references: int
+
+
+def describe(
+    data: Dataset,
+    *,
+    methods: Iterable[Any],
+    epsilons: Iterable[object],
+    repeats: int,
+    attacks: Iterable[str],
+    seed: int,
+    delta: float | None = None,
+    train_size: int | None = None,
+    secret: str | None = None,
+    groups: Sequence[str] = (),
+    attack_rows: int = 2500,
+    references: int = 8,
+) -> Study:
+    """Check every choice, and fill in those that follow from the data."""
+    budgets = sorted({checked_epsilon(epsilon) for epsilon in epsilons})
+    if not budgets:
+        raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
+    if whole_number("references", references, 4) % 2:
+        raise InputError(f"Reference models come in pairs, so references must be even, not {references}.")
+    if secret is not None:
+        data.schema.position(secret)
+    for group in groups:
+        if not isinstance(data.schema.columns[data.schema.position(group)], Categorical):
+            raise InputError(f"Groups need a column of categories, and {group!r} is numeric.")
+    train_size, test_size = _split_sizes(data, train_size)
+    delta = default_delta(train_size) if delta is None else checked_delta(delta)
+    return Study(
+        Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
+        find_methods(methods),
+        tuple(epsilon for epsilon in budgets if math.isfinite(epsilon)),
+        whole_number("repeats", repeats, 1),
+        find_attacks(attacks),
+        tuple(dict.fromkeys(groups)),
+        min(whole_number("attack-rows", attack_rows, FEWEST_ROWS), train_size, test_size),
+        int(references),
+    )
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def _split_sizes(data: Dataset, asked: int | None) -> tuple[int, int]:
+    rows = len(data.y)
+    if asked is not None:
+        train = whole_number("train-size", asked, FEWEST_ROWS)
+    elif data.benchmark:
+        train = min(BENCHMARK_ROWS, rows // 2)
+    else:
+        train = min(MOST_TRAINING_ROWS, rows * 4 // 5)
+    test = min(rows - train, train if data.benchmark else MOST_TRAINING_ROWS // 4)
+    if test < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: training on {train:,} of {rows:,} leaves fewer than {FEWEST_ROWS} to test on. "
+            + ("Lower --train-size." if asked else f"A study needs at least {5 * FEWEST_ROWS}.")
+        )
+    return train, test
