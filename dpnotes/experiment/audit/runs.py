@@ -1,0 +1,145 @@
+"""The fits of one audit, by the method's real training code."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from numbers import Integral, Real
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dpnotes.attacks.audit import evidence_from
+from dpnotes.data.schema import Array
+from dpnotes.experiment.audit.neighbours import DESIGNS
+from dpnotes.experiment.audit.result import AuditResult
+from dpnotes.experiment.audit.signals import signals_of
+from dpnotes.experiment.description import seed_of
+from dpnotes.experiment.trial import ONE_THREAD, Tables
+from dpnotes.experiment.workers import local_workers
+from dpnotes.messages import InputError, progress_bar, unknown_name
+from dpnotes.methods.table import METHODS, Method
+from dpnotes.privacy.guarantee import checked_delta, checked_epsilon
+
+# The design that suits each method best, and as many runs as take well under a minute on one core.
+PLANS = {
+    "s1-nb": ("lone-row", 9000),
+    "s1-nn": ("lone-row", 450),
+    "s1-lr": ("lone-row", 900),
+    "s1-synth": ("crowd", 300),
+    "s2-nn": ("crowd", 150),
+    "s2-nn-adaptive": ("crowd", 150),
+    "s2-lr": ("crowd", 600),
+    "s3-nb": ("outlier", 9000),
+    "s3-lr": ("crowd", 1500),
+    "s3-rf": ("crowd", 1500),
+    "paper-s1-nb": ("rare-label", 900),
+    "paper-s1-nn": ("rare-label", 90),
+    "paper-s2-nn": ("crowd", 30),
+    "paper-s3-nb": ("outlier", 900),
+    "diffprivlib-rf": ("crowd", 150),
+    "tfprivacy-nn": ("crowd", 12),
+}
+USUAL_PLAN = ("outlier", 3000)
+FEWEST_RUNS = 6
+PIECES = 50
+
+
+def run_audit(
+    method: Method,
+    epsilon: float,
+    *,
+    delta: float | None = None,
+    runs: int | None = None,
+    secure: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    design: str | None = None,
+    confidence: float = 0.95,
+    progress: bool = True,
+) -> AuditResult:
+    """Train `method` many times, with canary rows present or blank, and prove a lower bound on its ε.
+
+    Args:
+        runs: How many models to train. More can prove more.
+        secure: Train with a release's system randomness. The result then differs from call to call.
+        jobs: How many processes to use; None for every core. It does not change the result.
+        design: A key of `DESIGNS`. None picks the one that suits the method.
+    """
+    epsilon, delta = checked_epsilon(epsilon), None if delta is None else checked_delta(delta)
+    if not np.isfinite(2 * epsilon):
+        raise InputError("An audit needs a finite ε: with no privacy there is no claim to test.")
+    planned_design, planned_runs = plan_for(method)
+    design = planned_design if design is None else design
+    if design not in DESIGNS:
+        raise unknown_name("audit design", design, DESIGNS)
+    runs = _whole("runs", planned_runs if runs is None else runs, FEWEST_RUNS)
+    seed, jobs = _whole("seed", seed, 0), None if jobs is None else _whole("jobs", jobs, 1)
+    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
+        raise InputError(f"Confidence must be from 0.5 up to, but not including, 1, not {confidence!r}.")
+
+    tables = DESIGNS[design]
+    present = np.random.default_rng(seed_of(seed, "coins")).random((runs, tables.canaries)) < 0.5
+    fits = [
+        (coins, None if secure else seed_of(seed, method.name, "audit", run))
+        for run, coins in enumerate(present)
+    ]
+    size = -(-runs // PIECES)
+    pieces = [fits[start : start + size] for start in range(0, runs, size)]
+    train = partial(_fit_each, method, epsilon, delta, design)
+    signals: list[Array] = []
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress_bar(runs, "fit")) if progress else None
+        answers: Iterator[tuple[list[Array], float]] = map(train, pieces)
+        if jobs != 1:
+            answers = stack.enter_context(local_workers(Tables({}), jobs)).executor.map(train, pieces)
+        for found, claimed_delta in answers:
+            signals += found
+            delta = claimed_delta
+            if bar is not None:
+                bar.update(len(found))
+    assert delta is not None
+    with threadpool_limits(1):
+        evidence = evidence_from(np.array(signals), present, delta, confidence)
+    return AuditResult(
+        method=method.name,
+        claimed_epsilon=epsilon if tables.stand_in is None else 2 * epsilon,
+        epsilon_lower_bound=evidence.bound,
+        largest_provable_epsilon=evidence.ceiling,
+        delta=delta,
+        confidence=float(confidence),
+        runs=runs,
+        design=design,
+        guesses=evidence.guesses,
+        correct=evidence.correct,
+        secure=bool(secure),
+        seed=seed,
+        revision=method.fingerprint,
+    )
+
+
+def plan_for(method: Method) -> tuple[str, int]:
+    """A method's design and runs. A subclass of one of our estimators takes those of its nearest parent."""
+    ours = {f"dpnotes.methods.{METHODS[name].factory}": plan for name, plan in PLANS.items()}
+    parents = (f"{parent.__module__}:{parent.__name__}" for parent in getattr(method.factory, "__mro__", ()))
+    return PLANS.get(method.name) or next((ours[name] for name in parents if name in ours), USUAL_PLAN)
+
+
+def _whole(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def _fit_each(
+    method: Method, epsilon: float, delta: float | None, design: str, fits: list[tuple[Array, int | None]]
+) -> tuple[list[Array], float]:
+    """Each fit's signals, and the δ that the fitted models claim."""
+    for name, value in ONE_THREAD.items():
+        os.environ.setdefault(name, value)
+    tables, signals = DESIGNS[design], []
+    with threadpool_limits(1):
+        for present, noise in fits:
+            fitted = method.make(epsilon, delta, tables.schema, noise).fit(*tables.table(present))
+            signals.append(signals_of(fitted.model_, tables))
+    return signals, fitted.guarantee_.delta
