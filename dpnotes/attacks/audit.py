@@ -116,7 +116,7 @@ def _best_attack(rows: Array, coins: Array) -> tuple[Callable[[Array], Array], f
 
 
 def _promise(scores: Array, is_right: Array) -> tuple[float, float]:
-    """The best share's log-odds of a right guess, less enough standard errors to discount luck, and that share."""
+    """The best log-odds of a right guess, less three standard errors for luck, and the share with them."""
     thresholds = np.quantile(scores, 1 - SHARES, method="higher")
     right, wrong = (
         len(side) - np.searchsorted(np.sort(side), thresholds) + 1.0

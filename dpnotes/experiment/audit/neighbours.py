@@ -1,4 +1,4 @@
-"""Small tables on which one row matters as much as it can. Each has one column, so no noise is spread thin."""
+"""Small tables on which one row matters as much as it can. One column each keeps the budget in one place."""
 
 from dataclasses import dataclass, replace
 
@@ -50,17 +50,23 @@ def _among(summary: str, label: int, *classes: Array) -> Design:
     )
 
 
-def _crowd(canaries: int, classes: int, padding: int) -> Design:
-    """Each canary has a category to itself, so their gradients and counts hardly overlap."""
+def _crowd(canaries: int, classes: int, rows: int, copies: int = 0) -> Design:
+    """Each canary has a category to itself, so their gradients and counts hardly overlap.
+
+    Args:
+        copies: How many copies of each canary are always present. They lift its count clear of the floor
+            below which a model rounds a noisy count up, and so hides it.
+    """
     column = Categorical("x1", tuple(map(str, range(canaries + 1))), closed=True)
+    codes = np.tile(np.arange(canaries), 1 + copies)
     return Design(
-        f"{canaries} rows a fit, each with a category to itself, and each against a blank",
+        f"{canaries} rows a fit, each with its own category and each against a blank, among {rows:,}",
         Schema((column,), tuple(range(classes)), source=SOURCE),
         # One more row of each class, so that no class ever vanishes.
-        np.append(np.arange(canaries, dtype=float), np.full(classes, canaries)),
-        np.append(np.arange(canaries) % classes, np.arange(classes)),
+        np.append(codes, np.full(classes, canaries)).astype(float),
+        np.append(codes % classes, np.arange(classes)),
         canaries,
-        padding,
+        rows - len(codes) - classes,
     )
 
 
@@ -68,10 +74,10 @@ _WHOLE_RANGE = np.linspace(0, 1, 20)
 DESIGNS = {
     "lone-row": _among("a table of one row, against a blank", 1, np.empty(0), np.empty(0)),
     "outlier": _among(
-        "a row far from 1,000 others, against a blank",
+        "a row far from 200 others, against a blank",
         1,
-        np.linspace(0.4, 0.5, 500),
-        np.linspace(0.5, 0.6, 500),
+        np.linspace(0, 0.02, 100),
+        np.linspace(0.08, 0.1, 100),
     ),
     "rare-label": _among(
         "the only row of its class, against a blank; ranges held equal",
@@ -90,5 +96,8 @@ DESIGNS = {
         ),
         stand_in=0.0,
     ),
-    "crowd": _crowd(128, 16, 5000),
+    "small-crowd": _crowd(184, 16, rows=200),  # for networks whose training time grows with the table
+    "crowd": _crowd(128, 16, rows=5000),
+    "copied-crowd": _crowd(64, 8, rows=10_000, copies=12),
+    "large-crowd": _crowd(512, 64, rows=10_000),
 }

@@ -12,7 +12,8 @@ class AuditResult:
     """A lower bound on a method's ε. It can refute a guarantee, and can never confirm one.
 
     Attributes:
-        claimed_epsilon: The ε that was asked for, or twice that where the design replaces a row.
+        epsilon: The ε that was asked for.
+        claimed_epsilon: The same, or twice that where the design replaces a row.
         delta: The δ that the fitted models claim, at which both bounds hold.
         largest_provable_epsilon: What an attack that never errs would have proved with this many runs.
         runs: How many models were trained. A third of them chose the attack, and the rest scored it.
@@ -22,6 +23,7 @@ class AuditResult:
     """
 
     method: str
+    epsilon: float
     claimed_epsilon: float
     epsilon_lower_bound: float
     largest_provable_epsilon: float
@@ -39,6 +41,16 @@ class AuditResult:
     def violated(self) -> bool:
         return self.epsilon_lower_bound > self.claimed_epsilon
 
+    @property
+    def inconclusive(self) -> bool:
+        """Whether even an attack that never errs would have failed to refute the claim."""
+        return self.largest_provable_epsilon <= self.claimed_epsilon
+
+    @property
+    def shown_bound(self) -> float:
+        """Two decimals, never above the bound: rounding must not add to what was proved."""
+        return math.floor(100 * self.epsilon_lower_bound) / 100
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"violated": self.violated}
 
@@ -49,7 +61,7 @@ class AuditResult:
     def __repr__(self) -> str:
         if self.violated:
             verdict = f"VIOLATED: {self.method} leaks more than it claims."
-        elif self.largest_provable_epsilon <= self.claimed_epsilon:
+        elif self.inconclusive:
             verdict = (
                 f"Inconclusive: with so few runs, no attack could have refuted the claim of {self.method}."
             )
@@ -62,8 +74,7 @@ class AuditResult:
             [
                 verdict,
                 f"Claimed: ε = {self.claimed_epsilon:g}, δ = {self.delta:g}",
-                f"Proved, with {100 * self.confidence:g}% confidence: "
-                f"ε is at least {math.floor(100 * self.epsilon_lower_bound) / 100:.2f}",
+                f"Proved, with {100 * self.confidence:g}% confidence: ε is at least {self.shown_bound:.2f}",
                 f"The most that this audit could have proved: {self.largest_provable_epsilon:.2f}",
                 f"Tables: {DESIGNS[self.design].summary}",
                 f"Evidence: {self.runs:,} fits with {'secure' if self.secure else 'seeded'} noise; "

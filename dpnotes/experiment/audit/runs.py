@@ -1,8 +1,10 @@
 """The fits of one audit, by the method's real training code."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
 
@@ -19,30 +21,37 @@ from dpnotes.experiment.trial import ONE_THREAD, Tables
 from dpnotes.experiment.workers import local_workers
 from dpnotes.messages import InputError, progress_bar, unknown_name
 from dpnotes.methods.table import METHODS, Method
-from dpnotes.privacy.guarantee import checked_delta, checked_epsilon
+from dpnotes.privacy.guarantee import Guarantee, checked_delta, checked_epsilon
 
 # The design that suits each method best, and as many runs as take well under a minute on one core.
 PLANS = {
     "s1-nb": ("lone-row", 9000),
-    "s1-nn": ("lone-row", 450),
-    "s1-lr": ("lone-row", 900),
-    "s1-synth": ("crowd", 300),
-    "s2-nn": ("crowd", 150),
-    "s2-nn-adaptive": ("crowd", 150),
-    "s2-lr": ("crowd", 600),
-    "s3-nb": ("outlier", 9000),
+    "s1-nn": ("lone-row", 1500),
+    "s1-lr": ("lone-row", 2400),
+    "s1-synth": ("crowd", 240),
+    "s2-nn": ("large-crowd", 120),
+    "s2-nn-adaptive": ("large-crowd", 120),
+    "s2-lr": ("large-crowd", 240),
+    "s3-nb": ("copied-crowd", 3000),
     "s3-lr": ("crowd", 1500),
-    "s3-rf": ("crowd", 1500),
+    "s3-rf": ("large-crowd", 600),
     "paper-s1-nb": ("rare-label", 900),
-    "paper-s1-nn": ("rare-label", 90),
-    "paper-s2-nn": ("crowd", 30),
+    "paper-s1-nn": ("rare-label", 150),
+    "paper-s2-nn": ("small-crowd", 36),
     "paper-s3-nb": ("outlier", 900),
-    "diffprivlib-rf": ("crowd", 150),
-    "tfprivacy-nn": ("crowd", 12),
+    # diffprivlib takes the number of rows as public, and its priors show it: dropping a row is unfair.
+    "diffprivlib-nb": ("equal-counts", 900),
+    "diffprivlib-rf": ("outlier", 600),
+    "tfprivacy-nn": ("small-crowd", 36),
 }
 USUAL_PLAN = ("outlier", 3000)
+# Exact samplers are many times slower, so an audit with secure noise takes this share of the runs.
+SECURE_SHARE = 0.25
 FEWEST_RUNS = 6
 PIECES = 50
+
+Fits = list[tuple[Array, int | None]]  # each fit's coins, and its seed or None for secure noise
+Found = tuple[list[Array], Guarantee]  # each fit's signals, and what the fitted models claim
 
 
 def run_audit(
@@ -67,13 +76,15 @@ def run_audit(
         design: A key of `DESIGNS`. None picks the one that suits the method.
     """
     epsilon, delta = checked_epsilon(epsilon), None if delta is None else checked_delta(delta)
-    if not np.isfinite(2 * epsilon):
+    if not math.isfinite(2 * epsilon):
         raise InputError("An audit needs a finite ε: with no privacy there is no claim to test.")
     planned_design, planned_runs = plan_for(method)
     design = planned_design if design is None else design
     if design not in DESIGNS:
         raise unknown_name("audit design", design, DESIGNS)
-    runs = _whole("runs", planned_runs if runs is None else runs, FEWEST_RUNS)
+    if runs is None:
+        runs = round(planned_runs * (SECURE_SHARE if secure else 1))
+    runs = _whole("runs", runs, FEWEST_RUNS)
     seed, jobs = _whole("seed", seed, 0), None if jobs is None else _whole("jobs", jobs, 1)
     if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
         raise InputError(f"Confidence must be from 0.5 up to, but not including, 1, not {confidence!r}.")
@@ -84,26 +95,16 @@ def run_audit(
         (coins, None if secure else seed_of(seed, method.name, "audit", run))
         for run, coins in enumerate(present)
     ]
-    size = -(-runs // PIECES)
-    pieces = [fits[start : start + size] for start in range(0, runs, size)]
-    train = partial(_fit_each, method, epsilon, delta, design)
-    signals: list[Array] = []
-    with ExitStack() as stack:
-        bar = stack.enter_context(progress_bar(runs, "fit")) if progress else None
-        answers: Iterator[tuple[list[Array], float]] = map(train, pieces)
-        if jobs != 1:
-            answers = stack.enter_context(local_workers(Tables({}), jobs)).executor.map(train, pieces)
-        for found, claimed_delta in answers:
-            signals += found
-            delta = claimed_delta
-            if bar is not None:
-                bar.update(len(found))
-    assert delta is not None
+    signals, guarantee = _fit_all(partial(_fit_each, method, epsilon, delta, design), fits, jobs, progress)
+    # The paper's methods know that they have no guarantee. What is on trial is the ε that they state.
+    stated = replace(guarantee, epsilon=epsilon)
+    claimed, delta = (epsilon, stated.delta) if tables.stand_in is None else stated.under_replacement
     with threadpool_limits(1):
         evidence = evidence_from(np.array(signals), present, delta, confidence)
     return AuditResult(
         method=method.name,
-        claimed_epsilon=epsilon if tables.stand_in is None else 2 * epsilon,
+        epsilon=epsilon,
+        claimed_epsilon=claimed,
         epsilon_lower_bound=evidence.bound,
         largest_provable_epsilon=evidence.ceiling,
         delta=delta,
@@ -131,10 +132,21 @@ def _whole(name: str, value: object, least: int) -> int:
     return int(value)
 
 
-def _fit_each(
-    method: Method, epsilon: float, delta: float | None, design: str, fits: list[tuple[Array, int | None]]
-) -> tuple[list[Array], float]:
-    """Each fit's signals, and the δ that the fitted models claim."""
+def _fit_all(train: Callable[[Fits], Found], fits: Fits, jobs: int | None, progress: bool) -> Found:
+    size = math.ceil(len(fits) / PIECES)
+    pieces = [fits[start : start + size] for start in range(0, len(fits), size)]
+    signals: list[Array] = []
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress_bar(len(fits), "fit")) if progress else None
+        each = map if jobs == 1 else stack.enter_context(local_workers(Tables({}), jobs)).executor.map
+        for found in each(train, pieces):
+            signals += found[0]
+            if bar is not None:
+                bar.update(len(found[0]))
+    return signals, found[1]
+
+
+def _fit_each(method: Method, epsilon: float, delta: float | None, design: str, fits: Fits) -> Found:
     for name, value in ONE_THREAD.items():
         os.environ.setdefault(name, value)
     tables, signals = DESIGNS[design], []
@@ -142,4 +154,4 @@ def _fit_each(
         for present, noise in fits:
             fitted = method.make(epsilon, delta, tables.schema, noise).fit(*tables.table(present))
             signals.append(signals_of(fitted.model_, tables))
-    return signals, fitted.guarantee_.delta
+    return signals, fitted.guarantee_
