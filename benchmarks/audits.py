@@ -37,7 +37,7 @@ def main() -> None:
             print(
                 f"{result.method:30} {case.design:13} {result.runs:5} fits  "
                 f"claims {result.claimed_epsilon:3g}  proved {result.shown_bound:.2f} "
-                f"of {result.largest_provable_epsilon:.1f}  {time.perf_counter() - wall:5.1f} s"
+                f"of {result.largest_provable_epsilon:.2f}  {time.perf_counter() - wall:5.1f} s"
                 + (f", {time.process_time() - cpu:.1f} s of CPU" if arguments.jobs == 1 else ""),
                 flush=True,
             )

@@ -23,8 +23,9 @@ from dpnotes.messages import InputError, progress_bar, unknown_name
 from dpnotes.methods.table import METHODS, Method
 from dpnotes.privacy.guarantee import Guarantee, checked_delta, checked_epsilon
 
-# The design that suits each method best, and as many runs as take well under a minute on one core.
+# The design that suits each method best, and as many runs as take under a minute on one core.
 PLANS = {
+    "Laplace count": ("outlier", 18_000),
     "s1-nb": ("lone-row", 9000),
     "s1-nn": ("lone-row", 1500),
     "s1-lr": ("lone-row", 2400),
@@ -121,7 +122,7 @@ def run_audit(
 
 def plan_for(method: Method) -> tuple[str, int]:
     """A method's design and runs. A subclass of one of our estimators takes those of its nearest parent."""
-    ours = {f"dpnotes.methods.{METHODS[name].factory}": plan for name, plan in PLANS.items()}
+    ours = {f"dpnotes.methods.{METHODS[name].factory}": PLANS[name] for name in PLANS.keys() & METHODS}
     parents = (f"{parent.__module__}:{parent.__name__}" for parent in getattr(method.factory, "__mro__", ()))
     return PLANS.get(method.name) or next((ours[name] for name in parents if name in ours), USUAL_PLAN)
 

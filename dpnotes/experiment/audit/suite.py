@@ -62,7 +62,7 @@ def results_for(
 ) -> list[AuditResult]:
     """A chapter's audits of the controls and of `methods`: read from `published`, or run now."""
     quick = profile == "quick"
-    names = methods.split(",") if isinstance(methods, str) else methods or (CHEAP if quick else METHODS)
+    names = methods.split(",") if isinstance(methods, str) else methods or (CHEAP if quick else [*METHODS])
     controls = [control for control in CONTROLS if not (quick and control.name.startswith("s2-nn"))]
     wanted = cases([*controls, *find_methods(names)], epsilon)
     if profile != "published":
