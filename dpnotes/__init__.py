@@ -1,0 +1,54 @@
+"""Where should differential-privacy noise go, in which model, at what ε, and what does that cost?
+
+These names are the public interface. Each is imported on first use, so that the command starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dpnotes.api import (
+        audit,
+        estimate,
+        list_methods,
+        open_study,
+        predict,
+        recommend,
+        release,
+        schema,
+        study,
+    )
+    from dpnotes.attacks.target import Attack, Target
+    from dpnotes.data.dataset import Dataset
+    from dpnotes.data.schema import Categorical, Numeric, Schema
+    from dpnotes.messages import InputError
+    from dpnotes.methods.table import make_method
+    from dpnotes.privacy.guarantee import Guarantee
+    from dpnotes.report.results import Results
+
+__all__ = [
+    "Attack", "Categorical", "Dataset", "Guarantee", "InputError", "Numeric", "Results", "Schema", "Target",
+    "audit", "estimate", "list_methods", "make_method", "open_study", "predict", "recommend", "release", "schema",
+    "study",
+]  # fmt: skip
+_HOMES = (
+    "messages",
+    "privacy.guarantee",
+    "data.dataset",
+    "data.schema",
+    "methods.table",
+    "attacks.target",
+    "api",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := import_module(f"dpnotes.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module 'dpnotes' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

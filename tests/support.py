@@ -1,5 +1,11 @@
 """Small tables and doctored noise sources that several test folders share."""
 
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import numpy as np
 
 from dpnotes.data.dataset import Dataset
@@ -51,3 +57,28 @@ class WeakNoise(Noise):
 
     def gradient_noise(self, shape, deviation):
         return super().gradient_noise(shape, deviation * self.factor)
+
+
+def untimed(table):
+    return table.drop(columns=["fit_seconds", "attack_seconds"])
+
+
+def start_command(*arguments, **environment):
+    """`dpnotes`, in a process of its own that can import this folder's modules."""
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
+    command = [sys.executable, "-m", "dpnotes", *map(str, arguments)]
+    return subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def trials_stored(folder):
+    journal = folder / "trials.jsonl"
+    return journal.read_bytes().count(b"\n") if journal.exists() else 0

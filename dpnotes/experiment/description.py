@@ -43,7 +43,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Study:
-    """Settings, and the part of the grid that one run asks for."""
+    """Settings, and the part of the grid that one run asks for. The flags say how its table was read."""
 
     settings: Settings
     methods: tuple[Method, ...]
@@ -53,6 +53,7 @@ class Study:
     groups: tuple[str, ...]
     attack_rows: int
     references: int
+    reading_flags: tuple[str, ...] = ()
 
 
 def describe(

@@ -62,7 +62,7 @@ class Manifest:
                 f"This study has format version {version}, and this dpnotes reads up to {FORMAT_VERSION}. "
                 "Upgrade dpnotes. The folder was not changed."
             )
-        return cls(**fields | {"settings": Settings(**fields["settings"])})
+        return cls(Settings(**fields.pop("settings")), **fields)
 
     def grid(self) -> Iterator[tuple[int, str, float, int]]:
         """Classes, method, ε and repeat of every trial that has been asked for, in the table's order."""
@@ -121,7 +121,7 @@ def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset])
     old = stored or Manifest(study.settings, _data_entry(datasets[0]))
     new = replace(
         old,
-        data=_data_entry(datasets[0]),
+        data=_data_entry(datasets[0]) | {"flags": list(study.reading_flags)},
         fingerprints=old.fingerprints | {str(data.classes): data.fingerprint for data in datasets},
         epsilons=sorted({*old.epsilons, *study.epsilons}),
         repeats=max(old.repeats, study.repeats),

@@ -36,10 +36,13 @@ class Record:
 
     @classmethod
     def read(cls, folder: Path) -> "Record":
-        store = Store(folder)
+        return cls.of(Store(folder))
+
+    @classmethod
+    def of(cls, store: Store) -> "Record":
         if store.manifest is None:
             raise InputError(
-                f"{folder} is not a study's folder: it has no {MANIFEST}. Run `dpnotes study` first."
+                f"{store.folder} is not a study's folder: it has no {MANIFEST}. Run `dpnotes study` first."
             )
         return cls(store.manifest, store.trials)
 

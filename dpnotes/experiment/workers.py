@@ -17,6 +17,14 @@ from dpnotes.experiment.trial import ONE_THREAD, Tables
 from dpnotes.messages import InputError
 
 CONNECT_SECONDS = 5
+WORKER_ENVIRONMENT = {
+    **ONE_THREAD,
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # glibc hands large arrays back at once, and faulting them in again took a third of a wide trial's time.
+    **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**29)),
+    # loky would take TensorFlow's import for a leak, and restart the worker again and again.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
+}
 _worker_state: dict[str, Tables] = {}
 
 
@@ -60,14 +68,11 @@ class _LocalPool(Executor):
     """loky's pool, started afresh when a worker dies."""
 
     def __init__(self, jobs: int, tables: Tables) -> None:
-        env = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1") | ONE_THREAD
-        # loky would take TensorFlow's import for a leak, and restart the worker again and again.
-        env["LOKY_MAX_MEMORY_LEAK_SIZE"] = "2e9"
         self._settings = {
             "max_workers": jobs,
             "initializer": _start_worker,
             "initargs": (tables, os.getpid()),
-            "env": env,
+            "env": WORKER_ENVIRONMENT,
         }
         self._pool = loky.ProcessPoolExecutor(**self._settings)
 

@@ -103,7 +103,8 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
 
         Args:
             blank: A mask of rows to treat as blank. They count towards the number of rows and add
-                nothing else, so a mask makes a true neighbour of a table.
+                nothing else, so a mask makes a true neighbour of a table. Methods that wrap another
+                library's estimator can only leave such rows out.
         """
         epsilon = checked_epsilon(self.epsilon)
         if not isinstance(self.schema, Schema) and self.schema != FROM_DATA:

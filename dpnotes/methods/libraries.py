@@ -51,6 +51,7 @@ class DiffprivlibNaiveBayes(PrivateClassifier):
     def promise(self, task: Task) -> Guarantee:
         return _promise(
             task,
+            "its priors reveal the exact number of rows",
             "it takes the list of classes from the private rows",
             "its sensitivities do not allow for a row that changes class",
         )

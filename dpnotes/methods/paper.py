@@ -29,6 +29,20 @@ def noisy_inputs(inputs: Array, epsilon: float, noise: Noise) -> Array:
     return inputs + np.ptp(inputs, axis=0) * noise.laplace(np.zeros(inputs.shape), inputs.shape[1] / epsilon)
 
 
+def noisy_parameters(fitted: GaussianNB, inputs: Array, epsilon: float, noise: Noise) -> tuple[Array, Array]:
+    """Means and variances, by the rule that `PaperS3NaiveBayes` describes."""
+    rows, ranges = len(inputs), np.ptp(inputs, axis=0)
+    each = epsilon / (2 * inputs.shape[1])
+    means = fitted.theta_ + ranges / rows * noise.laplace(np.zeros(fitted.theta_.shape), 1 / each)
+    # Redrawing negative values costs privacy; this larger scale is the one that pays for it.
+    scales = (rows - 1) * ranges**2 / rows**2 / (np.logaddexp(0, each) - math.log(2))
+    exact = np.maximum(fitted.var_ - fitted.epsilon_, 0)
+    noisy = np.full(exact.shape, -1.0)
+    while (redraw := noisy < 0).any():
+        noisy[redraw] = (exact + scales * noise.laplace(np.zeros(exact.shape), 1))[redraw]
+    return means, noisy + fitted.epsilon_
+
+
 def _input_promise(task: Task) -> Guarantee:
     return task.guarantee(
         epsilon=math.inf,
@@ -62,16 +76,7 @@ class PaperS3NaiveBayes(PrivateClassifier):
         inputs = encoding(X)
         fitted = GaussianNB().fit(inputs, y)
         if task.private:
-            rows, ranges = len(inputs), np.ptp(inputs, axis=0)
-            each = task.epsilon / (2 * inputs.shape[1])
-            fitted.theta_ += ranges / rows * noise.laplace(np.zeros(fitted.theta_.shape), 1 / each)
-            # Redrawing negative values costs privacy; this larger scale is the one that pays for it.
-            scales = (rows - 1) * ranges**2 / rows**2 / (np.logaddexp(0, each) - math.log(2))
-            exact = np.maximum(fitted.var_ - fitted.epsilon_, 0)
-            noisy = np.full(exact.shape, -1.0)
-            while (redraw := noisy < 0).any():
-                noisy[redraw] = (exact + scales * noise.laplace(np.zeros(exact.shape), 1))[redraw]
-            fitted.var_ = noisy + fitted.epsilon_
+            fitted.theta_, fitted.var_ = noisy_parameters(fitted, inputs, task.epsilon, noise)
         return from_gaussian_nb(encoding, fitted)
 
     def promise(self, task: Task) -> Guarantee:

@@ -50,7 +50,14 @@ class Method:
 
     @property
     def fingerprint(self) -> str:
-        return source_fingerprint(self.factory) if self.group == OWN else str(self.revision)
+        if self.group != OWN:
+            return str(self.revision)
+        # One of our estimators with other settings, or a subclass, also follows our revisions.
+        lineage = {each.__name__ for each in getattr(self.factory, "__mro__", type(self.factory).__mro__)}
+        ours = [
+            str(method.revision) for method in METHODS.values() if method.factory.partition(":")[2] in lineage
+        ]
+        return ".".join([source_fingerprint(self.factory), *ours])
 
     @property
     def twin_fingerprint(self) -> str:
@@ -109,7 +116,31 @@ def find_methods(given: Iterable[Any] | Mapping[str, Any]) -> tuple[Method, ...]
     return tuple(found.values())
 
 
+def make_method(
+    name: str,
+    *,
+    epsilon: float = 1.0,
+    delta: float | None = None,
+    schema: Any = None,
+    random_state: int | None = None,
+) -> "PrivateClassifier":
+    """One of our methods, as an unfitted scikit-learn classifier.
+
+    Args:
+        name: As `list_methods` gives it.
+        epsilon: The budget. `inf` gives the non-private twin.
+        delta: By default, min(1e-5, 0.1 / rows).
+        schema: A public `Schema`, or "from-data" to read bounds off the rows, outside the guarantee.
+        random_state: None draws fresh system randomness. A seed makes the noise repeatable, and so removable.
+    """
+    if name not in METHODS:
+        raise unknown_name("method", name, METHODS)
+    return METHODS[name].make(epsilon, delta, schema, random_state)
+
+
 def _methods_of(item: Any) -> list[Method]:
+    if isinstance(item, Method):
+        return [item]
     if isinstance(item, str):
         name = item.strip()
         if is_import_name(name):

@@ -81,6 +81,7 @@ class TfPrivacyNetwork(PrivateClassifier):
             accountant=dpsgd.ACCOUNTANTS["rdp"],
             not_covered=(
                 "batches are shuffled but priced as Poisson samples, so the true ε may be larger",
+                "the batch size, and which rows fill whole batches, follow from the number of rows",
                 "its noise comes from TensorFlow's generator and a 31-bit seed",
             ),
         )

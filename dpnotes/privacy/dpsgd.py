@@ -66,7 +66,8 @@ class DpSgd:
         if self.accountant == "pld":
             if self.noise_multiplier < SMALLEST_PLD_NOISE:
                 return math.inf
-            return float(accounting.pld_accountant(self.event(), near).get_epsilon(delta))
+            with np.errstate(over="ignore"):  # near ε = 720 it overflows to infinity, which is still a bound
+                return float(accounting.pld_accountant(self.event(), near).get_epsilon(delta))
         if self.prelude is None:
             return self._composed_epsilon(delta)
         return accounting.gaussian_epsilon(self.prelude, delta / 2) + self._composed_epsilon(delta / 2)

@@ -62,6 +62,10 @@ class SecureNoise(Noise):
 
         self.rng = np.random.Generator(ChaCha(key=secrets.randbits(256), rounds=20))
 
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy starts a stream of its own, so the key is never shared or stored."""
+        return SecureNoise, ()
+
     def laplace(self, values: Array, scale: float) -> Array:
         return _opendp("make_laplace", "l1_distance", values, scale)
 

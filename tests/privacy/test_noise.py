@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -27,6 +29,11 @@ def test_noise_has_its_stated_law_and_half_of_it_does_not(kind):
 def test_the_halves_of_a_block_of_gradient_noise_are_independent():
     first, second = Noise(0).gradient_noise((2, 50_000), 1)
     assert abs(np.corrcoef(first**2, second**2)[0, 1]) < 4 / np.sqrt(50_000)
+
+
+def test_copies_of_a_secure_source_share_no_stream():
+    source = SecureNoise()
+    assert copy.deepcopy(source).rng.random() != copy.deepcopy(source).rng.random()
 
 
 def test_only_a_seed_repeats():

@@ -9,11 +9,11 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.csv
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.layout import HEAD_ROWS, Rows, find_layout, header_position, usual_width
 from dpnotes.data.tables.limits import check_shape
 from dpnotes.data.tables.notices import Notices, counted
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
 

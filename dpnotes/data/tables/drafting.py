@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.dates import EPOCH
@@ -18,7 +19,6 @@ from dpnotes.data.tables.formats import guess_date_order, guess_decimal
 from dpnotes.data.tables.identifiers import FEW_VALUES, has_units, is_identifier
 from dpnotes.data.tables.limits import MAX_CATEGORIES
 from dpnotes.data.tables.notices import Notices, listed
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile, parts_of
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError

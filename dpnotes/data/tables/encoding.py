@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array, Categorical, Numeric, Schema
 from dpnotes.data.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key
 from dpnotes.data.tables.dates import parse_dates
 from dpnotes.data.tables.notices import Notices, listed
 from dpnotes.data.tables.numbers import parse_numbers
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile
 from dpnotes.data.tables.sources import frame_table
 from dpnotes.data.tables.table import Table

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dpnotes.data.reading import DATE_ORDERS
 from dpnotes.data.schema import Array
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.dates import parse_dates
-from dpnotes.data.tables.reading import DATE_ORDERS
 from dpnotes.messages import InputError
 
 Example = tuple[str, str]  # a column, and one of its cells

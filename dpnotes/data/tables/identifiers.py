@@ -7,10 +7,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dpnotes.data.reading import DATE_ORDERS
 from dpnotes.data.tables.cells import MISSING, Cells
 from dpnotes.data.tables.dates import parse_dates
 from dpnotes.data.tables.limits import MAX_CATEGORIES
-from dpnotes.data.tables.reading import DATE_ORDERS
 
 FEW_VALUES = 20
 _PEOPLE = (

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import MISSING_NUMBER, Cells, spelling_key
 from dpnotes.data.tables.dates import parse_dates
 from dpnotes.data.tables.limits import check_shape
 from dpnotes.data.tables.notices import Notices, counted
 from dpnotes.data.tables.numbers import parse_numbers
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.table import Table, name_key, named
 from dpnotes.messages import InputError
 

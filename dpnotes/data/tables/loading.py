@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.data.dataset import Dataset
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array
 from dpnotes.data.tables.cells import spelling_key
 from dpnotes.data.tables.classes import draft_classes
@@ -15,7 +16,6 @@ from dpnotes.data.tables.limits import MIN_ROWS
 from dpnotes.data.tables.markers import warn_of_markers
 from dpnotes.data.tables.notices import Notices, counted, listed
 from dpnotes.data.tables.people import check_repeats, one_row_each
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile
 from dpnotes.data.tables.sources import Source, flattened, open_table, source_name
 from dpnotes.data.tables.table import Table

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array, Numeric
 from dpnotes.data.tables.encoding import encode, needed_columns
 from dpnotes.data.tables.formats import guess_date_order, guess_decimal
 from dpnotes.data.tables.notices import Notices
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import SchemaFile
 from dpnotes.data.tables.sources import Source, flattened, open_table
 from dpnotes.data.tables.table import Table

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Categorical, Column, Schema
 from dpnotes.data.tables.cells import cell_text
 from dpnotes.data.tables.dates import EPOCH
-from dpnotes.data.tables.reading import Reading
 from dpnotes.messages import InputError, unknown_name
 
 FORMAT_VERSION = 1

@@ -8,11 +8,11 @@ from typing import Any
 import tomlkit
 import tomlkit.exceptions
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Categorical, Column, Numeric, Schema
 from dpnotes.data.tables.cells import cell_text
 from dpnotes.data.tables.dates import EPOCH
 from dpnotes.data.tables.limits import MAX_CATEGORIES, MAX_CLASSES, check_shape
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.schema_file import FORMAT_VERSION, Part, SchemaFile, checksum, values_of
 from dpnotes.messages import InputError, unknown_name
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.delimited import read_delimited
 from dpnotes.data.tables.limits import check_bytes, check_shape
 from dpnotes.data.tables.notices import Notices, listed
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.table import Table, named
 from dpnotes.data.tables.workbooks import read_workbook
 from dpnotes.messages import InputError

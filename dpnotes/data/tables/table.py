@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array
 from dpnotes.data.tables.cells import Cells, spelling_key
 from dpnotes.data.tables.notices import Notices
-from dpnotes.data.tables.reading import Reading
 from dpnotes.messages import InputError, unknown_name
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook
 
+from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import Cells, cell_text
 from dpnotes.data.tables.layout import HEAD_ROWS, Rows, find_layout, header_position
 from dpnotes.data.tables.limits import check_shape
 from dpnotes.data.tables.notices import Notices, listed
-from dpnotes.data.tables.reading import Reading
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError, unknown_name
 

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from dpnotes.messages import InputError, unknown_name
@@ -64,3 +64,15 @@ def _codec(name: str) -> str:
         return codecs.lookup(name).name
     except (LookupError, ValueError):
         raise InputError(f"Unknown --encoding {name!r}. Try utf-8, utf-16 or windows-1252.") from None
+
+
+def flags_of(reading: Reading) -> list[str]:
+    """The command-line options that give these choices."""
+    flags = []
+    for option in fields(reading):
+        flag, value = "--" + option.name.replace("_", "-"), getattr(reading, option.name)
+        if option.name == "missing":
+            flags += [part for marker in value for part in (flag, "=".join(marker))]
+        elif value:
+            flags += [flag, value if isinstance(value, str) else ",".join(value)]
+    return flags

@@ -1,0 +1,206 @@
+"""The paper's claims, each as a criterion that a results table can meet or miss.
+
+A criterion is a list of tests. A test asks whether a quantity's 95% interval lies inside a stated range.
+The claim holds if every test passes, fails if any interval lies wholly outside, and is otherwise unclear.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dpnotes.analysis.inflection import midpoint_of
+from dpnotes.analysis.intervals import TASK, over_tasks, private_rows
+
+HOLDS, FAILS, UNCLEAR = "holds", "fails", "unclear"
+METHODS = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")
+# Two inflection points are "about the same" within a factor of 3, less than the grid's widest step.
+SAME = math.log10(3)
+# The number of classes "has no influence" if ten times as many move the point by under a factor of 2.
+NO_INFLUENCE = math.log10(2)
+HIGH_PRIVACY = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A quantity for each task and repeat, and the range in which the claim needs its mean.
+
+    Attributes:
+        is_ratio: The values are base-10 logarithms, shown as factors.
+    """
+
+    quantity: str
+    values: pd.Series
+    least: float = 0.0
+    most: float = math.inf
+    is_ratio: bool = False
+
+    @property
+    def verdict(self) -> str:
+        _, low, high = over_tasks(self.values)
+        if self.least < low and high < self.most:
+            return HOLDS
+        return FAILS if high < self.least or low > self.most else UNCLEAR
+
+
+def verdict_of(evidence: list[Evidence]) -> str:
+    verdicts = {each.verdict for each in evidence}
+    return FAILS if FAILS in verdicts else HOLDS if verdicts == {HOLDS} else UNCLEAR
+
+
+class Arm:
+    """One set of methods, the paper's or the sound ones, under their shared short names."""
+
+    def __init__(self, table: pd.DataFrame, prefix: str = "") -> None:
+        self.table, self.prefix = table, prefix
+        self._turns: dict[tuple[str, str], pd.Series] = {}
+
+    def trials(self, method: str) -> pd.DataFrame:
+        return self.table[self.table["method"] == self.prefix + method]
+
+    def mean(self, method: str, measure: str, epsilon_up_to: float = math.inf) -> pd.Series:
+        """Over the budgets, for each task and repeat."""
+        trials = private_rows(self.trials(method))
+        return trials[trials["epsilon"] <= epsilon_up_to].groupby([*TASK, "repeat"])[measure].mean()
+
+    def turn(self, method: str, measure: str) -> pd.Series:
+        """The log of the inflection point, for each task and repeat that has one."""
+        if (method, measure) not in self._turns:
+            curves = self.trials(method).groupby([*TASK, "repeat"])
+            points = [midpoint_of(curve, measure) for _, curve in curves]
+            self._turns[method, measure] = np.log10(pd.Series(points, curves.size().index, float).dropna())
+        return self._turns[method, measure]
+
+
+def per_tenfold_classes(values: pd.Series) -> pd.Series:
+    """The slope against log classes, for each data set and repeat with more than one class count."""
+    slopes = {
+        (dataset, 0, repeat): np.polyfit(np.log10(part.index.get_level_values("classes")), part, 1)[0]
+        for (dataset, repeat), part in values.groupby(["dataset", "repeat"])
+        if len(part) > 1
+    }
+    return pd.Series(list(slopes.values()), pd.MultiIndex.from_tuples(slopes, names=[*TASK, "repeat"]), float)
+
+
+def later_stages_predict_better(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(f"accuracy, {later} less {first}", arm.mean(later, "accuracy") - arm.mean(first, "accuracy"))
+        for later, first in (("s3-nb", "s1-nb"), ("s2-nn", "s1-nn"))
+    ]
+
+
+def earlier_stages_leak_less(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(f"salem-mi, {later} less {first}", arm.mean(later, "salem_mi") - arm.mean(first, "salem_mi"))
+        for later, first in (("s2-nn", "s1-nn"), ("s3-nb", "s2-nn"), ("s3-nb", "s1-nb"))
+    ]
+
+
+def the_stage_sets_where_attacks_turn(arm: Arm) -> list[Evidence]:
+    gap = arm.turn("s1-nb", "salem_mi") - arm.turn("s3-nb", "salem_mi")
+    return [Evidence("salem-mi's inflection, s1-nb over s3-nb", gap, least=SAME, is_ratio=True)]
+
+
+def classes_do_not_move_the_trade_off(arm: Arm, measure: str = "acl") -> list[Evidence]:
+    return [
+        Evidence(
+            f"{method}: shift of {measure.replace('_', '-')}'s inflection, for ten times the classes",
+            per_tenfold_classes(arm.turn(method, measure)), -NO_INFLUENCE, NO_INFLUENCE, is_ratio=True,
+        )
+        for method in METHODS
+        if measure == "acl" or method.endswith("nb")
+    ]  # fmt: skip
+
+
+def classes_raise_leaks_but_move_no_inflection(arm: Arm) -> list[Evidence]:
+    rise = per_tenfold_classes(arm.mean("s3-nb", "salem_mi"))
+    return [
+        *classes_do_not_move_the_trade_off(arm),
+        *classes_do_not_move_the_trade_off(arm, "salem_mi"),
+        Evidence("s3-nb: rise in salem-mi, for ten times the classes", rise),
+    ]
+
+
+def attacks_turn_where_accuracy_does(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(
+            f"{method}: salem-mi's inflection over ACL's",
+            arm.turn(method, "salem_mi") - arm.turn(method, "acl"), -SAME, SAME, is_ratio=True,
+        )
+        for method in ("s1-nb", "s1-nn", "s3-nb")  # the paper itself finds no leak to speak of in s2-nn
+    ]  # fmt: skip
+
+
+def s3_naive_bayes_is_best(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(f"ACL, {other} less s3-nb", arm.mean(other, "acl") - arm.mean("s3-nb", "acl"))
+        for other in ("s1-nb", "s1-nn", "s2-nn")
+    ]
+
+
+def real_data_turns_where_synthetic_does(arm: Arm) -> list[Evidence]:
+    def real_over_synthetic(turns: pd.Series) -> pd.Series:
+        is_synthetic = turns.index.get_level_values("dataset") == "synthetic"
+        real, synthetic = turns[~is_synthetic], turns[is_synthetic].groupby("classes").mean()
+        return (real - synthetic.reindex(real.index.get_level_values("classes")).to_numpy()).abs()
+
+    return [
+        Evidence(
+            f"{method}: typical factor between real and synthetic inflections",
+            real_over_synthetic(arm.turn(method, "acl")), -math.inf, SAME, is_ratio=True,
+        )
+        for method in METHODS
+    ]  # fmt: skip
+
+
+def input_noise_wins_at_high_privacy(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(
+            f"ACL at ε ≤ {HIGH_PRIVACY}, {later} less s1-nn",
+            arm.mean(later, "acl", HIGH_PRIVACY) - arm.mean("s1-nn", "acl", HIGH_PRIVACY),
+        )
+        for later in ("s2-nn", "s3-nb")
+    ]
+
+
+def later_stages_win_for_one_model(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(f"accuracy, {later} less s1-lr", arm.mean(later, "accuracy") - arm.mean("s1-lr", "accuracy"))
+        for later in ("s2-lr", "s3-lr")
+    ]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`gist` is our paraphrase."""
+
+    source: str
+    gist: str
+    criterion: Callable[[Arm], list[Evidence]]
+
+
+CLAIMS = (
+    Claim("Takeaway 1", "At one ε, later noise leaves a better model", later_stages_predict_better),
+    Claim("Takeaway 2", "At one ε, earlier noise leaks less", earlier_stages_leak_less),
+    Claim(
+        "Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn
+    ),
+    Claim(
+        "Takeaway 4",
+        "More classes leak more, but move no inflection point",
+        classes_raise_leaks_but_move_no_inflection,
+    ),
+    Claim("Takeaway 5", "Attacks and accuracy turn at about the same ε", attacks_turn_where_accuracy_does),
+    Claim("Takeaway 6", "S3 Naive Bayes is the best method", s3_naive_bayes_is_best),
+    Claim(
+        "Takeaway 7",
+        "Synthetic data foretells real data's inflection points",
+        real_data_turns_where_synthetic_does,
+    ),
+    Claim(
+        "Abstract 1", "The number of classes does not move the trade-off", classes_do_not_move_the_trade_off
+    ),
+    Claim("Abstract 2", "At high privacy, input noise costs least", input_noise_wins_at_high_privacy),
+)

@@ -1,0 +1,140 @@
+"""Where a method's accuracy will turn, foretold from a table's shape alone.
+
+For each method, log ε is fitted as a linear function of log rows, log features and log classes, to the
+inflection points in `shapes.csv`. Points marked `held_out` take no part in the fit, and measure its error.
+"""
+
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from dpnotes.analysis.inflection import two_digits
+from dpnotes.data.schema import Array
+
+SHAPE = ["rows", "features", "classes"]
+COVERAGE = 0.8
+
+
+def measured_shapes() -> pd.DataFrame:
+    with resources.files("dpnotes.analysis").joinpath("shapes.csv").open("rb") as stream:
+        return pd.read_csv(stream)
+
+
+def _design(shapes: pd.DataFrame) -> Array:
+    return np.column_stack([np.ones(len(shapes)), np.log10(shapes[SHAPE].to_numpy(float))])
+
+
+def _fitted_points(shapes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    usable = shapes[~shapes["held_out"]].dropna(subset="epsilon").groupby("method", sort=False)
+    return {str(method): points for method, points in usable if len(points) > len(SHAPE) + 1}
+
+
+def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
+    """For each method, the powers of rows, features and classes to which its inflection point is proportional."""
+    fits = {
+        method: [
+            *np.linalg.lstsq(_design(points), np.log10(points["epsilon"]), rcond=None)[0][1:],
+            len(points),
+        ]
+        for method, points in _fitted_points(shapes).items()
+    }
+    return pd.DataFrame.from_dict(fits, orient="index", columns=[*SHAPE, "points"]).reset_index(
+        names="method"
+    )
+
+
+def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
+    """`asked`, which has a method and a shape in each row, with `expected` and its prediction interval."""
+    parts = [asked.iloc[:0].assign(expected=np.nan, low=np.nan, high=np.nan)]
+    for method, points in _fitted_points(shapes).items():
+        rows = asked[asked["method"] == method]
+        known, new, logs = _design(points), _design(rows), np.log10(points["epsilon"].to_numpy())
+        solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
+        scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
+        half = (
+            stats.t.ppf((1 + COVERAGE) / 2, freedom)
+            * scatter
+            * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))
+        )
+        middle = new @ solver @ logs
+        parts.append(rows.assign(expected=10**middle, low=10 ** (middle - half), high=10 ** (middle + half)))
+    return pd.concat(parts)
+
+
+def held_out_errors(shapes: pd.DataFrame) -> pd.DataFrame:
+    """The held-out points, with the `factor` by which each was missed and whether its range `covered` it."""
+    tried = foretold(shapes, shapes[shapes["held_out"]].dropna(subset="epsilon"))
+    ratio = tried["expected"] / tried["epsilon"]
+    return tried.assign(
+        factor=np.maximum(ratio, 1 / ratio), covered=tried["epsilon"].between(tried["low"], tried["high"])
+    )
+
+
+def error_in_words(errors: pd.DataFrame) -> str:
+    return (
+        f"On {len(errors)} curves from {errors['dataset'].nunique()} real data sets that were left out of the fit, the "
+        f"median error was a factor of {errors['factor'].median():.1f} and the worst {errors['factor'].max():.0f}; "
+        f"{(errors['factor'] <= 3).mean():.0%} were within a factor of 3, and {errors['covered'].mean():.0%} within "
+        f"their {COVERAGE:.0%} range."
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """For each sound method, the ε at which it should be half way from guessing to its non-private accuracy.
+
+    Attributes:
+        table: `method`, `epsilon`, `low` and `high`, from the smallest ε up.
+        extrapolated: The parts of the shape that lie outside those measured.
+    """
+
+    table: pd.DataFrame
+    errors: pd.DataFrame
+    extrapolated: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "methods": self.table.to_dict("records"),
+            "coverage": COVERAGE,
+            "median_error_factor": float(self.errors["factor"].median()),
+            "extrapolated": list(self.extrapolated),
+        }
+
+    def __repr__(self) -> str:
+        lines = [
+            f"  {row.method:16}ε ≈ {two_digits(row.epsilon):8}({two_digits(row.low)} to {two_digits(row.high)})"
+            for row in self.table.itertuples()
+        ]
+        beyond = (
+            [f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less."]
+            if self.extrapolated
+            else []
+        )
+        return "\n".join(
+            [
+                f"The ε at which each method should get half way from guessing to its own non-private accuracy, with {COVERAGE:.0%} ranges:",
+                *lines,
+                "Expect to need several times that ε for most of the accuracy. No private data was read.",
+                error_in_words(self.errors),
+                *beyond,
+            ]
+        )
+
+
+def estimate_for(rows: int, features: int, classes: int) -> Estimate:
+    shapes, shape = measured_shapes(), dict(zip(SHAPE, (rows, features, classes), strict=True))
+    table = foretold(shapes, pd.DataFrame({"method": shapes["method"].unique(), **shape}))
+    table = (
+        table.rename(columns={"expected": "epsilon"})
+        .drop(columns=SHAPE)
+        .sort_values("epsilon", ignore_index=True)
+    )
+    fitted = shapes[~shapes["held_out"]]
+    beyond = tuple(
+        name for name, size in shape.items() if not fitted[name].min() <= size <= fitted[name].max()
+    )
+    return Estimate(table, held_out_errors(shapes), beyond)

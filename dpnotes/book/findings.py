@@ -1,0 +1,74 @@
+"""The front page: one chart and five sentences, all worked out from the results."""
+
+from typing import Any
+
+import pandas as pd
+
+from dpnotes.analysis import claims
+from dpnotes.analysis.inflection import inflections, two_digits
+from dpnotes.analysis.intervals import TASK, with_every_method
+from dpnotes.book import sections
+from dpnotes.book.profiles import Shown
+from dpnotes.report.book_charts import inflection_chart
+
+HEADLINE_METHODS = ("paper-s3-nb", "s3-nb", "paper-s1-nb", "s1-nb", "s2-nn")
+
+
+def _synthetic(shown: Shown) -> pd.DataFrame:
+    return shown.table[shown.table["dataset"] == "synthetic"]
+
+
+def headline_chart(shown: Shown) -> Any:
+    table = _synthetic(shown)
+    points = inflections(table[table["method"].isin(HEADLINE_METHODS)]).dropna(subset="epsilon")
+    if points.empty:
+        return None
+    points = (
+        points.sort_values("classes")
+        .set_index("method")
+        .loc[lambda rows: [name for name in HEADLINE_METHODS if name in rows.index]]
+        .reset_index()
+    )
+    growth = points.groupby("method")["epsilon"].agg(lambda turns: turns.iloc[-1] / turns.iloc[0])
+    title = "The ε that each method needs, as classes are added"
+    if {"s3-nb", "paper-s3-nb"} <= set(growth.index):
+        title = f"Adding classes multiplies the ε that S3 Naive Bayes needs by {two_digits(growth['s3-nb'])}; the paper's noise rule makes it look like {two_digits(growth['paper-s3-nb'])}"
+    return inflection_chart(points, title)
+
+
+def tally(verdicts: pd.DataFrame) -> str:
+    def counted(arm: str) -> str:
+        counts = verdicts[arm].value_counts()
+        holds, fails, unclear = (counts.get(name, 0) for name in (claims.HOLDS, claims.FAILS, claims.UNCLEAR))
+        return f"{holds} {'holds' if holds == 1 else 'hold'}, {fails} {'fails' if fails == 1 else 'fail'} and {unclear} {'is' if unclear == 1 else 'are'} unclear"
+
+    return (
+        f"Of the paper's {len(verdicts)} claims, by our criteria, {counted('as published')} when its methods run as "
+        f"published; with equal guarantees, {counted('with equal guarantees')}."
+    )
+
+
+def sentences(shown: Shown) -> list[str]:
+    synthetic, sound = _synthetic(shown), with_every_method(shown.of("sound"))
+    found = [
+        "The paper's winner, S3 Naive Bayes, adds too little noise: on synthetic data its accuracy turns at "
+        f"{sections.turn_range(synthetic, 'paper-s3-nb')}, but a sound version's at {sections.turn_range(synthetic, 's3-nb')}."
+    ]
+    at_one = sound[sound["epsilon"] == 1].groupby([*TASK, "method"])["accuracy"].mean().unstack()
+    if not at_one.empty:
+        wins, means = at_one.idxmax(axis=1).value_counts(), at_one.mean()
+        found.append(
+            f"With equal guarantees at ε = 1, the most accurate method on {len(at_one)} tasks is "
+            + ", and ".join(f"`{name}` on {count}" for name, count in wins.items())
+            + "."
+        )
+        local = means.index.str.startswith("s1")
+        if local.any() and not local.all():
+            found.append(
+                f"Input noise alone needs no trusted curator, and pays for it: at ε = 1 its best mean accuracy is {means[local].max():.2f}, against {means[~local].max():.2f} for later noise."
+            )
+    found.append(
+        f"At ε up to 1, the paper's membership attack gets an advantage of at most {sections.peak(sound[sound['epsilon'] <= 1], 'salem_mi')} "
+        "from a sound method, which shows only that it is a weak attack: the guarantee is what protects."
+    )
+    return [*found, tally(sections.verdicts(sections.arms(shown.table)))]

@@ -1,0 +1,44 @@
+"""The privacy statement that is published with a model."""
+
+import math
+import textwrap
+
+from dpnotes.analysis.ceiling import highest_advantage
+from dpnotes.methods.table import METHODS
+from dpnotes.privacy.guarantee import LOCAL, Guarantee
+
+
+def privacy_statement(method: str, guarantee: Guarantee, rows: int, label: str) -> str:
+    unit, units = guarantee.unit, "people" if guarantee.unit == "person" else "rows"
+    summary = f" ({METHODS[method].summary})" if method in METHODS else ""
+    allowed = math.ceil(1000 * highest_advantage(guarantee)) / 1000
+    limits = [
+        f"Repeated releases add up. Two models from the same {units} are covered by the sum of their ε and "
+        "the sum of their δ. Keep a record of every release.",
+        f"The number of {units}, and everything in schema.toml, are treated as public.",
+        "A study reads the true data. If one was used to choose this method or ε, that choice is not covered.",
+        "The model can reveal what is true of people in general, whether or not they are in the data.",
+    ]
+    if unit != "person":
+        limits.append("The guarantee is for one row. For a person with several rows it is weaker.")
+    if guarantee.trust == LOCAL:
+        limits.append(
+            "The rows were randomised here, after collection, so whoever made this release saw them."
+        )
+    return "\n\n".join(
+        [
+            "PRIVACY STATEMENT",
+            textwrap.fill(
+                f"This model predicts {label!r}. It was trained on {rows:,} {units} by {method}{summary}, under "
+                "differential privacy, with fresh system randomness that was not kept."
+            ),
+            textwrap.fill(
+                f"Whatever else they know, nobody who holds it can tell whether one {unit} or another was in the "
+                f"data with an advantage above {allowed:.3f}, on a scale from 0 (guessing) to 1 (certainty). "
+                "That holds within the limits below."
+            ),
+            "\n".join(textwrap.fill(line, subsequent_indent="    ") for line in str(guarantee).splitlines()),
+            "LIMITS",
+            "\n".join(textwrap.fill(limit, initial_indent="- ", subsequent_indent="  ") for limit in limits),
+        ]
+    )

@@ -1,0 +1,198 @@
+"""Altair charts of a measure against ε, and the look that all charts share."""
+
+import math
+import textwrap
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+# Okabe and Ito's colours, then Paul Tol's. A paper's method shares its sound counterpart's, with a dashed line.
+_COLOURS = {
+    "s1-nb": "#E69F00", "s1-nn": "#D55E00", "s1-lr": "#CC79A7", "s1-synth": "#AA4499",
+    "s2-nn": "#0072B2", "s2-lr": "#56B4E9", "s2-nn-adaptive": "#6F5BD0",
+    "s3-nb": "#009E73", "s3-lr": "#999933", "s3-rf": "#AA3355",
+    "diffprivlib-nb": "#888888", "diffprivlib-rf": "#A67C52", "tfprivacy-nn": "#44AA99",
+}  # fmt: skip
+_SPARE_COLOURS = ("#777777", "#EE6677", "#66AA00", "#BBAA33")
+_SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#888888")
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+GREY = "#808080"
+WIDTH, HEIGHT = 600, 280
+EPSILON_TITLE = "ε (smaller is more private)"
+MEASURE_TITLES = {
+    "acl": "Accuracy loss (ACL)",
+    "roc_auc": "ROC AUC",
+    "f1": "Macro F1",
+}
+
+
+def colour_of(method: str) -> str:
+    return _COLOURS.get(method.removeprefix("paper-")) or _SPARE_COLOURS[zlib.crc32(method.encode()) % 4]
+
+
+def finish(chart: Any, title: str, description: str, subtitle: str = "") -> Any:
+    """Add the title, which states the finding, and the alternative text."""
+    heading = alt.Title(textwrap.wrap(title, 78), subtitle=textwrap.wrap(subtitle, 100), anchor="start")
+    return chart.properties(title=heading, description=description)
+
+
+def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: Any) -> Any:
+    """A logarithmic axis with a tick at each power of ten, or at the values if they span too few."""
+    low, high = values.min(), values.max()
+    ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
+    axis = alt.Axis(
+        values=ticks if len(ticks) > 1 else sorted(set(values.dropna())), format="~g", labelOverlap=True
+    )
+    return channel(
+        f"{field}:Q",
+        title=title,
+        axis=axis,
+        scale=alt.Scale(type="log", nice=False, padding=8, domain=[low, high], **scale),
+    )
+
+
+def series(data: pd.DataFrame, field: str) -> dict[str, Any]:
+    """Colour and shape encodings that tell a field's values apart, with one legend."""
+    names = data[field].dropna().unique().tolist()
+    colours: Any = {"range": list(_SERIES_COLOURS)}
+    if field == "method":
+        colours = {"range": [colour_of(name) for name in names]}
+    elif field == "classes":
+        names, colours = sorted(names), {"scheme": alt.SchemeParams("viridis", extent=[0.85, 0.15])}
+    legend = alt.Legend(
+        orient="bottom",
+        columns=4 if field != "classes" else 7,
+        title=field if field == "classes" else None,
+        symbolOpacity=1,
+        labelLimit=200,
+    )
+    return {
+        "color": alt.Color(f"{field}:O", scale=alt.Scale(domain=names, **colours), legend=legend),
+        "shape": alt.Shape(f"{field}:O", scale=alt.Scale(domain=names, range=list(_SHAPES)), legend=legend),
+    }
+
+
+def rounded(data: pd.DataFrame) -> pd.DataFrame:
+    """Four digits are all that a chart can show, and they keep a page small."""
+    floats = data.select_dtypes("float").columns
+    return data.assign(**{name: data[name].map(lambda value: float(f"{value:.4g}")) for name in floats})
+
+
+def curves(
+    summary: pd.DataFrame,
+    y_title: str,
+    *,
+    colour: str = "method",
+    panel: str | None = None,
+    x: tuple[str, str] = ("epsilon", EPSILON_TITLE),
+    levels: pd.DataFrame | None = None,
+    ceilings: pd.DataFrame | None = None,
+    inflections: pd.DataFrame | None = None,
+    log_y: bool = False,
+) -> Any:
+    """Lines with 95% bands, from `summarise`, on a logarithmic x axis.
+
+    Args:
+        panel: A column that splits the chart into panels, which wrap to fit the page.
+        levels: Horizontal reference lines: a `mean`, and a `label` or the `colour` column. By default, 0.
+        ceilings: Dotted lines, with the summary's columns. They leave the chart where they pass the data.
+        inflections: Ticks on the x axis, at `epsilon`.
+    """
+    field, x_title = x
+    summary = summary[summary[field] < math.inf]
+    if levels is None and not log_y:
+        levels = pd.DataFrame({"mean": [0.0], "label": [""]})
+    parts = {"curve": summary, "level": levels, "ceiling": ceilings, "inflection": inflections}
+    data = pd.concat(
+        _in_each_panel(part, summary, panel).assign(kind=kind)
+        for kind, part in parts.items()
+        if part is not None
+    )
+    kept = ["kind", panel, colour, field, "mean", "low", "high", "repeats", "label"]
+    data = data.reindex(columns=[name for name in dict.fromkeys(kept) if name]).reset_index(drop=True)
+
+    scaled = data[data["kind"].isin(["curve", "level"])]
+    least_top = -math.inf if ceilings is None else 0.1  # else noise would fill an attack's chart
+    along = log_axis(alt.X, field, x_title, summary[field])
+    up = (
+        log_axis(alt.Y, "mean", y_title, scaled["mean"])
+        if log_y
+        else alt.Y(
+            "mean:Q",
+            title=y_title,
+            scale=alt.Scale(domain=_range_of(scaled, least_top), nice=False, zero=False),
+        )
+    )
+    told_apart = series(summary, colour)
+    tint = told_apart["color"]
+
+    def layer(kind: str, condition: str = "true") -> Any:
+        return alt.Chart().transform_filter(f"datum.kind == '{kind}' && {condition}")
+
+    line = layer("curve").encode(x=along, y=up, color=tint)
+    tips = [f"{colour}:N", f"{field}:Q", *(f"{name}:Q" for name in ("mean", "low", "high", "repeats"))]
+    dashes = alt.condition("indexof('' + datum.method, 'paper-') == 0", alt.value([6, 3]), alt.value([1, 0]))
+    layers = [
+        layer("curve", "isValid(datum.low)")
+        .mark_area(opacity=0.15, clip=True)
+        .encode(x=along, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=tint),
+        layer("level", "isValid(datum.label)").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
+        layer("level", "isValid(datum.label)")
+        .mark_text(
+            align="right",
+            x="width",
+            dx=-3,
+            dy=alt.expr("datum.label == 'majority guess' ? 9 : -6"),
+            color=GREY,
+        )
+        .encode(y=up, text="label:N"),
+        layer("level", "!isValid(datum.label)")
+        .mark_rule(strokeDash=[4, 4], opacity=0.7)
+        .encode(y=up, color=tint),
+        layer("ceiling").mark_line(strokeDash=[1, 3], clip=True).encode(x=along, y=up, color=tint),
+        layer("inflection", f"isValid(datum.{field})")
+        .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
+        .encode(x=along, color=tint),
+        line.mark_line(clip=True).encode(strokeDash=dashes),
+        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(
+            shape=told_apart["shape"], tooltip=tips
+        ),
+    ]
+    return in_panels(
+        alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else []
+    )
+
+
+def in_panels(chart: Any, panel: str | None, order: Sequence[Any]) -> Any:
+    if panel is None:
+        return chart.properties(width=WIDTH, height=HEIGHT)
+    label = "datum.value + ' classes'" if panel == "classes" else "datum.value"
+    header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelExpr=label)
+    facet = alt.Facet(f"{panel}:N", title=None, sort=list(order), header=header)
+    return (
+        chart.properties(width=WIDTH // 2 - 25, height=170)
+        .facet(facet, columns=2)
+        .resolve_axis(x="independent")
+    )
+
+
+def _in_each_panel(part: pd.DataFrame, summary: pd.DataFrame, panel: str | None) -> pd.DataFrame:
+    if panel is None:
+        return part
+    return part.merge(
+        summary[[panel]].drop_duplicates(), **({"on": panel} if panel in part else {"how": "cross"})
+    )
+
+
+def _range_of(data: pd.DataFrame, least_top: float) -> list[float]:
+    """Room for every mean, and for intervals unless a few repeats make them dwarf the curves."""
+    low, high = data["mean"].min(), max(data["mean"].max(), least_top)
+    span = (high - low) or 0.1
+    bands = data[["mean", "low", "high"]]
+    return [
+        max(bands.min().min(), low - 0.25 * span) - 0.04 * span,
+        min(max(bands.max().max(), high), high + 0.25 * span) + 0.08 * span,
+    ]
