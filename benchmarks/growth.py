@@ -65,9 +65,7 @@ def largest_shape() -> None:
             method = METHODS[name]
             if name in ("paper-s1-nn", "paper-s2-nn"):
                 method = find_methods([("short", make_method(name).set_params(epochs=2))])[0]
-            workers.executor.submit(
-                run_trial, workers.tables, trial_of(method, 100.0, 10_000, 100), []
-            ).result()
+            workers.executor.submit(run_trial, workers.tables, trial_of(method, 100.0, 10_000, 100), []).result()
             print(f"  after {name:14}{workers.executor.submit(peak_megabytes).result():6.0f} MB", flush=True)
 
 

@@ -46,9 +46,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.csv"
         # Written by another process, so that the peak memory is the reader's alone.
-        writer = multiprocessing.Process(
-            target=write, args=(path, options.rows, options.columns, options.decimals)
-        )
+        writer = multiprocessing.Process(target=write, args=(path, options.rows, options.columns, options.decimals))
         writer.start()
         writer.join()
         start, start_cpu = time.perf_counter(), time.process_time()

@@ -92,6 +92,4 @@ def bare_products(sizes: tuple[int, ...]) -> Work:
             total += tf.add_n([product[0, 0] for product in products])
         return index + 1, total
 
-    return tf.function(
-        lambda: tf.while_loop(lambda index, _: index < STEPS, step, (0, 0.0), parallel_iterations=1)
-    )
+    return tf.function(lambda: tf.while_loop(lambda index, _: index < STEPS, step, (0, 0.0), parallel_iterations=1))

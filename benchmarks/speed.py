@@ -29,12 +29,12 @@ def report(work: str, seconds: dict[str, float], target: float, per: int = 1) ->
     ours, bare = seconds.pop("ours"), seconds.pop(BARE, None)
     ratio = min(seconds.values()) / ours
     print(
-        f"\n{work}: {ratio:.2f} times as fast as the best peer (target {target:g}: {'met' if ratio >= target else 'MISSED'})"
+        f"\n{work}: {ratio:.2f} times as fast as the best peer (target {target:g}:"
+        f" {'met' if ratio >= target else 'MISSED'})"
     )
     for name, taken in {"ours": ours, **seconds, **({BARE: bare} if bare else {})}.items():
         print(
-            f"  {name:46}{1000 * taken / per:10.2f} ms"
-            + (f"{taken / bare:7.2f} x the products" if bare else ""),
+            f"  {name:46}{1000 * taken / per:10.2f} ms" + (f"{taken / bare:7.2f} x the products" if bare else ""),
             flush=True,
         )
 
@@ -47,9 +47,7 @@ def network_step(inputs: int, *, private: bool, target: float) -> None:
     def ours() -> None:
         poisson = DpSgd(rate=peers.BATCH / peers.ROWS, steps=peers.STEPS).batches(peers.ROWS, rng)
         batches = poisson if private else shuffled_batches(peers.ROWS, peers.BATCH, rng)
-        train_network(
-            X, y, 100, schedule, batches, Noise(0), Clipping(noise_multiplier=1) if private else None
-        )
+        train_network(X, y, 100, schedule, batches, Noise(0), Clipping(noise_multiplier=1) if private else None)
 
     others = peers.private_runs(sizes, X, y) if private else peers.keras_runs("Keras fit", sizes, X, y, None)
     if not others:
@@ -71,9 +69,9 @@ def fit() -> None:
     X, y = data.X[:10_000], data.y[:10_000]
     contenders = {
         "ours": lambda: make_method("s3-nb", schema=data.schema, random_state=0).fit(X, y),
-        "diffprivlib's GaussianNB": lambda: models.GaussianNB(
-            epsilon=1, bounds=(0, 1), random_state=0, accountant=BudgetAccountant()
-        ).fit(X, y),
+        "diffprivlib's GaussianNB": (
+            lambda: models.GaussianNB(epsilon=1, bounds=(0, 1), random_state=0, accountant=BudgetAccountant()).fit(X, y)
+        ),
     }
     report("An s3-nb fit, 10,000 x 50, 100 classes, ε = 1", interleaved(contenders, 3), 100)
 

@@ -27,7 +27,5 @@ def interleaved(contenders: dict[str, Callable[[], object]], turns: int = 5) -> 
 def machine() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    name = next(
-        (line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor()
-    )
+    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
     return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}"

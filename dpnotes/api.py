@@ -39,6 +39,7 @@ from dpnotes.messages import InputError, notify, unknown_name
 from dpnotes.methods.base import Task
 from dpnotes.methods.models import ArrayModel
 from dpnotes.methods.table import DEFAULT_METHODS, METHODS, Method, find_methods
+from dpnotes.methods.tfprivacy import TfPrivacyNetwork
 from dpnotes.privacy.guarantee import checked_epsilon, default_delta
 from dpnotes.privacy.noise import SecureNoise
 from dpnotes.report.results import Results
@@ -91,24 +92,23 @@ def study(
         scheduler: A Dask scheduler's address. Its workers see the private rows.
     """
     choices, rng = _reading(reading), np.random.default_rng(seed_of(seed, "people"))
-    counts = (
-        None if classes is None else [whole_number("classes", _integer(each), 2) for each in _listed(classes)]
-    )
+    counts = None if classes is None else [whole_number("classes", _integer(each), 2) for each in _listed(classes)]
     chosen = find_methods(_listed(methods))
     budgets = [checked_epsilon(each) for each in _listed(epsilons)]  # before a large table is read
+    if any(method is METHODS["tfprivacy-nn"] for method in chosen):
+        TfPrivacyNetwork.check_installed()
     jobs = None if jobs is None else whole_number("jobs", jobs, 1)
     datasets = open_data(data, counts, choices, schema, rng)
     description = describe(
-        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, attacks=_listed(attacks), seed=seed, delta=delta,
-        train_size=train_size, secret=secret, groups=_listed(group), attack_rows=attack_rows, references=references,
+        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, attacks=_listed(attacks), seed=seed,
+        delta=delta, train_size=train_size, secret=secret, groups=_listed(group), attack_rows=attack_rows,
+        references=references,
     )  # fmt: skip
     flags = (*flags_of(choices), *(() if schema is None else ("--schema", "SCHEMA")))
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         store = stack.enter_context(opened_for_writing(folder))
-        failures = tuple(
-            run_study(replace(description, reading_flags=flags), datasets, store, jobs, scheduler)
-        )
+        failures = tuple(run_study(replace(description, reading_flags=flags), datasets, store, jobs, scheduler))
         record = Record.of(store)
         if out is not None:
             from dpnotes.report.page import study_page
@@ -141,9 +141,7 @@ def recommend(
         metric: accuracy, balanced_accuracy, precision, recall, f1 or roc_auc.
         classes: Which task, if the study has several.
     """
-    return recommendation.recommend(
-        _record(results), Limits(max_loss, epsilon, max_advantage), metric, classes
-    )
+    return recommendation.recommend(_record(results), Limits(max_loss, epsilon, max_advantage), metric, classes)
 
 
 def schema(data: Data, **reading: Any) -> SchemaFile:
@@ -207,9 +205,7 @@ def release(
     return released
 
 
-def predict(
-    model: Release | Folder, data: Data, *, keep: Iterable[str] | str = (), **reading: Any
-) -> pd.DataFrame:
+def predict(model: Release | Folder, data: Data, *, keep: Iterable[str] | str = (), **reading: Any) -> pd.DataFrame:
     """One row for each row of `data`: the `keep` columns, `prediction`, then each class's probability."""
     released = model if isinstance(model, Release) else model_folder.load(Path(model))
     return predictions(released, table_of(data), _reading(reading), _listed(keep))
@@ -292,9 +288,7 @@ def _record(results: Results | Folder) -> Record:
 def _one_method(given: Any) -> Method:
     methods = find_methods([given])
     if len(methods) > 1:
-        raise InputError(
-            f"Name one method, not a group. Choose from: {', '.join(each.name for each in methods)}."
-        )
+        raise InputError(f"Name one method, not a group. Choose from: {', '.join(each.name for each in methods)}.")
     return methods[0]
 
 
@@ -310,9 +304,7 @@ def _matching_study(record: Record, rows: Dataset, method: Method, epsilon: floa
     """The study, if it says anything about this release."""
     studied, table = record.manifest.data, record.table
     if studied["label"] != rows.schema.label or not set(studied["columns"]) & set(rows.schema.names):
-        raise InputError(
-            f"That study is of another table: it predicts {studied['label']!r} in {studied['name']}."
-        )
+        raise InputError(f"That study is of another table: it predicts {studied['label']!r} in {studied['name']}.")
     if not ((table["method"] == method.name) & (table["epsilon"] == epsilon)).any():
         raise InputError(
             f"That study has no trial of {method.name} at ε = {epsilon:g}. Extend it with "

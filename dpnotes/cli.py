@@ -109,7 +109,10 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--attacks",
         metavar="A,...",
-        help="salem-mi, yeom-mi, shokri-mi, lira, lira-offline, rmia, yeom-ai, salem-ai, impute-ai, module:name or none (default: salem-mi, yeom-ai)",
+        help=(
+            "salem-mi, yeom-mi, shokri-mi, lira, lira-offline, rmia, yeom-ai, salem-ai, impute-ai, module:name or none"
+            " (default: salem-mi, yeom-ai)"
+        ),
     )
     add("--attack-rows", type=int, metavar="N", help="members that attribute inference uses (default: 2,500)")
     add(
@@ -221,9 +224,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status 0 for success, 2 for bad input, and 1 otherwise."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(
-                encoding="utf-8"
-            )  # schemas and CSV must not depend on the terminal's code page
+            stream.reconfigure(encoding="utf-8")  # schemas and CSV must not depend on the terminal's code page
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     options: dict[str, Any] = {}
     try:

@@ -118,9 +118,7 @@ def test_predict_needs_no_tensorflow_and_keeps_text_as_text(home, tmp_path, run)
     )
     script = "import sys; sys.modules['tensorflow'] = None; from dpnotes.cli import main; sys.exit(main())"
     arguments = ["predict", tmp_path / "model", tmp_path / "new.csv", "--keep", "id"]
-    done = subprocess.run(
-        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
-    )
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     answers = pd.read_csv(io.StringIO(done.stdout), dtype=str)
     assert answers[["id", "prediction"]].to_numpy().tolist() == [["007", "'=1+1"], ["008", "<b>no</b>"]]
     assert "weight" in done.stderr

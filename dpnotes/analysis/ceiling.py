@@ -37,9 +37,7 @@ def highest_advantage(guarantee: Guarantee, *, replaced: bool = True) -> float:
 
 def as_stated(guarantee: Guarantee) -> Guarantee:
     """For a method with no guarantee, the one that it claims, so that a chart can show what it should allow."""
-    return (
-        replace(guarantee, epsilon=guarantee.stated_epsilon) if math.isinf(guarantee.epsilon) else guarantee
-    )
+    return replace(guarantee, epsilon=guarantee.stated_epsilon) if math.isinf(guarantee.epsilon) else guarantee
 
 
 def ceilings(guarantees: dict[tuple[int, str, float], Guarantee]) -> pd.DataFrame:

@@ -184,9 +184,7 @@ class Claim:
 CLAIMS = (
     Claim("Takeaway 1", "At one ε, later noise leaves a better model", later_stages_predict_better),
     Claim("Takeaway 2", "At one ε, earlier noise leaks less", earlier_stages_leak_less),
-    Claim(
-        "Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn
-    ),
+    Claim("Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn),
     Claim(
         "Takeaway 4",
         "More classes leak more, but move no inflection point",
@@ -199,8 +197,6 @@ CLAIMS = (
         "Synthetic data foretells real data's inflection points",
         real_data_turns_where_synthetic_does,
     ),
-    Claim(
-        "Abstract 1", "The number of classes does not move the trade-off", classes_do_not_move_the_trade_off
-    ),
+    Claim("Abstract 1", "The number of classes does not move the trade-off", classes_do_not_move_the_trade_off),
     Claim("Abstract 2", "At high privacy, input noise costs least", input_noise_wins_at_high_privacy),
 )

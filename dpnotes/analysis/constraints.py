@@ -63,9 +63,7 @@ def least_epsilon(losses: pd.DataFrame) -> pd.DataFrame:
     """Table 3: for each limit on ACL, the smallest ε that any method needs."""
     curves = list(losses.groupby(["classes", "method"]))
     rows = [
-        (limit, classes, crossing(curve, limit), method)
-        for limit in _TABLE_3
-        for (classes, method), curve in curves
+        (limit, classes, crossing(curve, limit), method) for limit in _TABLE_3 for (classes, method), curve in curves
     ]
     return _best(pd.DataFrame(rows, columns=COLUMNS))
 
@@ -78,7 +76,5 @@ def least_loss(losses: pd.DataFrame) -> pd.DataFrame:
 
 def _best(options: pd.DataFrame) -> pd.DataFrame:
     return (
-        options[np.isfinite(options["value"].astype(float))]
-        .sort_values("value")
-        .drop_duplicates(["limit", "classes"])
+        options[np.isfinite(options["value"].astype(float))].sort_values("value").drop_duplicates(["limit", "classes"])
     )

@@ -42,9 +42,7 @@ def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
         ]
         for method, points in _fitted_points(shapes).items()
     }
-    return pd.DataFrame.from_dict(fits, orient="index", columns=[*SHAPE, "points"]).reset_index(
-        names="method"
-    )
+    return pd.DataFrame.from_dict(fits, orient="index", columns=[*SHAPE, "points"]).reset_index(names="method")
 
 
 def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
@@ -55,11 +53,7 @@ def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
         known, new, logs = _design(points), _design(rows), np.log10(points["epsilon"].to_numpy())
         solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
         scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
-        half = (
-            stats.t.ppf((1 + COVERAGE) / 2, freedom)
-            * scatter
-            * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))
-        )
+        half = stats.t.ppf((1 + COVERAGE) / 2, freedom) * scatter * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))
         middle = new @ solver @ logs
         parts.append(rows.assign(expected=10**middle, low=10 ** (middle - half), high=10 ** (middle + half)))
     return pd.concat(parts)
@@ -110,13 +104,14 @@ class Estimate:
             for row in self.table.itertuples()
         ]
         beyond = (
-            [f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less."]
-            if self.extrapolated
-            else []
+            [f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less."] if self.extrapolated else []
         )
         return "\n".join(
             [
-                f"The ε at which each method should get half way from guessing to its own non-private accuracy, with {COVERAGE:.0%} ranges:",
+                (
+                    "The ε at which each method should get half way from guessing to its own non-private accuracy, with"
+                    f" {COVERAGE:.0%} ranges:"
+                ),
                 *lines,
                 "Expect to need several times that ε for most of the accuracy. No private data was read.",
                 error_in_words(self.errors),
@@ -128,13 +123,7 @@ class Estimate:
 def estimate_for(rows: int, features: int, classes: int) -> Estimate:
     shapes, shape = measured_shapes(), dict(zip(SHAPE, (rows, features, classes), strict=True))
     table = foretold(shapes, pd.DataFrame({"method": shapes["method"].unique(), **shape}))
-    table = (
-        table.rename(columns={"expected": "epsilon"})
-        .drop(columns=SHAPE)
-        .sort_values("epsilon", ignore_index=True)
-    )
+    table = table.rename(columns={"expected": "epsilon"}).drop(columns=SHAPE).sort_values("epsilon", ignore_index=True)
     fitted = shapes[~shapes["held_out"]]
-    beyond = tuple(
-        name for name, size in shape.items() if not fitted[name].min() <= size <= fitted[name].max()
-    )
+    beyond = tuple(name for name, size in shape.items() if not fitted[name].min() <= size <= fitted[name].max())
     return Estimate(table, held_out_errors(shapes), beyond)

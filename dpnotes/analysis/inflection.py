@@ -56,9 +56,7 @@ def inflections(
         if len(repeats) > 1 and not math.isnan(point):
             left_out = np.log([midpoint_of(trials[trials["repeat"] != one], measure) for one in repeats])
             # No narrower than the grid of midpoints that was searched.
-            half = np.maximum(
-                half_width((len(repeats) - 1) * left_out.std(ddof=1), np.array(len(repeats))), 0.023
-            )
+            half = np.maximum(half_width((len(repeats) - 1) * left_out.std(ddof=1), np.array(len(repeats))), 0.023)
             factor = float(np.exp(half))
         found.append((*key, point, point / factor, point * factor, len(repeats)))
     return pd.DataFrame(found, columns=[*by, "epsilon", "low", "high", "repeats"])
@@ -67,11 +65,7 @@ def inflections(
 def in_words(point: float, low: float, high: float) -> str:
     if math.isnan(point):
         return NONE_IN_RANGE
-    return (
-        two_digits(point)
-        if math.isnan(low)
-        else f"{two_digits(point)} ({two_digits(low)} to {two_digits(high)})"
-    )
+    return two_digits(point) if math.isnan(low) else f"{two_digits(point)} ({two_digits(low)} to {two_digits(high)})"
 
 
 def two_digits(value: float) -> str:

@@ -32,11 +32,7 @@ def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> p
     Rows that `by` does not tell apart are averaged within each repeat first.
     """
     by_repeat = table.dropna(subset=measure).groupby([*by, "repeat"], sort=False)[measure].mean()
-    summary = (
-        by_repeat.groupby(list(by), sort=False)
-        .agg(mean="mean", deviation="std", repeats="count")
-        .reset_index()
-    )
+    summary = by_repeat.groupby(list(by), sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
     half = half_width(summary.pop("deviation").to_numpy(), summary["repeats"].to_numpy())
     return summary.assign(low=summary["mean"] - half, high=summary["mean"] + half)
 

@@ -141,7 +141,8 @@ class Recommendation:
             nearest = self.nearest
             closest = (
                 [
-                    f"The nearest is {nearest.method} at ε = {nearest.epsilon:g}, with {metric} {nearest.utility:.3f}, a loss of {nearest.loss:.1%}."
+                    f"The nearest is {nearest.method} at ε = {nearest.epsilon:g}, with {metric} {nearest.utility:.3f},"
+                    f" a loss of {nearest.loss:.1%}."
                 ]
                 if nearest
                 else []
@@ -154,15 +155,22 @@ class Recommendation:
             if math.isnan(low)
             else f"95% interval {max(low, 0):.3f} to {min(high, 1):.3f}, {len(choice.scores)} repeats"
         )
-        leak = f"The guarantee caps any attacker's membership advantage at {math.ceil(1000 * choice.allowed_advantage) / 1000:.3f}, on a scale from 0 (guessing) to 1 (certainty)."
-        if choice.attack:
-            leak += f" The strongest attack that was run, {choice.attack}, reached {choice.attack_advantage:.3f}; a better attack may reach more."
-        rivals = (
-            [f"The study cannot tell it apart from: {', '.join(self.runners_up)}."] if self.runners_up else []
+        leak = (
+            "The guarantee caps any attacker's membership advantage at"
+            f" {math.ceil(1000 * choice.allowed_advantage) / 1000:.3f}, on a scale from 0 (guessing) to 1 (certainty)."
         )
+        if choice.attack:
+            leak += (
+                f" The strongest attack that was run, {choice.attack}, reached {choice.attack_advantage:.3f}; a better"
+                " attack may reach more."
+            )
+        rivals = [f"The study cannot tell it apart from: {', '.join(self.runners_up)}."] if self.runners_up else []
         kept = (choice.utility - self.majority) / (best - self.majority) if best > self.majority else 1
         if kept < 0.5:
-            context += f" So this keeps only {kept:.0%} of what a model gains over guessing: consider a tighter --max-loss or a larger ε."
+            context += (
+                f" So this keeps only {kept:.0%} of what a model gains over guessing: consider a tighter --max-loss or"
+                " a larger ε."
+            )
         return [
             f"Use {choice.method} at ε = {choice.epsilon:g}, δ = {choice.delta:.3g} (limits: {self.limits}).",
             f"Expect {metric} {choice.utility:.3f} ({spread}), "
@@ -189,9 +197,7 @@ def majority_scores(trials: pd.DataFrame, metric: str) -> pd.Series:
     return scores.get(metric, 1 / classes)
 
 
-def recommend(
-    record: Record, limits: Limits, metric: str = "accuracy", classes: int | None = None
-) -> Recommendation:
+def recommend(record: Record, limits: Limits, metric: str = "accuracy", classes: int | None = None) -> Recommendation:
     """Choose among the sound methods, at the budgets that were measured. Nothing is interpolated."""
     metric = metric.replace("-", "_").lower()
     if metric not in UTILITY_MEASURES:
@@ -199,18 +205,14 @@ def recommend(
     trials = one_task(record.table, classes)
     twins = twin_rows(trials).groupby("method")[metric].mean().dropna()
     if twins.empty:
-        raise InputError(
-            f"This study has no finished non-private trial with {metric}. Rerun it to finish it."
-        )
+        raise InputError(f"This study has no finished non-private trial with {metric}. Rerun it to finish it.")
     if limits == Limits():
         limits = Limits(max_loss=DEFAULT_MAX_LOSS)
     majority, settings = majority_scores(trials, metric), record.manifest.settings
     options = sound_options(record, trials, metric, twins.max())
     most_advantage = 1 if limits.max_advantage is None else limits.max_advantage
     allowed = [
-        each
-        for each in options
-        if each.epsilon <= limits.largest_epsilon and each.allowed_advantage <= most_advantage
+        each for each in options if each.epsilon <= limits.largest_epsilon and each.allowed_advantage <= most_advantage
     ]
     useful = [each for each in allowed if _is_better(each.scores, majority)]
     fitting = [each for each in useful if limits.max_loss is None or each.loss <= limits.max_loss]
@@ -245,9 +247,7 @@ def one_task(table: pd.DataFrame, classes: int | None) -> pd.DataFrame:
     if classes is None and len(studied) <= 1:
         return table
     if classes not in studied:
-        raise InputError(
-            f"Choose one of this study's class counts with --classes: {', '.join(map(str, studied))}."
-        )
+        raise InputError(f"Choose one of this study's class counts with --classes: {', '.join(map(str, studied))}.")
     return table[table["classes"] == classes]
 
 
@@ -258,9 +258,7 @@ def sound_options(record: Record, trials: pd.DataFrame, metric: str, best: float
             guarantee = record.guarantees.get((rows["classes"].iloc[0], method, epsilon))
             if guarantee is None:
                 continue
-            attack = strongest_attack(
-                curve, [name for name in attacks if column_of(name) in rows.dropna(axis=1)]
-            )
+            attack = strongest_attack(curve, [name for name in attacks if column_of(name) in rows.dropna(axis=1)])
             scores = rows.set_index("repeat")[metric]
             options.append(
                 Option(
@@ -287,7 +285,5 @@ def _warnings(record: Record, trials: pd.DataFrame, metric: str) -> tuple[str, .
             "others still scores well. Compare --metric balanced_accuracy or --metric roc_auc."
         )
     if not record.manifest.data["schema_public"]:
-        warnings.append(
-            "The study ran on a draft schema, read off the private rows. A release needs a reviewed one."
-        )
+        warnings.append("The study ran on a draft schema, read off the private rows. A release needs a reviewed one.")
     return tuple(warnings)

@@ -53,9 +53,7 @@ def one_run_bound(canaries: int, guesses: int, correct: int, delta: float, confi
     def excess_chance(epsilon: float) -> float:
         rate = special.expit(epsilon)
         near_misses = np.cumsum(stats.binom.pmf(correct - shortfalls, guesses, rate)) / shortfalls
-        chance = stats.binom.sf(correct - 1, guesses, rate) + 2 * canaries * delta * near_misses.max(
-            initial=0
-        )
+        chance = stats.binom.sf(correct - 1, guesses, rate) + 2 * canaries * delta * near_misses.max(initial=0)
         return float(chance) - (1 - confidence)
 
     return 0.0 if excess_chance(0) >= 0 else float(optimize.brentq(excess_chance, 0, 30, xtol=1e-6))
@@ -100,9 +98,7 @@ def _best_attack(rows: Array, coins: Array) -> tuple[Callable[[Array], Array], f
             ),
         ]
     # A learner competes with the plain signals only on rows that it has not seen.
-    unseen = [
-        cross_val_predict(each, rows, coins, cv=KFold(3), method="decision_function") for each in learners
-    ]
+    unseen = [cross_val_predict(each, rows, coins, cv=KFold(3), method="decision_function") for each in learners]
     _, share, chosen, sign, guess = max(
         (*_promise(sign * scores, coins == guess), chosen, sign, guess)
         for chosen, scores in enumerate([*unseen, *rows.T])
@@ -119,8 +115,7 @@ def _promise(scores: Array, is_right: Array) -> tuple[float, float]:
     """The best log-odds of a right guess, less three standard errors for luck, and the share with them."""
     thresholds = np.quantile(scores, 1 - SHARES, method="higher")
     right, wrong = (
-        len(side) - np.searchsorted(np.sort(side), thresholds) + 1.0
-        for side in (scores[is_right], scores[~is_right])
+        len(side) - np.searchsorted(np.sort(side), thresholds) + 1.0 for side in (scores[is_right], scores[~is_right])
     )
     cautious = np.log(right / wrong) - 3 * np.sqrt(1 / right + 1 / wrong)
     best = len(SHARES) - 1 - np.argmax(cautious[::-1])

@@ -54,9 +54,7 @@ def lira_scores(odds: Array, reference_odds: Array, inside: Array, *, online: bo
     if not online:
         return above_out
     in_mean, in_deviation = _gaussian_fit(reference_odds, inside)
-    return 0.5 * (above_out**2 - ((odds - in_mean) / in_deviation) ** 2) + np.log(
-        out_deviation / in_deviation
-    )
+    return 0.5 * (above_out**2 - ((odds - in_mean) / in_deviation) ** 2) + np.log(out_deviation / in_deviation)
 
 
 def lira_online(target: Target, rng: np.random.Generator) -> dict[str, Any]:
@@ -100,13 +98,9 @@ def shokri(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     scores = np.empty(len(rows))
     for half in (0, 1):
         known = rows[1 - half :: 2]
-        examples = np.column_stack(
-            [np.concatenate(pool.signals[:, known]), np.tile(target.y[known], len(pool.inside))]
-        )
+        examples = np.column_stack([np.concatenate(pool.signals[:, known]), np.tile(target.y[known], len(pool.inside))])
         chosen = rng.permutation(len(examples))[:SHOKRI_ROWS]
-        judge = HistGradientBoostingClassifier(
-            max_iter=30, early_stopping=False, random_state=int(rng.integers(2**31))
-        )
+        judge = HistGradientBoostingClassifier(max_iter=30, early_stopping=False, random_state=int(rng.integers(2**31)))
         judge.fit(examples[chosen], pool.inside[:, known].ravel()[chosen])
         scores[half::2] = judge.decision_function(asked[half::2])
     return membership_figures(scores, target.is_member)

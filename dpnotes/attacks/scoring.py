@@ -56,9 +56,7 @@ def advantage(members: Array, outsiders: Array, rule: ThresholdRule = best_thres
     return tpr - fpr, math.sqrt(tpr * (1 - tpr) / len(members) + fpr * (1 - fpr) / len(outsiders))
 
 
-def membership_figures(
-    scores: Array, is_member: Array, rule: ThresholdRule = best_threshold
-) -> dict[str, Any]:
+def membership_figures(scores: Array, is_member: Array, rule: ThresholdRule = best_threshold) -> dict[str, Any]:
     """An attack's figures, from scores that are higher for likely members.
 
     A rate is None when there are too few rows for it: each half needs one expected false positive.

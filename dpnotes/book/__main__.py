@@ -48,12 +48,8 @@ def main() -> int:
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"default: all of {', '.join(PARTS)}")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument(
-        "--data", action="append", default=[], metavar="NAME=PATH", help=", ".join(NEED_FILES)
-    )
-    parser.add_argument(
-        "--work", type=Path, default=Path("runs/shapes"), help="where the studies behind shapes.csv go"
-    )
+    parser.add_argument("--data", action="append", default=[], metavar="NAME=PATH", help=", ".join(NEED_FILES))
+    parser.add_argument("--work", type=Path, default=Path("runs/shapes"), help="where the studies behind shapes.csv go")
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--scheduler")
     given = parser.parse_args()

@@ -30,9 +30,7 @@ def peak_megabytes() -> float:
 def _cost(name: str, epsilon: float, rows: int, classes: int) -> tuple[float, float]:
     data = load_named("synthetic", [classes])[0]
     # A tiny fit first, so that imports and tracing are not timed. Calibration for the real size still is.
-    METHODS[name].make(1e3 if math.isfinite(epsilon) else epsilon, None, data.schema, 0).fit(
-        data.X[:50], data.y[:50]
-    )
+    METHODS[name].make(1e3 if math.isfinite(epsilon) else epsilon, None, data.schema, 0).fit(data.X[:50], data.y[:50])
     started = time.process_time()
     METHODS[name].make(epsilon, None, data.schema, 0).fit(data.X[:rows], data.y[:rows])
     return time.process_time() - started, peak_megabytes()

@@ -22,10 +22,10 @@ def answer(table: pd.DataFrame) -> str:
     epsilon = nearest_epsilon(table)
     means = table[table["epsilon"] == epsilon].groupby(["method", "delta"])["accuracy"].mean()
     return (
-        f"At ε = {epsilon:g} and δ = 10⁻⁵, the same network scores {means['pld', 1e-5]:.2f} with the tightest accountant and "
-        f"{means['plain', 1e-5]:.2f} with plain composition. Under RDP, shrinking δ from 10⁻⁵ to the paper's 10⁻¹⁰⁰ takes it from "
-        f"{means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. Both cautions together leave {means['plain', 1e-100]:.2f}, where "
-        f"guessing scores {table['majority_accuracy'].mean():.2f}."
+        f"At ε = {epsilon:g} and δ = 10⁻⁵, the same network scores {means['pld', 1e-5]:.2f} with the tightest"
+        f" accountant and {means['plain', 1e-5]:.2f} with plain composition. Under RDP, shrinking δ from 10⁻⁵ to the"
+        f" paper's 10⁻¹⁰⁰ takes it from {means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. Both cautions together"
+        f" leave {means['plain', 1e-100]:.2f}, where guessing scores {table['majority_accuracy'].mean():.2f}."
     )
 
 
@@ -73,7 +73,5 @@ def multipliers(shown: Shown) -> pd.DataFrame:
         S2Network(accountant=run.method).run(Task(schema, rows, epsilon, run.delta)).noise_multiplier
         for run in runs.itertuples()
     ]
-    wide = runs.assign(noise=[f"{each:,.1f}" for each in noise]).pivot(
-        index="delta", columns="method", values="noise"
-    )
+    wide = runs.assign(noise=[f"{each:,.1f}" for each in noise]).pivot(index="delta", columns="method", values="noise")
     return wide.rename(index="{:.0e}".format).reset_index(names=f"δ, at ε = {epsilon:g}")

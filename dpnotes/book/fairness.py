@@ -19,10 +19,11 @@ def answer(groups: pd.DataFrame) -> str:
     lines = []
     for method, paid in summarise(costs(groups), "cost", ["method", "group"]).groupby("method"):
         most, least = (paid.loc[end] for end in (paid["mean"].idxmax(), paid["mean"].idxmin()))
-        ends = [
-            f"{figure(each['mean'], each['low'], each['high'])} for {each['group']}" for each in (least, most)
-        ]
+        ends = [f"{figure(each['mean'], each['low'], each['high'])} for {each['group']}" for each in (least, most)]
         apart = "" if most["low"] > least["high"] else ", which the intervals cannot tell apart"
         lines.append(f"- `{method}`: from {ends[0]} to {ends[1]}{apart}.")
-    opening = f"It depends on the method. At ε = {nearest_epsilon(groups):g}, the accuracy that privacy takes from a group runs:"
+    opening = (
+        f"It depends on the method. At ε = {nearest_epsilon(groups):g}, the accuracy that privacy takes from a group"
+        " runs:"
+    )
     return "\n".join([opening, "", *lines])

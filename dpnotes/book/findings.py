@@ -32,7 +32,10 @@ def headline_chart(shown: Shown) -> Any:
     growth = points.groupby("method")["epsilon"].agg(lambda turns: turns.iloc[-1] / turns.iloc[0])
     title = "The ε that each method needs, as classes are added"
     if {"s3-nb", "paper-s3-nb"} <= set(growth.index):
-        title = f"Adding classes multiplies the ε that S3 Naive Bayes needs by {two_digits(growth['s3-nb'])}; the paper's noise rule makes it look like {two_digits(growth['paper-s3-nb'])}"
+        title = (
+            f"Adding classes multiplies the ε that S3 Naive Bayes needs by {two_digits(growth['s3-nb'])}; the paper's"
+            f" noise rule makes it look like {two_digits(growth['paper-s3-nb'])}"
+        )
     return inflection_chart(points, title)
 
 
@@ -40,7 +43,10 @@ def tally(verdicts: pd.DataFrame) -> str:
     def counted(arm: str) -> str:
         counts = verdicts[arm].value_counts()
         holds, fails, unclear = (counts.get(name, 0) for name in (claims.HOLDS, claims.FAILS, claims.UNCLEAR))
-        return f"{holds} {'holds' if holds == 1 else 'hold'}, {fails} {'fails' if fails == 1 else 'fail'} and {unclear} {'is' if unclear == 1 else 'are'} unclear"
+        return (
+            f"{holds} {'holds' if holds == 1 else 'hold'}, {fails} {'fails' if fails == 1 else 'fail'} and {unclear}"
+            f" {'is' if unclear == 1 else 'are'} unclear"
+        )
 
     return (
         f"Of the paper's {len(verdicts)} claims, by our criteria, {counted('as published')} when its methods run as "
@@ -51,8 +57,9 @@ def tally(verdicts: pd.DataFrame) -> str:
 def sentences(shown: Shown) -> list[str]:
     synthetic, sound = _synthetic(shown), with_every_method(shown.of("sound"))
     found = [
-        "The paper's winner, S3 Naive Bayes, adds too little noise: on synthetic data its accuracy turns at "
-        f"{sections.turn_range(synthetic, 'paper-s3-nb')}, but a sound version's at {sections.turn_range(synthetic, 's3-nb')}."
+        "The paper's winner, S3 Naive Bayes, sizes its noise without regard to the classes, and so has no guarantee: "
+        f"on synthetic data it learns half of what it can at {sections.turn_range(synthetic, 'paper-s3-nb')}, "
+        f"where a sound version needs {sections.turn_range(synthetic, 's3-nb')}."
     ]
     at_one = sound[sound["epsilon"] == 1].groupby([*TASK, "method"])["accuracy"].mean().unstack()
     if not at_one.empty:
@@ -65,10 +72,12 @@ def sentences(shown: Shown) -> list[str]:
         local = means.index.str.startswith("s1")
         if local.any() and not local.all():
             found.append(
-                f"Input noise alone needs no trusted curator, and pays for it: at ε = 1 its best mean accuracy is {means[local].max():.2f}, against {means[~local].max():.2f} for later noise."
+                "Input noise alone needs no trusted curator, and pays for it: at ε = 1 its best mean accuracy is"
+                f" {means[local].max():.2f}, against {means[~local].max():.2f} for later noise."
             )
     found.append(
-        f"At ε up to 1, the paper's membership attack gets an advantage of at most {sections.peak(sound[sound['epsilon'] <= 1], 'salem_mi')} "
-        "from a sound method, which shows only that it is a weak attack: the guarantee is what protects."
+        "At ε up to 1, the paper's membership attack gets an advantage of at most"
+        f" {sections.peak(sound[sound['epsilon'] <= 1], 'salem_mi')} from a sound method, which is no proof of safety:"
+        " [stronger attacks](strong_attacks.ipynb) exist."
     )
     return [*found, tally(sections.verdicts(sections.arms(shown.table)))]

@@ -44,9 +44,7 @@ def rankings(shown: Shown) -> pd.DataFrame:
         top = trials[trials["epsilon"] == trials["epsilon"].max()]
         for attack in dict.fromkeys([PAPERS_ATTACK, _strongest(shown, table[table["dataset"] == dataset])]):
             means = top.groupby("method")[column_of(attack)].mean().sort_values(ascending=False)
-            order = " > ".join(
-                f"{name.removeprefix('paper-')}\u00a0{mean:z.3f}" for name, mean in means.items()
-            )
+            order = " > ".join(f"{name.removeprefix('paper-')}\u00a0{mean:z.3f}" for name, mean in means.items())
             rows.append((dataset, family, f"{top['epsilon'].max():g}", attack, order))
     return pd.DataFrame(rows, columns=["data", "methods", "ε", "attack", "advantage, in order"])
 
@@ -63,35 +61,30 @@ def answer(shown: Shown) -> list[str]:
             for name in (PAPERS_ATTACK, attack)
         )
         change = (
-            "the order of methods stays"
-            if list(weak.index) == list(strong.index)
-            else "the order of methods changes"
+            "the order of methods stays" if list(weak.index) == list(strong.index) else "the order of methods changes"
         )
         sentences.append(
-            f"Among the {'paper’s' if family == 'paper' else family} methods, {change}: the paper's attack finds most in `{weak.index[0]}` "
-            f"({weak.iloc[0]:.2f}), and `{attack}` in `{strong.index[0]}` ({strong.iloc[0]:.2f})."
+            f"Among the {'paper’s' if family == 'paper' else family} methods, {change}: the paper's attack finds most"
+            f" in `{weak.index[0]}` ({weak.iloc[0]:.2f}), and `{attack}` in `{strong.index[0]}` ({strong.iloc[0]:.2f})."
         )
     paragraphs = [
-        f"On {table['dataset'].iloc[0]} data with {table['classes'].max()} classes, at ε = {top['epsilon'].max():g}, the strongest attack is `{attack}`. "
-        + " ".join(sentences)
+        f"On {table['dataset'].iloc[0]} data with {table['classes'].max()} classes, at ε = {top['epsilon'].max():g},"
+        f" the strongest attack is `{attack}`. " + " ".join(sentences)
     ]
     for method, title in NETWORK_TWINS.items():
         twin = twin_rows(table[table["method"] == method])
-        rates = pd.Series(
-            {name: twin[f"{column_of(name)}_tpr_at_1pct"].mean() for name in _attacks(shown)}
-        ).dropna()
+        rates = pd.Series({name: twin[f"{column_of(name)}_tpr_at_1pct"].mean() for name in _attacks(shown)}).dropna()
         if len(rates):
             paragraphs.append(
-                f"Without privacy, at 1% false positives, `{rates.idxmax()}` finds {rates.max():.1%} of the members of {title}, and the paper's attack {rates[PAPERS_ATTACK]:.1%}."
+                f"Without privacy, at 1% false positives, `{rates.idxmax()}` finds {rates.max():.1%} of the members of"
+                f" {title}, and the paper's attack {rates[PAPERS_ATTACK]:.1%}."
             )
     return [paragraphs[0], " ".join(paragraphs[1:])]
 
 
 def advantage_charts(shown: Shown) -> Iterator[Any]:
     for dataset, table in _curves(shown).groupby("dataset", sort=False):
-        table = table.assign(
-            family=table["family"].replace({"paper": "as published", "sound": "equal guarantees"})
-        )
+        table = table.assign(family=table["family"].replace({"paper": "as published", "sound": "equal guarantees"}))
         for attack in dict.fromkeys([PAPERS_ATTACK, _strongest(shown, private_rows(table))]):
             chart = study_charts.attack_chart(table, attack, shown.ceilings, panel="family")
             chart.title["text"] = [f"On {dataset} data,", *chart.title["text"]]
@@ -129,16 +122,12 @@ def low_rate_counts(shown: Shown) -> pd.DataFrame:
                 "attack": attack,
                 "AUC": trials[f"{column}_auc"].mean(),
             }
-            rows.append(
-                row | {f"TPR at {rate}% FPR": _rate_in_words(trials, column, rate) for rate in ("1", "0.1")}
-            )
+            rows.append(row | {f"TPR at {rate}% FPR": _rate_in_words(trials, column, rate) for rate in ("1", "0.1")})
     return pd.DataFrame(rows)
 
 
 def _counts(trials: pd.DataFrame, column: str, rate: str) -> tuple[int, ...] | None:
-    counts = trials[
-        [f"{column}_true_at_{rate}pct", f"{column}_false_at_{rate}pct", f"{column}_rows"]
-    ].dropna()
+    counts = trials[[f"{column}_true_at_{rate}pct", f"{column}_false_at_{rate}pct", f"{column}_rows"]].dropna()
     return None if counts.empty else tuple(map(int, counts.sum()))
 
 
@@ -156,8 +145,7 @@ def attribute_hits(shown: Shown) -> pd.DataFrame:
         baseline=shown.table.groupby(["dataset", "repeat"])["impute_ai_outsider_hits"].transform("mean")
     )
     table = table[
-        (table["method"] == "s2-nn")
-        | (table["method"].isin(["s3-nb", "paper-s2-nn"]) & np.isinf(table["epsilon"]))
+        (table["method"] == "s2-nn") | (table["method"].isin(["s3-nb", "paper-s2-nn"]) & np.isinf(table["epsilon"]))
     ]
     means = table.groupby(["dataset", "method", "epsilon"], sort=False)[
         ["yeom_ai_member_hits", "yeom_ai_outsider_hits", "baseline"]
@@ -175,9 +163,7 @@ def bracket_chart(shown: Shown, audits: pd.DataFrame) -> Any:
     epsilon, marks = study_charts.nearest_epsilon(shown.table), []
     for method, trials in shown.table[shown.table["epsilon"] == epsilon].groupby("method", sort=False):
         counts = [
-            _counts(task, column_of(attack), "1")
-            for _, task in trials.groupby("dataset")
-            for attack in _attacks(shown)
+            _counts(task, column_of(attack), "1") for _, task in trials.groupby("dataset") for attack in _attacks(shown)
         ]
         confidence = 1 - 0.05 / len(counts)  # the best of several tries
         # Members replace other rows, which is two steps from a blank.
@@ -204,10 +190,14 @@ def bracket_chart(shown: Shown, audits: pd.DataFrame) -> Any:
         ),
     ).properties(width=WIDTH, height=20 * data["method"].nunique())
     best = data.groupby("by")["epsilon"].max()
-    title = f"At a stated ε of {epsilon:g}, attacks on typical rows show at most {best.get('best attack, typical rows', 0):.2f}, and audits up to {best.get('audit, worst row', 0):.1f}"
+    title = (
+        f"At a stated ε of {epsilon:g}, attacks on typical rows show at most"
+        f" {best.get('best attack, typical rows', 0):.2f}, and audits up to {best.get('audit, worst row', 0):.1f}"
+    )
     return finish(
         chart,
         title,
         f"Lower bounds on ε for each method. {title}.",
-        "Dashed: what the stated ε allows. A mark to its right contradicts the claim. Marks are 95% lower bounds; the attack's comes from its TPR at 1% FPR.",
+        "Dashed: what the stated ε allows. A mark to its right contradicts the claim. Marks are 95% lower bounds; the"
+        " attack's comes from its TPR at 1% FPR.",
     )

@@ -88,9 +88,7 @@ def _attack_plans(data: str, classes: int) -> list[Plan]:
 def _delta_plan(delta: float) -> Plan:
     usable = [name for name in ACCOUNTANTS if name != "pld" or delta >= SMALLEST_PLD_DELTA]
     methods = tuple((name, S2Network(accountant=name)) for name in usable)
-    return Plan(
-        f"delta-{delta:.0e}", "synthetic", (10,), methods, 3, (1, 10), {"delta": delta, "attacks": "yeom-mi"}
-    )
+    return Plan(f"delta-{delta:.0e}", "synthetic", (10,), methods, 3, (1, 10), {"delta": delta, "attacks": "yeom-mi"})
 
 
 CLUSTERED = (2, 10, 20, 50, 100)

@@ -82,9 +82,7 @@ def results_for(
     }
     if profile == "published":
         if seed != 0 or files:
-            raise InputError(
-                "The published results have seed 0 and fixed data. Set profile to quick or full."
-            )
+            raise InputError("The published results have seed 0 and fixed data. Set profile to quick or full.")
         return _published(plans, chosen, repeats)
 
     root = Path(out or f"runs/{profile}{f'-seed-{seed}' if seed else ''}")
@@ -113,9 +111,7 @@ def _published(plans: list[Plan], chosen: dict[str, tuple[Any, ...] | None], rep
     paths = {plan.folder: published_path(plan.folder) for plan in plans}
     records = {folder: Record.read(path) for folder, path in paths.items() if (path / MANIFEST).is_file()}
     if not records:
-        raise InputError(
-            "There are no published results here. Run this in a checkout, or set profile to quick."
-        )
+        raise InputError("There are no published results here. Run this in a checkout, or set profile to quick.")
     own = [folder for folder in records if paths[folder].parent.resolve() != PUBLISHED.resolve()]
     note = "*This page shows the **published** profile: stored results, read from `book/results`.*"
     if own:
@@ -151,27 +147,24 @@ def _shown(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:
             & table["epsilon"].isin(epsilons)
         )
         table = table[asked & (table["repeat"] < plan.repeats)]
-        table = table[
-            table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == len(epsilons)
-        ]
+        table = table[table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == len(epsilons)]
         tables.append(table.assign(folder=plan.folder))
         done += len(table) // len(epsilons)
         planned += len(plan.classes) * len(plan.methods) * plan.repeats
     if not done:
         raise InputError("No results match these parameters. Loosen them, or set profile to quick or full.")
     if done < planned:
-        note += f" *The grid is not yet whole: {done} of its {planned} curves have been run. A curve with one repeat has no interval.*"
-    return Shown(
-        list(records.values()), pd.concat(tables, ignore_index=True).replace({"dataset": TITLES}), note
-    )
+        note += (
+            f" *The grid is not yet whole: {done} of its {planned} curves have been run. A curve with one repeat has no"
+            " interval.*"
+        )
+    return Shown(list(records.values()), pd.concat(tables, ignore_index=True).replace({"dataset": TITLES}), note)
 
 
 def _quick(plan: Plan) -> Plan:
     classes = tuple(count for count in plan.classes if count in QUICK_CLASSES) or plan.classes[:1]
     epsilons = tuple(epsilon for epsilon in plan.epsilons if epsilon in QUICK_EPSILONS)
-    methods = tuple(
-        method for method in plan.methods if method != "tfprivacy-nn"
-    )  # slow, and not on every Python
+    methods = tuple(method for method in plan.methods if method != "tfprivacy-nn")  # slow, and not on every Python
     repeats = min(plan.repeats, QUICK_REPEATS)
     return replace(
         plan,
@@ -183,9 +176,7 @@ def _quick(plan: Plan) -> Plan:
     )
 
 
-def _changed(
-    plan: Plan, chosen: dict[str, tuple[Any, ...] | None], repeats: int | None, siblings: list[Plan]
-) -> Plan:
+def _changed(plan: Plan, chosen: dict[str, tuple[Any, ...] | None], repeats: int | None, siblings: list[Plan]) -> Plan:
     """A method that no plan of the folder has joins its first plan. A class count must be one that the data has."""
     methods, classes = plan.methods, plan.classes
     if chosen["methods"]:
@@ -196,9 +187,7 @@ def _changed(
             for given in chosen["methods"]
             for name in ([given] if given in known else [each.name for each in find_methods([given])])
         ]
-        methods = tuple(
-            method for method, name in zip(plan.methods, plan.method_names, strict=True) if name in asked
-        )
+        methods = tuple(method for method, name in zip(plan.methods, plan.method_names, strict=True) if name in asked)
         if plan.method_names[:1] == own_folder[0].method_names[:1]:
             methods += tuple(name for name in asked if name not in known)
     if chosen["classes"]:

@@ -31,22 +31,19 @@ def curves_by_method(shown: Shown, table: pd.DataFrame, attack: str | None = Non
     else:
         turns = points.groupby("method")["epsilon"].median().dropna().sort_values()
         title = (
-            f"Accuracy turns first for {turns.index[0]} (near ε = {two_digits(turns.iloc[0])}) and last for {turns.index[-1]} (near {two_digits(turns.iloc[-1])})"
+            f"Accuracy turns first for {turns.index[0]} (near ε = {two_digits(turns.iloc[0])}) and last for"
+            f" {turns.index[-1]} (near {two_digits(turns.iloc[-1])})"
             if len(turns) > 1
             else ""
         )
-        display(
-            study_charts.loss_chart(table, colour="classes", panel="method", inflections=points, title=title)
-        )
+        display(study_charts.loss_chart(table, colour="classes", panel="method", inflections=points, title=title))
     inflection_table(points, ["classes"])
 
 
 def inflection_table(points: pd.DataFrame, rows: list[str]) -> None:
     notebook.say("The ε of each inflection point, with its 95% interval:")
     words = [in_words(row.epsilon, row.low, row.high) for row in points.itertuples()]
-    notebook.table(
-        points.assign(words=words).pivot(index=rows, columns="method", values="words").reset_index()
-    )
+    notebook.table(points.assign(words=words).pivot(index=rows, columns="method", values="words").reset_index())
 
 
 def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str, digits: int = 3) -> None:
@@ -55,9 +52,7 @@ def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str
         "epsilon" if "epsilon" in [*rows, columns] else rows, kind="stable"
     )
     if "epsilon" in summary:
-        summary["epsilon"] = [
-            f"ε = {each:g}" if math.isfinite(each) else "no privacy" for each in summary["epsilon"]
-        ]
+        summary["epsilon"] = [f"ε = {each:g}" if math.isfinite(each) else "no privacy" for each in summary["epsilon"]]
     cells = summary.assign(cell=with_interval(summary, digits)).pivot_table(
         index=rows, columns=columns, values="cell", aggfunc="first", sort=False
     )
@@ -76,15 +71,10 @@ def peak(table: pd.DataFrame, measure: str) -> str:
 def turn_range(table: pd.DataFrame, method: str) -> str:
     """How a method's inflection point runs from the fewest classes to the most, in words."""
     points = (
-        inflections(table[table["method"] == method], by=("classes",))
-        .dropna(subset="epsilon")
-        .sort_values("classes")
+        inflections(table[table["method"] == method], by=("classes",)).dropna(subset="epsilon").sort_values("classes")
     )
     ends = (
-        [
-            f"ε = {two_digits(row.epsilon)} with {row.classes} classes"
-            for row in points.iloc[[0, -1]].itertuples()
-        ]
+        [f"ε = {two_digits(row.epsilon)} with {row.classes} classes" for row in points.iloc[[0, -1]].itertuples()]
         if len(points)
         else []
     )
@@ -109,13 +99,10 @@ def evidence_table(evidence: dict[str, list[claims.Evidence]]) -> None:
     columns = {name: [_measured(each) for each in tests] for name, tests in evidence.items()}
     notebook.table(
         pd.DataFrame(
-            {"quantity": [each.quantity for each in first], "needs": [_needed(each) for each in first]}
-            | columns
+            {"quantity": [each.quantity for each in first], "needs": [_needed(each) for each in first]} | columns
         )
     )
-    notebook.say(
-        " ".join(f"{name.capitalize()}: **{claims.verdict_of(tests)}**." for name, tests in evidence.items())
-    )
+    notebook.say(" ".join(f"{name.capitalize()}: **{claims.verdict_of(tests)}**." for name, tests in evidence.items()))
 
 
 def _measured(evidence: claims.Evidence) -> str:

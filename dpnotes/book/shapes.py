@@ -44,9 +44,7 @@ def measure_shapes(
             rng.permutation(whole.X.shape[1])[:features],
         )
         schema = replace(whole.schema, columns=tuple(whole.schema.columns[at] for at in columns))
-        part = replace(
-            whole, X=whole.X[np.ix_(kept, columns)], y=whole.y[kept], schema=schema, benchmark=False
-        )
+        part = replace(whole, X=whole.X[np.ix_(kept, columns)], y=whole.y[kept], schema=schema, benchmark=False)
         folder = work / f"{name}-{rows}-{features}-{classes}"
         results = api.study(
             part,
@@ -74,8 +72,6 @@ def held_out_shapes(records: Iterable[Record]) -> pd.DataFrame:
 
 
 def _points(found: list[pd.DataFrame], *, held_out: bool) -> pd.DataFrame:
-    table = pd.concat(found, ignore_index=True)[
-        ["dataset", "rows", "features", "classes", "method", "epsilon"]
-    ]
+    table = pd.concat(found, ignore_index=True)[["dataset", "rows", "features", "classes", "method", "epsilon"]]
     revisions = [METHODS[name].revision for name in table["method"]]
     return table.round({"epsilon": 5}).assign(held_out=held_out, revision=revisions)

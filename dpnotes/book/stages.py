@@ -10,11 +10,7 @@ def answer(table: pd.DataFrame) -> str:
     """The spread of accuracy over stages with the model fixed, against that over models with the stage fixed."""
     epsilon = nearest_epsilon(table)
     means = (
-        table[table["epsilon"] == epsilon]
-        .groupby(["dataset", "method"])["accuracy"]
-        .mean()
-        .groupby("method")
-        .mean()
+        table[table["epsilon"] == epsilon].groupby(["dataset", "method"])["accuracy"].mean().groupby("method").mean()
     )
     needed = ["s1-lr", "s2-lr", "s3-lr", "s1-synth", "s2-nn", "s3-nb"]
     if not set(needed) <= set(means.index):
@@ -22,10 +18,11 @@ def answer(table: pd.DataFrame) -> str:
     by_stage = means[["s1-lr", "s2-lr", "s3-lr"]]
     by_model = max(abs(means["s2-lr"] - means["s2-nn"]), abs(means["s3-lr"] - means["s3-nb"]))
     return (
-        f"The {'stage' if by_stage.max() - by_stage.min() > by_model else 'model'} matters more. At ε = {epsilon:g}, averaged over "
-        f"{', '.join(table['dataset'].unique())}, logistic regression scores {means['s1-lr']:.3f} at S1, {means['s2-lr']:.3f} at S2 and "
-        f"{means['s3-lr']:.3f} at S3. Swapping it for a network at S2, or Naive Bayes at S3, changes accuracy by at most {by_model:.3f}. "
-        f"With a trusted curator, input noise scores {means['s1-synth']:.3f}: the rest of S1's loss is the price of trusting nobody."
+        f"The {'stage' if by_stage.max() - by_stage.min() > by_model else 'model'} matters more. At ε = {epsilon:g},"
+        f" averaged over {', '.join(table['dataset'].unique())}, logistic regression scores {means['s1-lr']:.3f} at S1,"
+        f" {means['s2-lr']:.3f} at S2 and {means['s3-lr']:.3f} at S3. Swapping it for a network at S2, or Naive Bayes"
+        f" at S3, changes accuracy by at most {by_model:.3f}. With a trusted curator, input noise scores"
+        f" {means['s1-synth']:.3f}: the rest of S1's loss is the price of trusting nobody."
     )
 
 
@@ -36,8 +33,7 @@ def against_library(table: pd.DataFrame) -> pd.DataFrame:
     )
     for (dataset, epsilon), trials in private_rows(table).groupby(["dataset", "epsilon"]):
         ours, theirs = (
-            trials[trials["family"] == family].groupby("method")["accuracy"].mean()
-            for family in ("sound", "library")
+            trials[trials["family"] == family].groupby("method")["accuracy"].mean() for family in ("sound", "library")
         )
         if len(ours) and len(theirs):
             rows.append(

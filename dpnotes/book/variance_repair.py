@@ -22,9 +22,7 @@ def noise_taken_apart(epsilons: Sequence[float], repeats: int, seed: int) -> pd.
     but a floor under the variances, at the typical size of the noisy ones that were near zero."""
     data = load_named("adult")[0]
     rows = [
-        (*row, repeat)
-        for repeat in range(repeats)
-        for row in _one_split(data, epsilons, Noise(seed_of(seed, repeat)))
+        (*row, repeat) for repeat in range(repeats) for row in _one_split(data, epsilons, Noise(seed_of(seed, repeat)))
     ]
     return pd.DataFrame(rows, columns=["variant", "epsilon", "acl", "repeat"])
 
@@ -38,9 +36,7 @@ def _one_split(data: Dataset, epsilons: Sequence[float], noise: Noise) -> Iterat
     def accuracy(means: Array, variances: Array) -> float:
         changed = copy(plain)
         changed.theta_, changed.var_ = means, variances
-        return float(
-            np.mean(from_gaussian_nb(encoding, changed).logits(data.X[test]).argmax(axis=1) == data.y[test])
-        )
+        return float(np.mean(from_gaussian_nb(encoding, changed).logits(data.X[test]).argmax(axis=1) == data.y[test]))
 
     baseline = accuracy(plain.theta_, plain.var_)
     for epsilon in epsilons:

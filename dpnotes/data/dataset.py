@@ -34,9 +34,7 @@ class Dataset:
     def features_fingerprint(self) -> str:
         """A checksum of the encoded rows, in order, and of their domain."""
         domain = [
-            (float(column.lower), float(column.upper), column.closed)
-            if isinstance(column, Numeric)
-            else column.levels
+            (float(column.lower), float(column.upper), column.closed) if isinstance(column, Numeric) else column.levels
             for column in self.schema.columns
         ]
         digest = hashlib.sha256(repr(domain).encode())

@@ -27,8 +27,7 @@ class Numeric:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.upper - self.lower) and self.lower < self.upper):
             raise InputError(
-                f"Column {self.name!r} needs finite bounds with lower < upper, "
-                f"not {self.lower} and {self.upper}."
+                f"Column {self.name!r} needs finite bounds with lower < upper, not {self.lower} and {self.upper}."
             )
 
 

@@ -57,9 +57,7 @@ def open_data(
         elif data.replace("-", "").replace("_", "").isalnum():
             raise unknown_name("file or data set", data, DATASETS)
     if not isinstance(data, Data):
-        raise InputError(
-            f"Data must be a name, a file, a DataFrame or a Dataset, not a {type(data).__name__}."
-        )
+        raise InputError(f"Data must be a name, a file, a DataFrame or a Dataset, not a {type(data).__name__}.")
     if not isinstance(data, Dataset):
         data = load_table(data, reading, None if schema is None else schema_file_of(schema), rng=rng)[0]
     if classes is not None and list(classes) != [data.classes]:

@@ -104,9 +104,7 @@ def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
 
 def load(folder: Path) -> Release:
     if not (folder / MANIFEST).is_file():
-        raise InputError(
-            f"{folder} is not a released model: it has no {MANIFEST}. `dpnotes release` makes one."
-        )
+        raise InputError(f"{folder} is not a released model: it has no {MANIFEST}. `dpnotes release` makes one.")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
@@ -118,9 +116,7 @@ def load(folder: Path) -> Release:
         if hashlib.sha256(weights).hexdigest() != manifest["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} does not match its checksum")
         schema = schema_file.schema
-        model = _KINDS[manifest["kind"]](
-            Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False))
-        )
+        model = _KINDS[manifest["kind"]](Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
         if model.log_proba(np.zeros((1, len(schema.columns)))).shape != (1, len(schema.classes)):
             raise ValueError(f"{SCHEMA} does not match the weights")
         return Release(

@@ -22,9 +22,7 @@ def privacy_statement(method: str, guarantee: Guarantee, rows: int, label: str) 
     if unit != "person":
         limits.append("The guarantee is for one row. For a person with several rows it is weaker.")
     if guarantee.trust == LOCAL:
-        limits.append(
-            "The rows were randomised here, after collection, so whoever made this release saw them."
-        )
+        limits.append("The rows were randomised here, after collection, so whoever made this release saw them.")
     return "\n\n".join(
         [
             "PRIVACY STATEMENT",

@@ -126,12 +126,8 @@ def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset])
         epsilons=sorted({*old.epsilons, *study.epsilons}),
         repeats=max(old.repeats, study.repeats),
         methods=old.methods
-        | {
-            method.name: _method_entry(method) | {"attack_rows": study.attack_rows}
-            for method in study.methods
-        },
-        attacks=old.attacks
-        | {name: _attack_entry(attack, study.references) for name, attack in study.attacks.items()},
+        | {method.name: _method_entry(method) | {"attack_rows": study.attack_rows} for method in study.methods},
+        attacks=old.attacks | {name: _attack_entry(attack, study.references) for name, attack in study.attacks.items()},
         groups=list(dict.fromkeys([*old.groups, *study.groups])),
         libraries=dict(_installed_versions()),
     )
@@ -147,19 +143,15 @@ def _differences(old: Manifest, new: Manifest) -> Iterator[str]:
     same_labels = old.fingerprints.items() <= new.fingerprints.items() and (
         old.data["benchmark"] or len(new.fingerprints) == 1
     )
-    if not same_labels or any(
-        old.data[part] != new.data[part] for part in ("features_fingerprint", "columns")
-    ):
+    if not same_labels or any(old.data[part] != new.data[part] for part in ("features_fingerprint", "columns")):
         yield f"its data ({old.data['name']}) differs in rows, order, label or schema"
         return
     compared = [(name, was, getattr(new.settings, name)) for name, was in asdict(old.settings).items()]
     compared += [
-        ("attack_rows", was["attack_rows"], new.methods[name]["attack_rows"])
-        for name, was in old.methods.items()
+        ("attack_rows", was["attack_rows"], new.methods[name]["attack_rows"]) for name, was in old.methods.items()
     ]
     compared += [
-        ("references", was["references"], new.attacks[name]["references"])
-        for name, was in old.attacks.items()
+        ("references", was["references"], new.attacks[name]["references"]) for name, was in old.attacks.items()
     ]
     for name, was, now in dict.fromkeys(compared):
         if was != now and name != "test_size":

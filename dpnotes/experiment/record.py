@@ -51,8 +51,7 @@ class Record:
         """Each finished trial's place in the grid, and its measures by name."""
         manifest, stored = self.manifest, []
         stamps = {
-            method: {name: manifest.stamp(name, method) for name in manifest.measures()}
-            for method in manifest.methods
+            method: {name: manifest.stamp(name, method) for name in manifest.measures()} for method in manifest.methods
         }
         for classes, method, epsilon, repeat in manifest.grid():
             held = self.trials.get(manifest.key(classes, method, epsilon, repeat), {})
@@ -74,7 +73,7 @@ class Record:
             for place, measures in self._stored
         )
         table = table.reindex(columns=list(dict.fromkeys([*LEADING_COLUMNS, *table.columns])))
-        return table.astype({name: float for name in table.columns[table.isna().all()]})
+        return table.astype(dict.fromkeys(table.columns[table.isna().all()], float))
 
     def _row(self, place: Figures, measures: dict[str, Figures], baseline: float | None) -> Figures:
         entry = self.manifest.methods[place["method"]]
@@ -121,9 +120,7 @@ class Record:
     @cached_property
     def groups(self) -> pd.DataFrame:
         """Accuracy and membership advantage within each group."""
-        return pd.DataFrame(
-            place | group for place, figures in self._group_measures() for group in figures["groups"]
-        )
+        return pd.DataFrame(place | group for place, figures in self._group_measures() for group in figures["groups"])
 
     @cached_property
     def gaps(self) -> pd.DataFrame:

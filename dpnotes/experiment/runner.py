@@ -47,19 +47,11 @@ def missing_trials(study: Study, classes: Sequence[int], manifest: Manifest, sto
             for epsilon in (math.inf, *study.epsilons):
                 for method in study.methods:
                     key = manifest.key(count, method.name, epsilon, repeat)
-                    stamps = {
-                        name: manifest.stamp(name, method.name) for name in _measures(study, epsilon, repeat)
-                    }
-                    lacking = {
-                        name: stamp
-                        for name, stamp in stamps.items()
-                        if stamp not in store.trials.get(key, {})
-                    }
+                    stamps = {name: manifest.stamp(name, method.name) for name in _measures(study, epsilon, repeat)}
+                    lacking = {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
                     if lacking and (method.takes_epsilon or math.isinf(epsilon)):
                         attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
-                        references = study.references * any(
-                            attack.needs_references for attack in attacks.values()
-                        )
+                        references = study.references * any(attack.needs_references for attack in attacks.values())
                         trials.setdefault(
                             key,
                             Trial(

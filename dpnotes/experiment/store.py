@@ -112,9 +112,7 @@ def opened_for_writing(folder: Path) -> Iterator[Store]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise InputError(
-            f"Another study is running in {folder}. Wait for it, or choose another folder."
-        ) from None
+        raise InputError(f"Another study is running in {folder}. Wait for it, or choose another folder.") from None
     try:
         yield Store(folder)
     finally:

@@ -85,9 +85,7 @@ class Trial:
     def fit(self, data: Dataset, rows: Array, *purpose: object) -> PrivateClassifier:
         for name, value in ONE_THREAD.items():
             os.environ.setdefault(name, value)
-        estimator = self.method.make(
-            self.epsilon, self.settings.delta, data.schema.coded(), self.seed(*purpose)
-        )
+        estimator = self.method.make(self.epsilon, self.settings.delta, data.schema.coded(), self.seed(*purpose))
         return estimator.fit(data.X[rows], data.y[rows])
 
 
@@ -144,10 +142,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
             return {"advantage": figures["advantage"]} | figures | {"seconds": time.process_time() - began}
 
         taken = {name: measure(name) for name in trial.measures}
-    return {
-        trial.measures[name]: values if name == GUARANTEE else _plain(values)
-        for name, values in taken.items()
-    }
+    return {trial.measures[name]: values if name == GUARANTEE else _plain(values) for name, values in taken.items()}
 
 
 def _plain(value: Any) -> Any:

@@ -25,9 +25,7 @@ def utility(log_proba: Array, y: Array, training_labels: Array) -> dict[str, Any
             y, predicted, labels=present, average="macro", zero_division=0
         )
     by_class = np.ascontiguousarray(log_proba.T)
-    areas = [
-        auc(by_class[label][y == label], by_class[label][y != label]) for label in present if len(present) > 1
-    ]
+    areas = [auc(by_class[label][y == label], by_class[label][y != label]) for label in present if len(present) > 1]
     return {
         "accuracy": float(np.mean(predicted == y)),
         "majority_accuracy": float(np.mean(y == np.bincount(training_labels).argmax())),
@@ -55,14 +53,8 @@ def by_group(position: int, X: Array, y: Array, log_proba: Array, target: Target
     groups = []
     for code in large:
         own, attacked = codes == code, target.X[:, position] == code
-        members, outsiders = (
-            -target.losses[attacked & side] for side in (target.is_member, ~target.is_member)
-        )
-        leak = (
-            advantage(members, outsiders)[0]
-            if min(len(members), len(outsiders)) >= SMALLEST_GROUP / 2
-            else None
-        )
+        members, outsiders = (-target.losses[attacked & side] for side in (target.is_member, ~target.is_member))
+        leak = advantage(members, outsiders)[0] if min(len(members), len(outsiders)) >= SMALLEST_GROUP / 2 else None
         accuracy = float(np.mean(predicted[own] == y[own]))
         groups.append({"group": names[code], "rows": int(own.sum()), "accuracy": accuracy, "advantage": leak})
     figures: dict[str, Any] = {"groups": groups}

@@ -110,9 +110,7 @@ def cluster_workers(tables: Tables, address: str) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=2 * CONNECT_SECONDS)
             versions = set(client.run(metadata.version, "dpnotes").values())
         except TimeoutError:
-            raise InputError(
-                f"The scheduler at {address} has no workers. Start one with `dask worker`."
-            ) from None
+            raise InputError(f"The scheduler at {address} has no workers. Start one with `dask worker`.") from None
         except metadata.PackageNotFoundError:
             versions = {"none"}
         if versions != {metadata.version("dpnotes")}:

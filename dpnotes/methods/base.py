@@ -92,9 +92,7 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
             else task.guarantee(delta=0.0, standing=NOT_PRIVATE, accountant="no noise")
         )
         schema = task.schema
-        read_off = (
-            (f"{', '.join(schema.from_data)}, which came from the private rows",) if schema.from_data else ()
-        )
+        read_off = (f"{', '.join(schema.from_data)}, which came from the private rows",) if schema.from_data else ()
         gaps = (*own.not_covered, *read_off, *(noise.not_covered if task.private else ()))
         return replace(own, unit=schema.unit, schema_source=schema.source, not_covered=gaps)
 
@@ -122,9 +120,7 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
             schema = bounds_of(X, tuple(np.unique(y).tolist()))
         labels = pd.Index(schema.classes).get_indexer(y)
         if (labels < 0).any():
-            raise InputError(
-                f"Label {y[labels < 0].tolist()[0]!r} is not among the classes {schema.classes}."
-            )
+            raise InputError(f"Label {y[labels < 0].tolist()[0]!r} is not among the classes {schema.classes}.")
         task = Task(
             schema,
             len(X),

@@ -72,7 +72,9 @@ class ReportReader:
         total = towards_mean(spread - self.noise_variance, error)
         total += (TYPICAL_VARIANCE - total) * error / (error + len(error) * TYPICAL_VARIANCE**2)
         total = np.maximum(total, np.minimum(np.sqrt(error), TYPICAL_VARIANCE)) + 1e-8
-        means = denoised_means(self.encoding, pooled, pooled_variance, effects, effect_variance, total)
+        # A large class makes up most of the pool, so cannot lie far from it. Under this much noise, err low.
+        room = 0.5 * ((1 - priors[:, None]) / (1 - 1 / self.classes)) ** 2
+        means = denoised_means(self.encoding, pooled, pooled_variance, effects, effect_variance, total, room)
 
         offsets = means[:, numeric] - priors @ means[:, numeric]
         between = priors @ offsets**2
@@ -80,7 +82,7 @@ class ReportReader:
         raw = dilution * (by_class @ squares - class_counts[:, numeric] * spread) / sizes[:, numeric] - (
             offsets**2 - between
         )
-        effects, doubt = class_effects(raw, dilution**2 * square_variance / sizes[:, numeric], within**2)
+        effects, doubt = class_effects(raw, dilution**2 * square_variance / sizes[:, numeric], room * within**2)
         return ClassStatistics(
             self.encoding, priors, means, np.maximum(within + effects, np.sqrt(doubt) + 0.1 * within)
         )
@@ -116,16 +118,12 @@ class ReportReader:
             if isinstance(column, Numeric):
                 mean, variance = fitted.means[y, block.start], next(variances)[y]
                 trust = ~np.isnan(cells) * variance / (variance + self.noise_variance)
-                drawn = rng.normal(
-                    mean + trust * (np.nan_to_num(cells) - mean), np.sqrt((1 - trust) * variance)
-                )
+                drawn = rng.normal(mean + trust * (np.nan_to_num(cells) - mean), np.sqrt((1 - trust) * variance))
                 X[:, position] = column.lower + (drawn + 1) / 2 * (column.upper - column.lower)
             else:
                 rates = fitted.means[:, block]
                 rates = np.column_stack([1 - rates, rates]) if column.levels == 2 else rates
-                honest = (
-                    ~np.isnan(cells) * self.truth[block.start] * rates[y, np.nan_to_num(cells).astype(int)]
-                )
+                honest = ~np.isnan(cells) * self.truth[block.start] * rates[y, np.nan_to_num(cells).astype(int)]
                 is_kept = rng.random(len(y)) * (honest + self.chance[block.start]) < honest
                 X[:, position] = np.where(is_kept, cells, draw_levels(rates, y, rng))
         return X, y

@@ -49,9 +49,7 @@ def fit_dense(
     """Scale, at the cost of `run.prelude`, then train on `run`'s batches."""
     encoding = Encoding(task.schema)
     inputs = encoding(X, np.float32)
-    scaling = private_scaling(encoding, inputs, task.rows, Mechanism(2, run.prelude or 0), noise).resized(
-        ROW_LENGTH
-    )
+    scaling = private_scaling(encoding, inputs, task.rows, Mechanism(2, run.prelude or 0), noise).resized(ROW_LENGTH)
     batch_size = run.rate * task.rows
     learning_rate = _learning_rate(hidden, run.noise_multiplier / batch_size)
     schedule = Schedule(

@@ -64,9 +64,7 @@ class DiffprivlibForest(PrivateClassifier):
         from diffprivlib import models
 
         encoding = Encoding(task.schema, plain=True)
-        forest = models.RandomForestClassifier(
-            classes=np.arange(task.classes), **_settings(task, encoding, noise)
-        )
+        forest = models.RandomForestClassifier(classes=np.arange(task.classes), **_settings(task, encoding, noise))
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             return EstimatorModel(encoding, forest.fit(encoding(X), y))
 

@@ -58,9 +58,7 @@ class Model:
         This plain way predicts once a candidate. A model may override it with a quicker one.
         """
         for position, values in candidates.items():
-            yield np.column_stack(
-                [-log_p[np.arange(len(y)), y] for log_p in self.varied(X, position, values)]
-            )
+            yield np.column_stack([-log_p[np.arange(len(y)), y] for log_p in self.varied(X, position, values)])
 
     def varied(self, X: Array, position: int, values: Array) -> Iterator[Array]:
         """Log-probabilities with one column set to each of `values`."""
@@ -142,15 +140,11 @@ class NetworkModel(ArrayModel):
     @classmethod
     def of(cls, encoding: Encoding, parameters: list[Array]) -> "NetworkModel":
         names = (f"{part}{layer}" for layer in range(len(parameters) // 2) for part in ("weights", "bias"))
-        return cls(
-            encoding, {name: array.astype(np.float32) for name, array in zip(names, parameters, strict=True)}
-        )
+        return cls(encoding, {name: array.astype(np.float32) for name, array in zip(names, parameters, strict=True)})
 
     @property
     def layers(self) -> list[tuple[Array, Array]]:
-        return [
-            (self.arrays[f"weights{at}"], self.arrays[f"bias{at}"]) for at in range(len(self.arrays) // 2)
-        ]
+        return [(self.arrays[f"weights{at}"], self.arrays[f"bias{at}"]) for at in range(len(self.arrays) // 2)]
 
     def logits(self, X: Array) -> Array:
         (weights, bias), *later = self.layers

@@ -40,9 +40,7 @@ class ClassStatistics:
         linear[:, ~numeric] = np.log(self.means[:, ~numeric])
         when_off = np.log1p(-self.means[:, bits])
         linear[:, bits] -= when_off
-        bias, linear[:, numeric], quadratic[:, numeric] = _gaussian_terms(
-            self.means[:, numeric], self.variances
-        )
+        bias, linear[:, numeric], quadratic[:, numeric] = _gaussian_terms(self.means[:, numeric], self.variances)
         bias += np.log(self.priors) + when_off.sum(axis=1)
         return AdditiveModel(self.encoding, {"bias": bias, "linear": linear.T, "quadratic": quadratic.T})
 
@@ -66,11 +64,13 @@ def denoised_means(
     effects: Array,
     effect_variance: Array,
     spread: Array,
+    room: Array | float = 1.0,
 ) -> Array:
     """Class means from noisy differences from the pooled mean, with probabilities kept valid.
 
     Args:
         spread: The numeric inputs' variances over all rows.
+        room: For each class, how large its effects are expected to be, as a factor on their variance.
     """
     least = np.clip(np.sqrt(pooled_variance), 1e-5, 0.1)
     unit = np.maximum(pooled * (1 - pooled), least)
@@ -78,7 +78,7 @@ def denoised_means(
     means, doubt = np.empty_like(effects), np.empty_like(effects)
     for group in (encoding.numeric, ~encoding.numeric):
         means[:, group], doubt[:, group] = class_effects(
-            effects[:, group], effect_variance[:, group], unit[group]
+            effects[:, group], effect_variance[:, group], room * unit[group]
         )
     means += pooled
     # A probability is never taken to be nearer to 0 or 1 than the noise lets us tell.

@@ -27,9 +27,7 @@ class Reports:
 
 def plan_for(task: Task) -> ReportPlan:
     levels = tuple(column.levels for column in task.schema.columns if isinstance(column, Categorical))
-    return plan_reports(
-        len(task.schema.columns) - len(levels), levels, task.classes, task.epsilon, task.delta
-    )
+    return plan_reports(len(task.schema.columns) - len(levels), levels, task.classes, task.epsilon, task.delta)
 
 
 def collect_reports(task: Task, X: Array, y: Array, noise: Noise) -> Reports:
@@ -49,9 +47,9 @@ def collect_reports(task: Task, X: Array, y: Array, noise: Noise) -> Reports:
     for position, column, _ in encoding:
         rows = chosen[:, position]
         if isinstance(column, Categorical):
-            cells[rows, position] = respond(
-                category_codes(column, X[:, position]), column.levels, plan.cell_epsilon
-            )[rows]
+            cells[rows, position] = respond(category_codes(column, X[:, position]), column.levels, plan.cell_epsilon)[
+                rows
+            ]
         else:
             scaled = np.concatenate([encoding.column(position, X[:, position])[:, 0], np.zeros(blanks)])
             cells[rows, position] = plan.numeric.add(scaled[rows], 1, noise)

@@ -45,9 +45,7 @@ class S1Network(S1NaiveBayes):
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         if task.private:
             copies = min(MOST_COPIES, math.ceil(DRAWN_CELLS / (task.rows * len(task.schema.columns))))
-            X, y = ReportReader(task.schema, collect_reports(task, X, y, noise)).plausible_rows(
-                copies, noise.rng
-            )
+            X, y = ReportReader(task.schema, collect_reports(task, X, y, noise)).plausible_rows(copies, noise.rng)
         return dense.fit_ordinary(task, X, y, noise, self.hidden)
 
 

@@ -43,6 +43,9 @@ def synthesise(task: Task, X: Array, y: Array, noise: Noise) -> tuple[Array, Arr
 
     A row adds 1 to one cell of each of p tables and a blank to none, so the tables' sensitivity is p in L1
     and √p in L2. Numbers are binned at a Gaussian's quantiles, placed by `private_scaling`.
+
+    These tables share only the label, so sampling from them needs no fitting. `mbi`, the library for overlapping
+    marginals, would spend seconds to a minute a fit on the same model, which rules out studies and audits.
     """
     encoding, mechanism, rng = Encoding(task.schema), _mechanism(task), noise.rng
     scaling = private_scaling(encoding, encoding(X), task.rows, mechanism.part(SCALING_SHARE), noise)
@@ -69,9 +72,7 @@ def synthesise(task: Task, X: Array, y: Array, noise: Noise) -> tuple[Array, Arr
             np.where(is_missing, bins, np.minimum(quantiles * bins, bins - 1)).astype(int),
             bins + (not column.closed),
         )
-        scaled = centre + scale * ndtri(
-            (drawn + rng.random(SYNTHETIC_ROWS)) / bins
-        )  # NaN for the missing bin
+        scaled = centre + scale * ndtri((drawn + rng.random(SYNTHETIC_ROWS)) / bins)  # NaN for the missing bin
         rows[:, position] = column.lower + (scaled + 1) / 2 * (column.upper - column.lower)
     return rows, labels
 

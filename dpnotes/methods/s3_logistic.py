@@ -38,9 +38,7 @@ class S3LogisticRegression(PrivateClassifier):
             return dense.fit_ordinary(task, X, y, noise, dense.LOGISTIC)
         encoding, mechanism = Encoding(task.schema), _mechanism(task)
         inputs = encoding(X)
-        scaling = private_scaling(encoding, inputs, task.rows, mechanism.part(SCALING_SHARE), noise).resized(
-            1
-        )
+        scaling = private_scaling(encoding, inputs, task.rows, mechanism.part(SCALING_SHARE), noise).resized(1)
         offsets = np.log(noisy_class_counts(task, y, mechanism.part(COUNT_SHARE), noise))
         rows = np.column_stack([scaling(inputs), np.full(len(y), INTERCEPT_INPUT)])
         rows /= np.maximum(1, np.linalg.norm(rows, axis=1, keepdims=True))
@@ -50,9 +48,7 @@ class S3LogisticRegression(PrivateClassifier):
         # In proportion to the noise, so that the noise on a logit stays the same at every budget.
         penalty = max(PENALTY * part.deviation(unit_sensitivity), 0.02)
         weights = part.add(_minimum(rows, y, offsets, penalty), unit_sensitivity / penalty, noise)
-        return dense_model(
-            encoding, scaling.folded_into([weights[:-1], offsets + INTERCEPT_INPUT * weights[-1]])
-        )
+        return dense_model(encoding, scaling.folded_into([weights[:-1], offsets + INTERCEPT_INPUT * weights[-1]]))
 
     def promise(self, task: Task) -> Guarantee:
         return task.guarantee_by(_mechanism(task))

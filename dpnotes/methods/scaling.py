@@ -51,9 +51,7 @@ class Scaling:
         return [weights, parameters[1] - self.centre @ weights, *parameters[2:]]
 
 
-def private_scaling(
-    encoding: Encoding, inputs: Array, rows: int, mechanism: Mechanism, noise: Noise
-) -> Scaling:
+def private_scaling(encoding: Encoding, inputs: Array, rows: int, mechanism: Mechanism, noise: Noise) -> Scaling:
     """Means, then mean absolute deviations, each with half of `mechanism`'s budget.
 
     Both are sums divided by the public number of rows, to which a blank adds nothing. A row adds a block
@@ -72,9 +70,7 @@ def private_scaling(
     centre[~numeric] = np.clip(towards_mean(centre[~numeric], centre_error**2), 0, 1)
     scale = np.ones(encoding.width)
     if numeric.any():
-        spread, error = noisy_mean(
-            np.minimum(np.abs(inputs[:, numeric] - centre[numeric]), 1), int(numeric.sum())
-        )
+        spread, error = noisy_mean(np.minimum(np.abs(inputs[:, numeric] - centre[numeric]), 1), int(numeric.sum()))
         # A Gaussian's deviation is 1.25 times its mean absolute one.
         scale[numeric] = np.clip(1.25 * towards_mean(spread, error**2), np.clip(2 * error, 1e-3, 0.5), 1)
     return Scaling(centre, scale, numeric, centre_error)

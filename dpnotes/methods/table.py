@@ -54,9 +54,7 @@ class Method:
             return str(self.revision)
         # One of our estimators with other settings, or a subclass, also follows our revisions.
         lineage = {each.__name__ for each in getattr(self.factory, "__mro__", type(self.factory).__mro__)}
-        ours = [
-            str(method.revision) for method in METHODS.values() if method.factory.partition(":")[2] in lineage
-        ]
+        ours = [str(method.revision) for method in METHODS.values() if method.factory.partition(":")[2] in lineage]
         return ".".join([source_fingerprint(self.factory), *ours])
 
     @property
@@ -69,17 +67,15 @@ def settings_taken(factory: Any, names: Iterable[str]) -> dict[str, str]:
     if hasattr(factory, "get_params") and not inspect.isclass(factory):
         return {own: name for own in factory.get_params() for name in names if own.split("__")[-1] == name}
     parameters = inspect.signature(factory).parameters
-    takes_any = inspect.isfunction(factory) and any(
-        each.kind is each.VAR_KEYWORD for each in parameters.values()
-    )
+    takes_any = inspect.isfunction(factory) and any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     return {name: name for name in names if takes_any or name in parameters}
 
 
 # fmt: off
 METHODS = {method.name: method for method in (
-    Method("s1-nb", "s1:S1NaiveBayes", "sound", "S1", "nb", "Noisy reports, then Naive Bayes"),
-    Method("s1-nn", "s1:S1Network", "sound", "S1", "nn", "Noisy reports, then a network"),
-    Method("s1-lr", "s1:S1LogisticRegression", "sound", "S1", "lr", "Noisy reports, then logistic regression"),
+    Method("s1-nb", "s1:S1NaiveBayes", "sound", "S1", "nb", "Noisy reports, then Naive Bayes", 2),
+    Method("s1-nn", "s1:S1Network", "sound", "S1", "nn", "Noisy reports, then a network", 2),
+    Method("s1-lr", "s1:S1LogisticRegression", "sound", "S1", "lr", "Noisy reports, then logistic regression", 2),
     Method("s1-synth", "s1_synthetic:S1Synthetic", "sound", "S1", "lr", "Synthetic rows, then logistic regression"),
     Method("s2-nn", "s2:S2Network", "sound", "S2", "nn", "A network by DP-SGD"),
     Method("s2-nn-adaptive", "s2:S2AdaptiveNetwork", "sound", "S2", "nn", "The same, with adaptive clipping"),
@@ -91,9 +87,9 @@ METHODS = {method.name: method for method in (
     Method("paper-s1-nn", "paper:PaperS1Network", "paper", "S1", "paper-nn", "Noisy features, then a network"),
     Method("paper-s2-nn", "paper:PaperS2Network", "paper", "S2", "paper-nn", "DP-SGD with plain composition"),
     Method("paper-s3-nb", "paper:PaperS3NaiveBayes", "paper", "S3", "paper-nb", "Noisy means and variances"),
-    Method("diffprivlib-nb", "libraries:DiffprivlibNaiveBayes", "library", "S3", "paper-nb", "diffprivlib's GaussianNB"),
-    Method("diffprivlib-rf", "libraries:DiffprivlibForest", "library", "S3", "diffprivlib-rf", "diffprivlib's forest"),
-    Method("tfprivacy-nn", "tfprivacy:TfPrivacyNetwork", "library", "S2", "tfprivacy-nn", "TensorFlow Privacy's DP-SGD"),
+    Method("diffprivlib-nb", "libraries:DiffprivlibNaiveBayes", "library", "S3", "paper-nb", "IBM's GaussianNB"),
+    Method("diffprivlib-rf", "libraries:DiffprivlibForest", "library", "S3", "diffprivlib-rf", "IBM's random forest"),
+    Method("tfprivacy-nn", "tfprivacy:TfPrivacyNetwork", "library", "S2", "tfprivacy-nn", "TF Privacy's DP-SGD"),
 )}
 # fmt: on
 # Raise a twin's revision from 1, here, when its non-private model's results change.
@@ -108,9 +104,7 @@ def find_methods(given: Iterable[Any] | Mapping[str, Any]) -> tuple[Method, ...]
     for item in given.items() if isinstance(given, Mapping) else given:
         for method in _methods_of(item):
             if found.setdefault(method.name, method).factory is not method.factory:
-                raise InputError(
-                    f"Two methods are named {method.name!r}: give each as a (name, method) pair."
-                )
+                raise InputError(f"Two methods are named {method.name!r}: give each as a (name, method) pair.")
     if not found:
         raise InputError(f"Name at least one method. Choose from: {', '.join([*METHODS, *GROUPS])}.")
     return tuple(found.values())

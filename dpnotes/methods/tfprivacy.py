@@ -37,9 +37,8 @@ def keras_network(sizes: tuple[int, ...], noise_multiplier: float | None, *, use
 
         registry = layer_registry.make_default_layer_registry()
         network = DPSequential(1.0, noise_multiplier, use_xla=use_xla, layer_registry=registry, layers=layers)
-    adam = (
-        keras.optimizers.legacy.Adam if tensorflow().__version__.startswith("2.15") else keras.optimizers.Adam
-    )  # the fused one
+    # Keras 2 keeps its quicker, fused Adam under `legacy`.
+    adam = (keras.optimizers.legacy if tensorflow().__version__ < "2.16" else keras.optimizers).Adam
     network.compile(adam(LEARNING_RATE), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     return network
 
@@ -69,9 +68,7 @@ class TfPrivacyNetwork(PrivateClassifier):
             keras.utils.set_random_seed(int(noise.rng.integers(2**31)))
             multiplier = self._run(task).noise_multiplier if task.private else None
             network = keras_network((encoding.width, *HIDDEN, task.classes), multiplier)
-            network.fit(
-                encoding(X[:used], np.float32), y[:used], batch_size=batch_size, epochs=EPOCHS, verbose=0
-            )
+            network.fit(encoding(X[:used], np.float32), y[:used], batch_size=batch_size, epochs=EPOCHS, verbose=0)
             return NetworkModel.of(encoding, network.get_weights())
 
     def promise(self, task: Task) -> Guarantee:

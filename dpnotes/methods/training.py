@@ -56,9 +56,7 @@ def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> It
     """Endless epochs, each a fresh shuffle cut into whole batches."""
     while True:
         order = rng.permutation(rows)
-        yield from (
-            order[start : start + batch_size] for start in range(0, max(1, rows - batch_size + 1), batch_size)
-        )
+        yield from (order[start : start + batch_size] for start in range(0, max(1, rows - batch_size + 1), batch_size))
 
 
 def initial_parameters(sizes: tuple[int, ...], rng: np.random.Generator) -> list[Array]:
@@ -171,9 +169,7 @@ class Loop:
                     )
             return index + 1, norm
 
-        return tf.while_loop(
-            lambda index, _: index < tf.size(ends) - 1, step, (0, norm), parallel_iterations=1
-        )[1]
+        return tf.while_loop(lambda index, _: index < tf.size(ends) - 1, step, (0, norm), parallel_iterations=1)[1]
 
 
 traced_loop = lru_cache(maxsize=8)(Loop)
@@ -213,13 +209,9 @@ def train_network(
         for done in range(0, schedule.steps, STEPS_A_CALL):
             chunk = list(islice(batches, min(STEPS_A_CALL, schedule.steps - done)))
             rows, ends = np.concatenate(chunk), np.cumsum([0, *map(len, chunk)])
-            drawn = [
-                noise.gradient_noise((len(chunk), *shape), deviation) for shape in loop.shapes if clipping
-            ]
+            drawn = [noise.gradient_noise((len(chunk), *shape), deviation) for shape in loop.shapes if clipping]
             count_noise = (
-                noise.gradient_noise((len(chunk),), count_deviation)
-                if count_deviation
-                else np.zeros(0, np.float32)
+                noise.gradient_noise((len(chunk),), count_deviation) if count_deviation else np.zeros(0, np.float32)
             )
             fed = (rows.astype(np.int32), ends.astype(np.int32), drawn, count_noise)
             norm = loop.run(*table, *fed, norm, np.float32(done), *rates)

@@ -55,9 +55,7 @@ class DpSgd:
     def event(self) -> DpEvent:
         step = PoissonSampledDpEvent(self.rate, GaussianDpEvent(self.noise_multiplier))
         training = SelfComposedDpEvent(step, self.steps)
-        return (
-            training if self.prelude is None else ComposedDpEvent([GaussianDpEvent(self.prelude), training])
-        )
+        return training if self.prelude is None else ComposedDpEvent([GaussianDpEvent(self.prelude), training])
 
     def epsilon(self, delta: float, near: float = 1.0) -> float:
         """An upper bound on ε at δ. `near` is a rough guess, which sets the PLD accountant's grid."""
@@ -76,14 +74,10 @@ class DpSgd:
         """Each step's own (ε, δ), amplified by sampling, then added up by a composition theorem."""
         slack = delta / 2 if self.accountant == "advanced" else 0.0
         alone = accounting.gaussian_epsilon(self.noise_multiplier, (delta - slack) / (self.steps * self.rate))
-        step = float(
-            np.logaddexp(math.log(self.rate) + alone, math.log1p(-self.rate) if self.rate < 1 else -math.inf)
-        )
+        step = float(np.logaddexp(math.log(self.rate) + alone, math.log1p(-self.rate) if self.rate < 1 else -math.inf))
         if self.accountant == "plain":
             return self.steps * step
-        return math.sqrt(2 * self.steps * math.log(1 / slack)) * step + self.steps * step * math.expm1(
-            min(step, 700)
-        )
+        return math.sqrt(2 * self.steps * math.log(1 / slack)) * step + self.steps * step * math.expm1(min(step, 700))
 
 
 @lru_cache(maxsize=1024)
@@ -107,9 +101,7 @@ def calibrated(run: DpSgd, epsilon: float, delta: float, accountant: str = "best
         return replace(run, noise_multiplier=multiplier, accountant=accountant)
 
     guess = accounting.gaussian_multiplier(epsilon, delta) * max(1, run.rate * math.sqrt(run.steps))
-    return with_noise(
-        accounting.least_noise(lambda noise: with_noise(noise).epsilon(delta, epsilon) <= epsilon, guess)
-    )
+    return with_noise(accounting.least_noise(lambda noise: with_noise(noise).epsilon(delta, epsilon) <= epsilon, guess))
 
 
 @lru_cache(maxsize=1024)

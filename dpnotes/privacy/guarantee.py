@@ -60,8 +60,7 @@ class Guarantee:
         else:
             epsilon, delta = self.under_replacement
             budget = {
-                "Guarantee": f"ε = {_rounded_up(self.epsilon)}, δ = {_rounded_up(self.delta)}, "
-                f"for one {self.unit}",
+                "Guarantee": f"ε = {_rounded_up(self.epsilon)}, δ = {_rounded_up(self.delta)}, for one {self.unit}",
                 "Compares": self.adjacency,
                 "If a row is replaced": f"ε = {_rounded_up(epsilon)}, δ = {_rounded_up(delta)}"
                 + (", which promises nothing" if delta >= 1 else ""),
@@ -105,18 +104,14 @@ def default_delta(rows: int) -> float:
 def checked_epsilon(epsilon: object) -> float:
     value = _number(epsilon)
     if not value > 0:
-        raise InputError(
-            f"ε must be a number above 0, such as 0.1, 1 or 10 (inf for no privacy), not {epsilon!r}."
-        )
+        raise InputError(f"ε must be a number above 0, such as 0.1, 1 or 10 (inf for no privacy), not {epsilon!r}.")
     return value
 
 
 def checked_delta(delta: object) -> float:
     value = _number(delta)
     if not 0 <= value < 1:
-        raise InputError(
-            f"δ must be a number from 0 up to, but not including, 1, such as 1e-5, not {delta!r}."
-        )
+        raise InputError(f"δ must be a number from 0 up to, but not including, 1, such as 1e-5, not {delta!r}.")
     return value
 
 

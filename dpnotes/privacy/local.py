@@ -58,9 +58,7 @@ class ReportPlan:
 
 
 @lru_cache(maxsize=1024)
-def plan_reports(
-    numeric: int, levels: tuple[int, ...], classes: int, epsilon: float, delta: float
-) -> ReportPlan:
+def plan_reports(numeric: int, levels: tuple[int, ...], classes: int, epsilon: float, delta: float) -> ReportPlan:
     """The plan under which class means are estimated best, judged by the table's shape alone.
 
     A small budget goes further on a few cells than spread over all: halving a cell's ε quadruples its

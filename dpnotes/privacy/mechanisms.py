@@ -31,11 +31,7 @@ class Mechanism:
         if math.isinf(epsilon):
             return NO_NOISE
         laplace, gaussian = cls(1, 1 / epsilon), cls(2, gaussian_multiplier(epsilon, delta))
-        return (
-            laplace
-            if laplace.part(share).deviation(l1_over_l2) <= gaussian.part(share).deviation(1)
-            else gaussian
-        )
+        return laplace if laplace.part(share).deviation(l1_over_l2) <= gaussian.part(share).deviation(1) else gaussian
 
     def part(self, share: float) -> "Mechanism":
         return Mechanism(self.norm, self.multiplier / share ** (1 / self.norm))

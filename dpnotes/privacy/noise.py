@@ -53,9 +53,7 @@ class SecureNoise(Noise):
     low bits of the output. Everything else draws on a ChaCha20 stream keyed by the operating system.
     """
 
-    not_covered = (
-        "rounding in the floating-point sums that the noise is added to, and the time that training takes",
-    )
+    not_covered = ("rounding in the floating-point sums that the noise is added to, and the time that training takes",)
 
     def __init__(self) -> None:
         from randomgen import ChaCha

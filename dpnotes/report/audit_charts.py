@@ -25,9 +25,7 @@ def audit_table(results: Sequence[AuditResult]) -> pd.DataFrame:
     groups |= {control.name: "control" for control in CONTROLS}
     return pd.DataFrame(
         {
-            "audit": f"{result.method} ({result.design})"
-            if result.method in FURTHER_DESIGNS
-            else result.method,
+            "audit": f"{result.method} ({result.design})" if result.method in FURTHER_DESIGNS else result.method,
             "method": result.method,
             "group": groups.get(result.method, "own"),
             "design": result.design,
@@ -50,13 +48,9 @@ def bounds_chart(audits: pd.DataFrame) -> Any:
     """For each audit, on one axis: the claim, what was proved, and the most that could have been."""
     data = rounded(audits).assign(
         colour=[colour_of(name) if name in METHODS else GREY for name in audits["method"]],
-        note=[
-            f"{row.proved:.2f}" + (f" {VIOLATED}" * (row.verdict == VIOLATED)) for row in audits.itertuples()
-        ],
+        note=[f"{row.proved:.2f}" + (f" {VIOLATED}" * (row.verdict == VIOLATED)) for row in audits.itertuples()],
     )
-    base = alt.Chart(data).encode(
-        y=alt.Y("audit:N", sort=list(data["audit"]), title=None).axis(labelLimit=220)
-    )
+    base = alt.Chart(data).encode(y=alt.Y("audit:N", sort=list(data["audit"]), title=None).axis(labelLimit=220))
     colour, tips = alt.Color("colour:N", scale=None), ["audit:N", "fits:Q", *(f"{name}:Q" for name in MARKS)]
     labels, shapes = zip(*MARKS.values(), strict=True)
     scale = alt.Scale(domain=list(labels), range=list(shapes))

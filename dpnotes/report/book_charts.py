@@ -24,9 +24,7 @@ def inflection_chart(points: pd.DataFrame, title: str) -> Any:
     summary = points.dropna(subset="epsilon").rename(columns={"epsilon": "mean"})
     chart = curves(summary, "ε at which accuracy turns", x=("classes", "Classes"), log_y=True)
     note = "Lower is better. Dashed: the paper's methods. Solid: sound ones. Bands are 95% intervals over repeats."
-    return finish(
-        chart, title, f"The inflection point against the number of classes, on log-log axes. {title}.", note
-    )
+    return finish(chart, title, f"The inflection point against the number of classes, on log-log axes. {title}.", note)
 
 
 def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list[str], rule: Any) -> Any:
@@ -64,24 +62,16 @@ def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list
         base.mark_point(filled=True, opacity=1).encode(
             x=x, y=y, tooltip=["method:N", "epsilon:Q", "mean:Q"], **told_apart
         ),
-        base.transform_aggregate(rows="count()")
-        .mark_rule(color=GREY, strokeDash=[4, 4], clip=True)
-        .encode(**rule),
+        base.transform_aggregate(rows="count()").mark_rule(color=GREY, strokeDash=[4, 4], clip=True).encode(**rule),
         best.mark_point(size=260, color=GREY, strokeWidth=2.5, opacity=1).encode(x=x, y=y),
         best.transform_calculate(answer=answer).mark_text(**label).encode(text="answer:N"),
         nothing.mark_text(text="No method meets this limit", **label),
     ]
-    return (
-        alt.layer(*layers, data=rounded(losses))
-        .add_params(classes, slider)
-        .properties(width=WIDTH, height=HEIGHT)
-    )
+    return alt.layer(*layers, data=rounded(losses)).add_params(classes, slider).properties(width=WIDTH, height=HEIGHT)
 
 
 def loss_limit_chart(losses: pd.DataFrame) -> Any:
-    slider = alt.param(
-        name="limit", value=0.2, bind=alt.binding_range(min=0, max=1, step=0.01, name="Largest loss ")
-    )
+    slider = alt.param(name="limit", value=0.2, bind=alt.binding_range(min=0, max=1, step=0.01, name="Largest loss "))
     chart = _slider_chart(
         losses, slider, "datum.mean <= limit", ["epsilon", "mean"], {"y": alt.datum(alt.expr("limit"))}
     )
@@ -125,9 +115,7 @@ def estimate_chart(errors: pd.DataFrame) -> Any:
     told_apart = series(errors, "dataset")
     points = alt.Chart(rounded(errors[["dataset", "method", "epsilon", "expected", "low", "high"]]))
     chart = alt.layer(
-        guides.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, clip=True).encode(
-            x=x, y=y, detail="factor:N"
-        ),
+        guides.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1, clip=True).encode(x=x, y=y, detail="factor:N"),
         points.mark_rule(opacity=0.3, clip=True).encode(
             x=x, y=alt.Y("low:Q", title="Foretold (ε)"), y2="high:Q", color=told_apart["color"]
         ),
@@ -146,9 +134,7 @@ def estimate_chart(errors: pd.DataFrame) -> Any:
 
 def cost_chart(costs: pd.DataFrame, measure: str, axis_title: str) -> Any:
     """One row a method, and one mark a budget."""
-    shown = costs.assign(
-        budget=[f"ε = {each:g}" if each < float("inf") else "no privacy" for each in costs["epsilon"]]
-    )
+    shown = costs.assign(budget=[f"ε = {each:g}" if each < float("inf") else "no privacy" for each in costs["epsilon"]])
     typical = costs.groupby("method")[measure].median().sort_values()
     x = (
         log_axis(alt.X, measure, axis_title, costs[measure])
@@ -166,7 +152,10 @@ def cost_chart(costs: pd.DataFrame, measure: str, axis_title: str) -> Any:
         )
         .properties(width=WIDTH, height=20 * len(typical))
     )
-    title = f"{typical.index[-1]} takes {typical.iloc[-1] / typical.iloc[0]:,.0f} times the {'time' if measure == 'seconds' else 'memory'} of {typical.index[0]}"
+    title = (
+        f"{typical.index[-1]} takes {typical.iloc[-1] / typical.iloc[0]:,.0f} times the"
+        f" {'time' if measure == 'seconds' else 'memory'} of {typical.index[0]}"
+    )
     return finish(
         chart,
         title,

@@ -43,9 +43,7 @@ def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: A
     """A logarithmic axis with a tick at each power of ten, or at the values if they span too few."""
     low, high = values.min(), values.max()
     ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
-    axis = alt.Axis(
-        values=ticks if len(ticks) > 1 else sorted(set(values.dropna())), format="~g", labelOverlap=True
-    )
+    axis = alt.Axis(values=ticks if len(ticks) > 1 else sorted(set(values.dropna())), format="~g", labelOverlap=True)
     return channel(
         f"{field}:Q",
         title=title,
@@ -107,9 +105,7 @@ def curves(
         levels = pd.DataFrame({"mean": [0.0], "label": [""]})
     parts = {"curve": summary, "level": levels, "ceiling": ceilings, "inflection": inflections}
     data = pd.concat(
-        _in_each_panel(part, summary, panel).assign(kind=kind)
-        for kind, part in parts.items()
-        if part is not None
+        _in_each_panel(part, summary, panel).assign(kind=kind) for kind, part in parts.items() if part is not None
     )
     kept = ["kind", panel, colour, field, "mean", "low", "high", "repeats", "label"]
     data = data.reindex(columns=[name for name in dict.fromkeys(kept) if name]).reset_index(drop=True)
@@ -149,21 +145,15 @@ def curves(
             color=GREY,
         )
         .encode(y=up, text="label:N"),
-        layer("level", "!isValid(datum.label)")
-        .mark_rule(strokeDash=[4, 4], opacity=0.7)
-        .encode(y=up, color=tint),
+        layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
         layer("ceiling").mark_line(strokeDash=[1, 3], clip=True).encode(x=along, y=up, color=tint),
         layer("inflection", f"isValid(datum.{field})")
         .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
         .encode(x=along, color=tint),
         line.mark_line(clip=True).encode(strokeDash=dashes),
-        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(
-            shape=told_apart["shape"], tooltip=tips
-        ),
+        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"], tooltip=tips),
     ]
-    return in_panels(
-        alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else []
-    )
+    return in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
 
 
 def in_panels(chart: Any, panel: str | None, order: Sequence[Any]) -> Any:
@@ -172,19 +162,13 @@ def in_panels(chart: Any, panel: str | None, order: Sequence[Any]) -> Any:
     label = "datum.value + ' classes'" if panel == "classes" else "datum.value"
     header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelExpr=label)
     facet = alt.Facet(f"{panel}:N", title=None, sort=list(order), header=header)
-    return (
-        chart.properties(width=WIDTH // 2 - 25, height=170)
-        .facet(facet, columns=2)
-        .resolve_axis(x="independent")
-    )
+    return chart.properties(width=WIDTH // 2 - 25, height=170).facet(facet, columns=2).resolve_axis(x="independent")
 
 
 def _in_each_panel(part: pd.DataFrame, summary: pd.DataFrame, panel: str | None) -> pd.DataFrame:
     if panel is None:
         return part
-    return part.merge(
-        summary[[panel]].drop_duplicates(), **({"on": panel} if panel in part else {"how": "cross"})
-    )
+    return part.merge(summary[[panel]].drop_duplicates(), **({"on": panel} if panel in part else {"how": "cross"}))
 
 
 def _range_of(data: pd.DataFrame, least_top: float) -> list[float]:

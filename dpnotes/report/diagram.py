@@ -27,8 +27,12 @@ def stages() -> str:
         f'<div style="flex: 1 1 8.5em"><div style="border: 1px solid #808080; padding: 0.5em; text-align: center">'
         f"<strong>{escape(step)}</strong>{' →' if method else ''}</div>"
         f'<div style="text-align: center">{"↑" if method else "↓"}</div>'
-        f'<div style="border-top: 4px solid {colour_of(method) if method else "#808080"}; padding: 0.4em; font-size: 0.9em">'
+        f'<div style="border-top: 4px solid {colour_of(method) if method else "#808080"}; padding: 0.4em; font-size:'
+        ' 0.9em">'
         f"<strong>{escape(heading)}</strong><br>{escape(text)}</div></div>"
         for step, heading, text, method in _STEPS
     )
-    return f'<div role="figure" aria-label="The three stages" style="display: flex; flex-wrap: wrap; gap: 0.8em">{boxes}</div>'
+    return (
+        '<div role="figure" aria-label="The three stages" style="display: flex; flex-wrap: wrap; gap:'
+        f' 0.8em">{boxes}</div>'
+    )

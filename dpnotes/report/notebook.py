@@ -57,8 +57,4 @@ def table(frame: pd.DataFrame, **options: Any) -> None:
     """A table that scrolls within itself on a narrow screen."""
     shown = {"index": False, "na_rep": "", "border": 0, "float_format": "{:.3f}".format} | options
     with pd.option_context("display.max_colwidth", None):
-        display(
-            HTML(
-                f'<div class="dp-table" tabindex="0">{frame.rename_axis(columns=None).to_html(**shown)}</div>'
-            )
-        )
+        display(HTML(f'<div class="dp-table" tabindex="0">{frame.rename_axis(columns=None).to_html(**shown)}</div>'))

@@ -53,9 +53,7 @@ def overview_charts(record: Record) -> list[Any]:
     if not with_twins.empty:
         charts.append(study_charts.loss_chart(with_twins, panel=panel))
     for attributes in (False, True):
-        if attack := strongest_attack(
-            private_rows(table), attacks_run(record.manifest, attributes=attributes)
-        ):
+        if attack := strongest_attack(private_rows(table), attacks_run(record.manifest, attributes=attributes)):
             charts.append(study_charts.attack_chart(table, attack, ceilings(record.guarantees), panel=panel))
     return charts
 
@@ -76,9 +74,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
         released=released,
         allowed=released and math.ceil(1000 * highest_advantage(released.guarantee)) / 1000,
         expected=released
-        and _figures(
-            record, table[(table["method"] == released.method) & table["epsilon"].isin([epsilon, math.inf])]
-        ),
+        and _figures(record, table[(table["method"] == released.method) & table["epsilon"].isin([epsilon, math.inf])]),
         advice=list(_advice(record)),
         figures=[_figure(chart) for chart in overview_charts(record)],
         groups=[_figure(chart) for chart in _group_charts(record)],
@@ -125,9 +121,7 @@ def _gaps(gaps: pd.DataFrame, epsilon: float) -> pd.DataFrame | None:
 
 
 def _figures(record: Record, table: pd.DataFrame) -> pd.DataFrame:
-    measures = {
-        name: study_charts.measure_title(name) for name in ("accuracy", "balanced_accuracy", "roc_auc")
-    }
+    measures = {name: study_charts.measure_title(name) for name in ("accuracy", "balanced_accuracy", "roc_auc")}
     measures |= {column_of(name): f"{name} advantage" for name in record.manifest.attacks}
     keys = ["classes", "method"] if table["classes"].nunique() > 1 else ["method"]
     shown = _side_by_side(table, keys, [name for name in measures if name in table]).rename(columns=measures)
@@ -137,12 +131,8 @@ def _figures(record: Record, table: pd.DataFrame) -> pd.DataFrame:
             totals = table.groupby([*keys, "epsilon"], sort=False).sum(numeric_only=True, min_count=1)
             for rate in ("1", "0.1"):
                 shown[f"{attack}: members found at {rate}% false positives"] = [
-                    "too few rows"
-                    if math.isnan(found)
-                    else f"{found / rows:.2%} ({found:,.0f} of {rows:,.0f})"
-                    for found, rows in zip(
-                        totals[f"{prefix}_true_at_{rate}pct"], totals[f"{prefix}_rows"], strict=True
-                    )
+                    "too few rows" if math.isnan(found) else f"{found / rows:.2%} ({found:,.0f} of {rows:,.0f})"
+                    for found, rows in zip(totals[f"{prefix}_true_at_{rate}pct"], totals[f"{prefix}_rows"], strict=True)
                 ]
     return shown
 
@@ -181,12 +171,7 @@ def command_for(manifest: Manifest) -> str:
             "seed": [settings.seed],
         }
         flags = [
-            part
-            for name, values in options.items()
-            if values
-            for part in (f"--{name}", ",".join(map(str, values)))
+            part for name, values in options.items() if values for part in (f"--{name}", ",".join(map(str, values)))
         ]
-        commands.append(
-            shlex.join(["dpnotes", "study", source, "--out", "DIR", *data.get("flags", []), *flags])
-        )
+        commands.append(shlex.join(["dpnotes", "study", source, "--out", "DIR", *data.get("flags", []), *flags]))
     return "\n".join(commands)

@@ -17,9 +17,7 @@ def _log_x(table: pd.DataFrame, field: str, title: str) -> alt.X:
 
 def _colour(field: str, colours: dict[str, str]) -> alt.Color:
     legend = alt.Legend(orient="bottom", direction="vertical", title=None, symbolOpacity=1, labelLimit=280)
-    return alt.Color(
-        f"{field}:N", scale=alt.Scale(domain=[*colours], range=[*colours.values()]), legend=legend
-    )
+    return alt.Color(f"{field}:N", scale=alt.Scale(domain=[*colours], range=[*colours.values()]), legend=legend)
 
 
 def _band_and_line(base: alt.Chart, middle: str, **y: Any) -> list[alt.Chart]:
@@ -92,9 +90,7 @@ def adjustable_coin(surveys: pd.DataFrame, share: float) -> alt.LayerChart:
     slider = alt.binding_range(min=10, max=90, step=5, name="Chance of heads, % ")
     heads = alt.param(name="heads", value=50, bind=slider)
     names = {"raw": "share who said yes", "debiased": "debiased estimate"}
-    chosen = alt.Chart(surveys.replace({"estimate": names}).round(4)).transform_filter(
-        alt.datum.percent == heads
-    )
+    chosen = alt.Chart(surveys.replace({"estimate": names}).round(4)).transform_filter(alt.datum.percent == heads)
     base = chosen.encode(
         x=_log_x(surveys, "people", "People surveyed"),
         color=_colour("estimate", {names["raw"]: VERMILION, names["debiased"]: BLUE}),
@@ -122,9 +118,7 @@ def adjustable_coin(surveys: pd.DataFrame, share: float) -> alt.LayerChart:
 def regression_errors(errors: pd.DataFrame) -> alt.LayerChart:
     plain = errors.groupby("features", sort=False)["plain"].first()
     colours = dict(zip(plain.index, (VERMILION, BLUE), strict=True))
-    base = alt.Chart(errors).encode(
-        x=_log_x(errors, "epsilon", "Privacy budget ε"), color=_colour("features", colours)
-    )
+    base = alt.Chart(errors).encode(x=_log_x(errors, "epsilon", "Privacy budget ε"), color=_colour("features", colours))
     best = plain.idxmin()
     scale = alt.Scale(type="log", domain=[40, 250], nice=False)
     axis = alt.Axis(values=[40, 50, 70, 100, 150, 200])

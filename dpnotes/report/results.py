@@ -40,7 +40,10 @@ class Results:
 
     def __repr__(self) -> str:
         table = self.table
-        return f"<Results: {len(table)} trials of {', '.join(table['method'].unique())} on {self.record.manifest.data['name']}>"
+        return (
+            f"<Results: {len(table)} trials of {', '.join(table['method'].unique())} on"
+            f" {self.record.manifest.data['name']}>"
+        )
 
     def _ipython_display_(self) -> None:
         from IPython.display import display

@@ -18,9 +18,7 @@ def measure_title(measure: str) -> str:
 
 def nearest_epsilon(table: pd.DataFrame, wanted: float = 1.0) -> float:
     """The budget in the table that is nearest to `wanted`, by ratio."""
-    return float(
-        min(private_rows(table)["epsilon"].unique(), key=lambda each: max(each / wanted, wanted / each))
-    )
+    return float(min(private_rows(table)["epsilon"].unique(), key=lambda each: max(each / wanted, wanted / each)))
 
 
 def _keys(colour: str, panel: str | None) -> list[str]:
@@ -32,13 +30,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
     panels = [panel] if panel else []
     summary = summarise(table, measure, ["method", *panels, "epsilon"])
     everywhere = panels or (lambda _: 0)
-    levels = [
-        twin_rows(summary)
-        .groupby(everywhere)["mean"]
-        .max()
-        .reset_index()
-        .assign(label="best non-private model")
-    ]
+    levels = [twin_rows(summary).groupby(everywhere)["mean"].max().reset_index().assign(label="best non-private model")]
     if measure == "accuracy":
         levels.append(
             table.groupby(everywhere)["majority_accuracy"]
@@ -48,7 +40,10 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
         )
     epsilon, name = nearest_epsilon(table), measure_title(measure)
     at_epsilon = summary[summary["epsilon"] == epsilon].groupby("method")["mean"].mean()
-    finding = f"At ε = {epsilon:g}, {at_epsilon.idxmax()} does best{' on average' if panel else ''}, with {name.lower()} {at_epsilon.max():.3f}"
+    finding = (
+        f"At ε = {epsilon:g}, {at_epsilon.idxmax()} does best{' on average' if panel else ''}, with {name.lower()}"
+        f" {at_epsilon.max():.3f}"
+    )
     chart = curves(summary, name, panel=panel, levels=pd.concat(levels))
     return finish(chart, finding, f"{name} against ε on a log scale, one line a method. {finding}.", BANDS)
 
@@ -73,18 +68,18 @@ def loss_chart(
     levels = pd.concat(
         [
             guess,
-            summary[keys[1:]].drop_duplicates().assign(mean=0.0, label="")
-            if panel
-            else pd.DataFrame({"mean": [0.0], "label": ""}),
+            (
+                summary[keys[1:]].drop_duplicates().assign(mean=0.0, label="")
+                if panel
+                else pd.DataFrame({"mean": [0.0], "label": ""})
+            ),
         ]
     )
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():.2f} to {losses.max():.2f}"
     ticks = " Triangles mark inflection points." if inflections is not None else ""
-    chart = curves(
-        summary, MEASURE_TITLES["acl"], colour=colour, panel=panel, levels=levels, inflections=inflections
-    )
+    chart = curves(summary, MEASURE_TITLES["acl"], colour=colour, panel=panel, levels=levels, inflections=inflections)
     return finish(
         chart,
         title,
@@ -123,9 +118,7 @@ def attack_chart(
         ceilings=shown,
         inflections=inflections,
     )
-    return finish(
-        chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", f"{BANDS} {note}"
-    )
+    return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", f"{BANDS} {note}")
 
 
 def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = None) -> Any:
@@ -134,9 +127,7 @@ def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = N
     top = summary[summary["fpr"] == summary["fpr"][summary["fpr"] >= 0.01].min()].nlargest(1, "mean").iloc[0]
     finding = f"At {top['fpr']:.0%} false positives, {top['attack']} finds up to {top['mean']:.1%} of members"
     floor = summary["fpr"].min() / 2
-    data = pd.concat(
-        [summary.assign(**{end: summary[end].clip(floor, 1) for end in ("mean", "low", "high")}), ceiling]
-    )
+    data = pd.concat([summary.assign(**{end: summary[end].clip(floor, 1) for end in ("mean", "low", "high")}), ceiling])
     x = log_axis(alt.X, "fpr", "False-positive rate", summary["fpr"])
     y = log_axis(alt.Y, "mean", "True-positive rate", pd.Series([floor, 1]))
     told_apart, attacks = (
@@ -153,13 +144,9 @@ def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = N
             y=alt.Y("low:Q", title="True-positive rate"), y2="high:Q", color=told_apart["color"]
         ),
         attacks.mark_line().encode(y=y, color=told_apart["color"]),
-        attacks.mark_point(filled=True, opacity=1).encode(
-            y=y, tooltip=["attack:N", "fpr:Q", "mean:Q"], **told_apart
-        ),
+        attacks.mark_point(filled=True, opacity=1).encode(y=y, tooltip=["attack:N", "fpr:Q", "mean:Q"], **told_apart),
     ]
-    chart = in_panels(
-        alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else []
-    )
+    chart = in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
     return finish(
         chart,
         finding,
@@ -173,7 +160,10 @@ def group_chart(groups: pd.DataFrame, measure: str, ceilings: pd.DataFrame) -> A
     summary = summarise(groups, measure, ["method", "group", "epsilon"])
     epsilon, column = nearest_epsilon(groups), groups["column"].iloc[0]
     by_group = summary[summary["epsilon"] == epsilon].groupby("group")["mean"].mean()
-    finding = f"By {column}, at ε = {epsilon:g}, mean {measure} runs from {by_group.min():.3f} ({by_group.idxmin()}) to {by_group.max():.3f} ({by_group.idxmax()})"
+    finding = (
+        f"By {column}, at ε = {epsilon:g}, mean {measure} runs from {by_group.min():.3f} ({by_group.idxmin()}) to"
+        f" {by_group.max():.3f} ({by_group.idxmax()})"
+    )
     if measure == "accuracy":
         chart = curves(
             summary,
@@ -192,7 +182,7 @@ def group_chart(groups: pd.DataFrame, measure: str, ceilings: pd.DataFrame) -> A
             panel="method",
             ceilings=shown.merge(summary[["group"]].drop_duplicates(), how="cross"),
         )
-        note = "The attack is a threshold on the loss, chosen for each group. Dotted: the most that the guarantee allows."
-    return finish(
-        chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{BANDS} {note}"
-    )
+        note = (
+            "The attack is a threshold on the loss, chosen for each group. Dotted: the most that the guarantee allows."
+        )
+    return finish(chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{BANDS} {note}")

@@ -41,9 +41,7 @@ def study(turn, repeats=4):
     return table.assign(accuracy=1 - table["acl"])
 
 
-@pytest.mark.parametrize(
-    ("epsilon", "blank", "replaced"), [(0.1, 0.050, 0.095), (1, 0.462, 0.632), (5, 0.987, 0.993)]
-)
+@pytest.mark.parametrize(("epsilon", "blank", "replaced"), [(0.1, 0.050, 0.095), (1, 0.462, 0.632), (5, 0.987, 0.993)])
 def test_ceilings_on_advantage(epsilon, blank, replaced):
     assert highest_advantage(pure(epsilon), replaced=False) == pytest.approx(blank, abs=1e-3)
     assert highest_advantage(pure(epsilon)) == pytest.approx(replaced, abs=1e-3)
@@ -66,9 +64,7 @@ def test_a_privacy_curve_tightens_the_ceiling_but_never_below_the_best_attack(ep
 def test_the_interval_is_students_over_repeats():
     table = pd.DataFrame({"method": ["a"] * 3 + ["b"], "repeat": [0, 1, 2, 0], "acl": [1, 2, 3, 5.0]})
     summary = summarise(table, "acl", ["method"])
-    assert summary.loc[0, ["low", "high"]].tolist() == pytest.approx(
-        stats.t.interval(0.95, 2, 2, 1 / math.sqrt(3))
-    )
+    assert summary.loc[0, ["low", "high"]].tolist() == pytest.approx(stats.t.interval(0.95, 2, 2, 1 / math.sqrt(3)))
     assert math.isnan(summary.loc[1, "low"])
 
 
@@ -77,10 +73,7 @@ def test_intervals_over_tasks_cover_the_truth_as_often_as_they_say():
         np.random.default_rng(0),
         pd.MultiIndex.from_product([["a"], [2, 5], range(3)], names=["dataset", "classes", "repeat"]),
     )
-    ends = [
-        over_tasks(pd.Series(rng.normal([0, 0, 0, 10, 10, 10], [1, 1, 1, 2, 2, 2]), index))[1:]
-        for _ in range(300)
-    ]
+    ends = [over_tasks(pd.Series(rng.normal([0, 0, 0, 10, 10, 10], [1, 1, 1, 2, 2, 2]), index))[1:] for _ in range(300)]
     assert 0.91 < np.mean([low < 5 < high for low, high in ends]) < 0.99
 
 
@@ -114,9 +107,7 @@ def test_a_claim_holds_fails_or_is_unclear_as_the_evidence_says():
 
 def test_tables_3_and_4_interpolate_in_log_epsilon():
     curve = pd.DataFrame({"epsilon": [1, 100], "mean": [0.4, 0.0], "classes": 2, "method": "a"})
-    assert [constraints.crossing(curve, limit) for limit in (0.2, 0.5, -1)] == pytest.approx(
-        [10, 1, math.inf]
-    )
+    assert [constraints.crossing(curve, limit) for limit in (0.2, 0.5, -1)] == pytest.approx([10, 1, math.inf])
     both = pd.concat([curve, curve.assign(mean=[0.25, 0.2], method="b")])
     assert constraints.least_epsilon(both).set_index("limit")["method"][[0.3, 0.1]].tolist() == ["b", "a"]
     assert constraints.least_loss(both).set_index("limit")["method"][[1, 100]].tolist() == ["b", "a"]

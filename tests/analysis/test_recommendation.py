@@ -41,12 +41,8 @@ def answer(metric="accuracy", **limits):
         for each in EPSILONS
     }
     attacks = {name: {"infers_attributes": False} for name in ("salem-mi", "lira")}
-    manifest = SimpleNamespace(
-        settings=Settings(0, 1e-5, 800, 200), attacks=attacks, data={"schema_public": True}
-    )
-    return recommend(
-        SimpleNamespace(table=table, guarantees=guarantees, manifest=manifest), Limits(**limits), metric
-    )
+    manifest = SimpleNamespace(settings=Settings(0, 1e-5, 800, 200), attacks=attacks, data={"schema_public": True})
+    return recommend(SimpleNamespace(table=table, guarantees=guarantees, manifest=manifest), Limits(**limits), metric)
 
 
 def test_a_loss_limit_gives_the_smallest_epsilon_against_the_best_non_private_model():
@@ -89,9 +85,7 @@ def test_another_metric_ranks_anew_and_needs_no_warning():
     assert (balanced.epsilon, balanced.warnings) == (0.1, ())
 
 
-@pytest.mark.parametrize(
-    "given", [{"max_loss": 5}, {"max_advantage": -1}, {"epsilon": 0}, {"metric": "acuracy"}]
-)
+@pytest.mark.parametrize("given", [{"max_loss": 5}, {"max_advantage": -1}, {"epsilon": 0}, {"metric": "acuracy"}])
 def test_bad_limits_are_refused(given):
     with pytest.raises(InputError):
         answer(**given)

@@ -13,9 +13,7 @@ from dpnotes.methods.models import Model, log_softmax
 
 ROWS = 600
 RNG = np.random.default_rng(0)
-SCHEMA = Schema(
-    [Categorical(f"c{at}", tuple("abcde"), closed=True) for at in range(12)], classes=(0, 1, 2, 3)
-)
+SCHEMA = Schema([Categorical(f"c{at}", tuple("abcde"), closed=True) for at in range(12)], classes=(0, 1, 2, 3))
 X, Y = RNG.integers(5, size=(3 * ROWS, 12)).astype(float), RNG.integers(4, size=3 * ROWS)
 ON_A_MODEL = [name for name, attack in ATTACKS.items() if attack.uses_model]
 
@@ -38,9 +36,7 @@ class Memoriser(Model):
 
 def attack(name, model):
     rows, labels = X[: 2 * ROWS], Y[: 2 * ROWS]
-    halves = [
-        np.random.default_rng(pair).permutation(2 * ROWS) % 2 == side for pair in (0, 1) for side in (0, 1)
-    ]
+    halves = [np.random.default_rng(pair).permutation(2 * ROWS) % 2 == side for pair in (0, 1) for side in (0, 1)]
     signals = [
         reference.signals(Memoriser(np.flatnonzero(half), seed).log_proba(rows), labels)
         for seed, half in enumerate(halves, 1)

@@ -24,9 +24,7 @@ def test_one_run_bound_matches_reference_values(canaries, guesses, correct, delt
 
 def test_clopper_pearson_bound_agrees_with_scipys_exact_intervals():
     tpr, fpr = stats.binomtest(300, 1000).proportion_ci().low, stats.binomtest(40, 900).proportion_ci().high
-    assert clopper_pearson_bound(300, 1000, 40, 900, 0.01, 0.95) == pytest.approx(
-        math.log((tpr - 0.01) / fpr)
-    )
+    assert clopper_pearson_bound(300, 1000, 40, 900, 0.01, 0.95) == pytest.approx(math.log((tpr - 0.01) / fpr))
 
 
 def test_guesses_no_better_than_chance_prove_nothing():

@@ -22,9 +22,7 @@ PUBLISHED = Path(__file__).parents[2] / "book" / "results" / "audits.json"
 
 def audit(method, runs, epsilon=1, **options):
     method = (method, BROKEN[method]) if isinstance(method, str) and method in BROKEN else method
-    return run_audit(
-        find_methods([method])[0], epsilon, runs=runs, **{"jobs": 1, "progress": False} | options
-    )
+    return run_audit(find_methods([method])[0], epsilon, runs=runs, **{"jobs": 1, "progress": False} | options)
 
 
 def quick_runs(name):
@@ -46,9 +44,7 @@ def test_no_sound_method_is_caught(name):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(
-            name, marks=[pytest.mark.slow] if name in ("s1-synth", "s2-nn-adaptive", "s2-lr") else []
-        )
+        pytest.param(name, marks=[pytest.mark.slow] if name in ("s1-synth", "s2-nn-adaptive", "s2-lr") else [])
         for name in SOUND
         if name not in ("s1-nn", "s1-lr")
     ],

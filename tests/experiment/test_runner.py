@@ -58,13 +58,9 @@ def test_the_table_has_a_row_a_trial_and_a_twin_for_each_method(tmp_path, ran):
     assert len(ran) == 10, "the two methods share one twin"
     twins = table[np.isinf(table["epsilon"])]
     assert (twins["acl"] == 0).all()
-    assert table["acl"].to_numpy() == pytest.approx(
-        1 - table["accuracy"] / table["baseline_accuracy"], abs=1e-5
-    )
+    assert table["acl"].to_numpy() == pytest.approx(1 - table["accuracy"] / table["baseline_accuracy"], abs=1e-5)
     assert table.groupby("repeat")["majority_accuracy"].nunique().eq(1).all(), "a repeat shares its split"
-    assert (
-        table[["salem_mi", "yeom_ai", "fit_seconds", "attack_seconds", "f1", "roc_auc"]].notna().all().all()
-    )
+    assert table[["salem_mi", "yeom_ai", "fit_seconds", "attack_seconds", "f1", "roc_auc"]].notna().all().all()
     manifest = (tmp_path / "study.json").read_text()
     assert json.loads(manifest)["format_version"] == 1
     assert str(tmp_path) not in manifest
@@ -144,9 +140,7 @@ def test_other_data_or_settings_are_refused_and_nothing_changes(tmp_path, change
 def test_a_failing_trial_is_reported_and_retried_while_others_go_on(tmp_path, ran, monkeypatch):
     monkeypatch.setenv("FLAKY_FAILS", "1")
     results = study(tmp_path, methods=["own_parts:flaky"], repeats=1)
-    assert results.failures == (
-        "own_parts:flaky at ε = 1, 3 classes, repeat 0 failed: RuntimeError: out of luck",
-    )
+    assert results.failures == ("own_parts:flaky at ε = 1, 3 classes, repeat 0 failed: RuntimeError: out of luck",)
     assert results.table["epsilon"].tolist() == [10, math.inf]
     monkeypatch.delenv("FLAKY_FAILS")
     ran.clear()

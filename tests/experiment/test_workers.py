@@ -43,9 +43,7 @@ def test_after_kill_9_and_ctrl_c_the_same_command_finishes_the_same_table(tmp_pa
     workers = psutil.Process(process.pid).children()
     process.kill()
     process.wait()
-    wait_until(
-        lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers)
-    )
+    wait_until(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
 
     stored = trials_stored(tmp_path)
     process = start(tmp_path, "--jobs", 1)
@@ -62,9 +60,7 @@ def test_after_kill_9_and_ctrl_c_the_same_command_finishes_the_same_table(tmp_pa
 
 
 def test_a_trial_that_kills_its_worker_fails_alone():
-    done = dpnotes.study(
-        "own_parts:table", methods="own_parts:fatal", epsilons=[0.1, 1, 10], repeats=1, jobs=2
-    )
+    done = dpnotes.study("own_parts:table", methods="own_parts:fatal", epsilons=[0.1, 1, 10], repeats=1, jobs=2)
     assert [failure.split(",")[0] for failure in done.failures] == ["own_parts:fatal at ε = 1"]
     assert len(done.table) == 3
 
@@ -80,9 +76,7 @@ methods = "s1-nb,s3-nb,paper-s1-nb,paper-s3-nb,diffprivlib-nb"
 done = dpnotes.study("adult", methods=methods, epsilons=5, repeats=1, train_size=200)
 print(len(done.table), "tensorflow" in sys.modules)
 """
-    assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "10 False\n"
-    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "10 False\n"
 
 
 @pytest.fixture

@@ -100,12 +100,8 @@ def test_bounds_never_come_from_the_rows_unasked_and_are_recorded_when_they_do()
     method = METHODS["s3-nb"].make(1, None, None, 0)
     with pytest.raises(InputError, match="public bounds"):
         method.fit(DATA.X, DATA.y)
-    assert "came from the private rows" in str(
-        method.set_params(schema="from-data").fit(DATA.X, DATA.y).guarantee_
-    )
-    assert "not checked to be independent" in str(
-        method.set_params(schema=MIXED).fit(DATA.X, DATA.y).guarantee_
-    )
+    assert "came from the private rows" in str(method.set_params(schema="from-data").fit(DATA.X, DATA.y).guarantee_)
+    assert "not checked to be independent" in str(method.set_params(schema=MIXED).fit(DATA.X, DATA.y).guarantee_)
 
 
 def test_rows_that_do_not_fit_the_schema_are_refused():
@@ -120,9 +116,7 @@ def test_data_frames_clone_pipelines_and_pickle():
     colours = np.array(["red", "green", "blue", None, "mauve"])[DATA.X[:, 3].astype(int)]
     frame = pd.DataFrame({"colour": colours, "wide": DATA.X[:, 0]})
     method = METHODS["s3-nb"].make(5, None, schema, 0)
-    pipeline = pickle.loads(
-        pickle.dumps(make_pipeline(FunctionTransformer(), clone(method)).fit(frame, DATA.y))
-    )
+    pipeline = pickle.loads(pickle.dumps(make_pipeline(FunctionTransformer(), clone(method)).fit(frame, DATA.y)))
     matrix = DATA.X[:, [0, 3]]
     assert pipeline.predict_proba(frame) == pytest.approx(method.fit(matrix, DATA.y).predict_proba(matrix))
 
@@ -136,6 +130,4 @@ def test_the_papers_methods_say_what_they_really_give():
     }
     assert promises.pop("paper-s2-nn").epsilon < 0.02
     assert all(math.isinf(each.epsilon) and each.stated_epsilon == 1 for each in promises.values())
-    assert METHODS["paper-s2-nn"].make(1, None, MIXED, 0).noise_multiplier(1) == pytest.approx(
-        2168.35, abs=0.01
-    )
+    assert METHODS["paper-s2-nn"].make(1, None, MIXED, 0).noise_multiplier(1) == pytest.approx(2168.35, abs=0.01)

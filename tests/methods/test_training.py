@@ -90,9 +90,7 @@ def test_every_step_gets_fresh_noise_even_when_all_batches_are_empty():
             return np.ones(shape, np.float32)
 
     noise, schedule = Counting(0), Schedule(hidden=(), steps=25, batch_size=1, learning_rate=0.01)
-    weights, _ = train_network(
-        INPUTS, LABELS, 4, schedule, repeat(EMPTY), noise, Clipping(noise_multiplier=1)
-    )
+    weights, _ = train_network(INPUTS, LABELS, 4, schedule, repeat(EMPTY), noise, Clipping(noise_multiplier=1))
     assert noise.drawn == 25 * (6 * 4 + 4)
     assert weights == pytest.approx(-0.25, rel=1e-3), "a constant gradient moves Adam by its rate, each step"
 

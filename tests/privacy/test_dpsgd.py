@@ -43,9 +43,7 @@ def test_scaling_queries_are_paid_for():
 
 
 def test_looser_accountants_need_more_noise():
-    noise = [
-        calibrated(RUN, 1.0, 1e-5, name).noise_multiplier for name in ("pld", "rdp", "advanced", "plain")
-    ]
+    noise = [calibrated(RUN, 1.0, 1e-5, name).noise_multiplier for name in ("pld", "rdp", "advanced", "plain")]
     assert noise == sorted(set(noise))
 
 
@@ -73,13 +71,9 @@ def test_batches_are_poisson():
     assert np.abs(taken - steps * rate).max() < 5 * math.sqrt(steps * rate)
 
 
-@pytest.mark.parametrize(
-    ("epsilon", "delta"), [(0.01, 1e-5), (1, 1e-5), (1, 1e-100), (1000, 1e-5), (1e6, 1e-5)]
-)
+@pytest.mark.parametrize(("epsilon", "delta"), [(0.01, 1e-5), (1, 1e-5), (1, 1e-100), (1000, 1e-5), (1e6, 1e-5)])
 def test_gaussian_noise_is_the_least_that_suffices(epsilon, delta):
     multiplier = accounting.gaussian_multiplier(epsilon, delta)
     assert (
-        accounting.gaussian_delta(multiplier, epsilon)
-        <= delta
-        < accounting.gaussian_delta(0.998 * multiplier, epsilon)
+        accounting.gaussian_delta(multiplier, epsilon) <= delta < accounting.gaussian_delta(0.998 * multiplier, epsilon)
     )

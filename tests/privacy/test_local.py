@@ -27,9 +27,7 @@ def test_answers_follow_that_law():
     assert np.abs(np.bincount(answers) / 40_000 - answer_law(0.3, 4)).max() < 4 * 0.5 / 200
 
 
-@pytest.mark.parametrize(
-    ("numeric", "levels"), [(50, ()), (5, (4, 7, 43)), (0, (2,) * 599), (300, (2,) * 200)]
-)
+@pytest.mark.parametrize(("numeric", "levels"), [(50, ()), (5, (4, 7, 43)), (0, (2,) * 599), (300, (2,) * 200)])
 @pytest.mark.parametrize("epsilon", [0.01, 1, 50, 1000])
 def test_a_plan_stays_inside_its_budget(numeric, levels, epsilon):
     plan = plan_reports(numeric, levels, 10, epsilon, 1e-5)

@@ -93,9 +93,7 @@ def _download() -> Path:
         with urlopen(URL, timeout=60) as response:
             content = response.read(ARCHIVE_BYTES + 1)
     except (OSError, HTTPException) as error:
-        raise InputError(
-            f"Cannot fetch {URL} ({error}). Get it yourself, and write cifar100=PATH."
-        ) from error
+        raise InputError(f"Cannot fetch {URL} ({error}). Get it yourself, and write cifar100=PATH.") from error
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise InputError(f"What came from {URL} has the wrong checksum, and was discarded. Try again.")
     with replacing(path) as stream:

@@ -20,9 +20,7 @@ def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -
     groups = cells.groups()
     present, counts = np.unique(groups, return_counts=True)
     if len(present) < 2:
-        raise InputError(
-            f"Label {label!r} has only one class. Choose a column with two or more with --label."
-        )
+        raise InputError(f"Label {label!r} has only one class. Choose a column with two or more with --label.")
     values = np.fmin(cells.numbers("."), cells.numbers(","))
     numeric = np.isnan(values).mean() < 0.1
     many = len(present) > min(MAX_CLASSES, len(cells) / 2)

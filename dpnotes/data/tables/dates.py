@@ -46,9 +46,7 @@ def _days(text: str, order: str | None) -> float:
     words = re.sub(r"[-/., ]+", " ", text)
     # With points, a short year is more often a version or a section number.
     years = ("%Y",) if "." in text else ("%Y", "%y")
-    ordered = [
-        f"{start} {year}" for name, start in _ORDERED.items() if order in (None, name) for year in years
-    ]
+    ordered = [f"{start} {year}" for name, start in _ORDERED.items() if order in (None, name) for year in years]
     for patterns in (_UNAMBIGUOUS, ordered):
         readings = set()
         for pattern in patterns:

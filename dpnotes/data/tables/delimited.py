@@ -60,17 +60,13 @@ def _as_utf8(data: bytes, chosen: str | None, notices: Notices) -> tuple[bytes, 
         if encoding != "utf-8":
             data = data.decode(encoding).encode()
         elif not data.isascii():
-            for _ in codecs.iterdecode(
-                (data[i : i + HEAD_BYTES] for i in range(0, len(data), HEAD_BYTES)), encoding
-            ):
+            for _ in codecs.iterdecode((data[i : i + HEAD_BYTES] for i in range(0, len(data), HEAD_BYTES)), encoding):
                 pass  # only checks, in pieces to spare memory
     except UnicodeError:
         if chosen is None and encoding == "utf-8":
             notices.add("The file is not UTF-8, so it was read as Windows-1252. --encoding names another.")
             return _as_utf8(data.removeprefix(codecs.BOM_UTF8), "cp1252", notices)
-        raise InputError(
-            f"The file is not valid {encoding} text. Name its encoding with --encoding."
-        ) from None
+        raise InputError(f"The file is not valid {encoding} text. Name its encoding with --encoding.") from None
     return data.removeprefix(codecs.BOM_UTF8), encoding
 
 
@@ -85,9 +81,7 @@ def _first_rows(lines: list[bytes], separator: str) -> tuple[Rows, list[int]]:
             ends.append(reader.line_num)
     except csv.Error:  # a huge cell: the rows before it are enough to find the header
         if not rows:
-            raise InputError(
-                "The first row is too long for a table's. Check its quotes and line ends."
-            ) from None
+            raise InputError("The first row is too long for a table's. Check its quotes and line ends.") from None
     return rows, ends
 
 
@@ -137,9 +131,7 @@ def _parse(data: bytes, offset: int, separator: str, width: int, notices: Notice
         pieces = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(offset)),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=HEAD_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_odd_row
-            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_odd_row),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ).columns
     except pa.ArrowInvalid:
@@ -158,7 +150,5 @@ def _parse(data: bytes, offset: int, separator: str, width: int, notices: Notice
     if re.search(r"[\r\n]", last) and not data[-100:].rstrip().endswith(b'"'):
         raise InputError(f"Data row {rows} opens a quote that is never closed. Close or remove it.")
     if remarks:
-        notices.add(
-            f"Skipped {counted(len(remarks), 'line')} of loose text.", f"The first is {remarks[0][:40]!r}."
-        )
+        notices.add(f"Skipped {counted(len(remarks), 'line')} of loose text.", f"The first is {remarks[0][:40]!r}.")
     return [Cells(column) for column in columns]

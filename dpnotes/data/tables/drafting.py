@@ -67,9 +67,7 @@ def draft(table: Table, classes: tuple[Any, ...], notices: Notices) -> SchemaFil
     notices.add_counts(f"Categories that the draft omits, as fewer than {holders} have them", rare)
     if not columns:
         unusable = f" ({listed(left_out)}: identifiers, free text or empty)" if left_out else ""
-        raise InputError(
-            f"No usable column is left besides the label{unusable}. Check --separator and --drop."
-        )
+        raise InputError(f"No usable column is left besides the label{unusable}. Check --separator and --drop.")
     schema = Schema(tuple(columns), classes, str(reading.label), public=False)
     reading = replace(reading, drop=(*reading.drop, *left_out))
     return SchemaFile.build(schema, reading, dates=frozenset(dates), drafted=frozenset(parts_of(schema)))
@@ -88,9 +86,7 @@ def _kind(name: str, cells: Cells, sample: Cells, reading: Reading) -> str:
     if has_units(sample):
         return "units"
     # No list within the limit could cover half of such a column, and counting it all would be slow.
-    return (
-        "text" if len(set(sample.distinct[1])) > max(0.9 * len(sample), 1.8 * MAX_CATEGORIES) else "category"
-    )
+    return "text" if len(set(sample.distinct[1])) > max(0.9 * len(sample), 1.8 * MAX_CATEGORIES) else "category"
 
 
 def _numeric(name: str, cells: Cells, reading: Reading, *, dates: bool) -> Column | str:

@@ -75,9 +75,7 @@ def category_codes(cells: Cells, categories: Sequence[Any], markers: Sequence[st
 
 def needed_columns(table: Table, names: Sequence[str]) -> list[Cells]:
     matches = [table.match(name) for name in names]
-    absent = [
-        name for name, match in zip(names, matches, strict=True) if match is None or matches.count(match) > 1
-    ]
+    absent = [name for name, match in zip(names, matches, strict=True) if match is None or matches.count(match) > 1]
     if absent:
         raise InputError(
             f"The schema needs {listed(absent, 10)}, which the table lacks. "

@@ -13,10 +13,7 @@ from dpnotes.data.tables.dates import parse_dates
 from dpnotes.data.tables.limits import MAX_CATEGORIES
 
 FEW_VALUES = 20
-_PEOPLE = (
-    "(account|client|customer|cust|employee|member|participant|patient|person|respondent|student|subject"
-    "|user)"
-)
+_PEOPLE = "(account|client|customer|cust|employee|member|participant|patient|person|respondent|student|subject|user)"
 _PERSON_NAME = re.compile(rf"{_PEOPLE} ?(id|uuid|no|nr|number|key|ref|name)")
 _IDENTIFIER_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|ssn|mrn|email|phone|passport|iban)( (no|nr|number|address))?"

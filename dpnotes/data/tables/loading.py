@@ -55,9 +55,7 @@ def load_table(
     schema, reading = schema_file.schema, table.reading
     label = table.columns[str(reading.label)]
     y, respelt = category_codes(label, schema.classes, schema_file.reading.markers(schema.label))
-    notices.add_counts(
-        "Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt}
-    )
+    notices.add_counts("Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt})
     k = len(schema.classes)
     rows = _usable(table, {"with no label": y == k, "whose label is none of the classes": y > k}, notices)
     table, y = table.take(rows), y[rows]
@@ -65,12 +63,8 @@ def load_table(
     if reading.person:
         rows = one_row_each(table.columns[reading.person].groups(), rng)
         if len(rows) < MIN_ROWS:
-            raise InputError(
-                f"Too few people: {reading.person!r} names {len(rows)}, and {MIN_ROWS} are needed."
-            )
-        notices.add(
-            f"Kept one row for each {reading.person!r}, at random: {len(rows):,} of {len(table):,} rows."
-        )
+            raise InputError(f"Too few people: {reading.person!r} names {len(rows)}, and {MIN_ROWS} are needed.")
+        notices.add(f"Kept one row for each {reading.person!r}, at random: {len(rows):,} of {len(table):,} rows.")
         table, y = table.take(rows), y[rows]
     if not for_release and y.min() == y.max():
         raise InputError(f"The rows hold only one class of {schema.label!r}; a study needs two or more.")
@@ -83,9 +77,7 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
     table = open_table(source, reading, [reading.label] if reading.label else [], notices)
     if reading.label is None:
         columns = listed(list(table.columns), 100)
-        raise InputError(
-            f"Name the column to predict with --label. The columns are {columns}.{table.header_hint}"
-        )
+        raise InputError(f"Name the column to predict with --label. The columns are {columns}.{table.header_hint}")
     label = table.find(reading.label, "--label")
     reading = replace(
         table.reading,

@@ -57,9 +57,7 @@ def _by_position(table: Table, schema_file: SchemaFile, notices: Notices) -> Tab
     if len(table.columns) != width - 1 or not re.fullmatch(r"c[0-9]+", schema.label):
         return table
     names = [name for position in range(width) if (name := f"c{position + 1}") != schema.label]
-    notices.add(
-        f"The file has one column fewer than the training file, taken to be the label {schema.label!r}."
-    )
+    notices.add(f"The file has one column fewer than the training file, taken to be the label {schema.label!r}.")
     return replace(table, columns=dict(zip(names, table.columns.values(), strict=False)))
 
 

@@ -55,9 +55,7 @@ class SchemaFile:
     @classmethod
     def of(cls, schema: Schema) -> "SchemaFile":
         """Wrap a schema that was made in Python."""
-        return cls(
-            schema, Reading(label=schema.label), stated_unit="person" if schema.unit == "person" else None
-        )
+        return cls(schema, Reading(label=schema.label), stated_unit="person" if schema.unit == "person" else None)
 
     @classmethod
     def build(
@@ -84,9 +82,7 @@ class SchemaFile:
             if name not in (*used, reading.person, *reading.drop):
                 raise unknown_name("--missing column", name, used)
         if reading.person and self.stated_unit == "row":
-            raise InputError(
-                f'Person column {reading.person!r} contradicts unit = "row" in the schema. Remove one.'
-            )
+            raise InputError(f'Person column {reading.person!r} contradicts unit = "row" in the schema. Remove one.')
         unit = "person" if reading.person else self.stated_unit or "row"
         return replace(self, schema=replace(self.schema, unit=unit), reading=reading)
 
@@ -146,9 +142,7 @@ class SchemaFile:
         yield from self._marks(column.name, values_of(column))
 
     def _marks(self, name: str, values: dict[str, Any]) -> list[str]:
-        marks = [
-            f'{key} = "{checksum(value)}"' for key, value in values.items() if (name, key) in self.drafted
-        ]
+        marks = [f'{key} = "{checksum(value)}"' for key, value in values.items() if (name, key) in self.drafted]
         return [f"from_data = {{ {', '.join(marks)} }}"] if marks else []
 
 

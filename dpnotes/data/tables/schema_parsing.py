@@ -48,23 +48,17 @@ class _Section:
             return default
         return self._checked(f"`{key}`", self.values[key], types)
 
-    def items(
-        self, key: str, *types: type, default: Any = _REQUIRED, most: int | None = None
-    ) -> tuple[Any, ...]:
+    def items(self, key: str, *types: type, default: Any = _REQUIRED, most: int | None = None) -> tuple[Any, ...]:
         values = self.get(key, list, default=default)
         if most and len(values) > most:
-            raise InputError(
-                f"The list {self.place} is over the limit of {most:,} {key}. Merge or remove some."
-            )
+            raise InputError(f"The list {self.place} is over the limit of {most:,} {key}. Merge or remove some.")
         return tuple(self._checked(f"Each of `{key}`", value, types) for value in values)
 
     def marks(self, name: str, values: dict[str, Any]) -> set[Part]:
         """The values that still have the checksum with which they were drafted."""
         marks = _Section(self.get("from_data", dict, default={}), f"in `from_data` {self.place}")
         marks.allow("lower", "upper", "categories", "classes")
-        return {
-            (name, key) for key, value in values.items() if marks.get(key, str, default="") == checksum(value)
-        }
+        return {(name, key) for key, value in values.items() if marks.get(key, str, default="") == checksum(value)}
 
     def _checked(self, what: str, value: Any, types: tuple[type, ...]) -> Any:
         if type(value) not in types:
@@ -94,9 +88,7 @@ def _schema_file(top: _Section) -> SchemaFile:
     version = top.get("format_version", int)
     if version != FORMAT_VERSION:
         advice = "Upgrade dpnotes" if version > FORMAT_VERSION else "Draft it again"
-        raise InputError(
-            f"It has format version {version}, and this dpnotes reads {FORMAT_VERSION}. {advice}."
-        )
+        raise InputError(f"It has format version {version}, and this dpnotes reads {FORMAT_VERSION}. {advice}.")
     top.allow("format_version", "public", "source", "also_from_data", "reading", "label", "columns")
     label = _Section(top.get("label", dict), "under [label]")
     label.allow("name", "classes", "from_data")
@@ -134,9 +126,7 @@ def _reading(section: _Section, label: str) -> Reading:
     options = [option.name for option in fields(Reading) if option.name not in ("label", "drop", "missing")]
     section.allow(*options, "drop", "missing", "unit")
     markers = _Section(section.get("missing", dict, default={}), "under [reading.missing]")
-    missing = [
-        (name, cell_text(marker)) for name in markers.values for marker in markers.items(name, *_PLAIN)
-    ]
+    missing = [(name, cell_text(marker)) for name in markers.values for marker in markers.items(name, *_PLAIN)]
     choices = {option: section.get(option, str, default=None) for option in options}
     return Reading(label, section.items("drop", str, default=()), tuple(missing), **choices)
 

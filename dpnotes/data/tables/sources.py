@@ -30,11 +30,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, Cala
 
 
 def source_name(source: Source) -> str:
-    return (
-        "table"
-        if isinstance(source, pd.DataFrame)
-        else Path(re.sub(r"(?i)\.(gz|zip)$", "", str(source))).stem
-    )
+    return "table" if isinstance(source, pd.DataFrame) else Path(re.sub(r"(?i)\.(gz|zip)$", "", str(source))).stem
 
 
 def open_table(source: Source, reading: Reading, expected: Sequence[str], notices: Notices) -> Table:

@@ -43,9 +43,7 @@ class Table:
     def header_hint(self) -> str:
         if self.reading.header != "no":
             return ""
-        return (
-            f" The file was read with no header (see --header), so its columns are c1..c{len(self.columns)}."
-        )
+        return f" The file was read with no header (see --header), so its columns are c1..c{len(self.columns)}."
 
 
 def name_key(name: str) -> str:

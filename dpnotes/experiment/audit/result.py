@@ -62,9 +62,7 @@ class AuditResult:
         if self.violated:
             verdict = f"VIOLATED: {self.method} leaks more than it claims."
         elif self.inconclusive:
-            verdict = (
-                f"Inconclusive: with so few runs, no attack could have refuted the claim of {self.method}."
-            )
+            verdict = f"Inconclusive: with so few runs, no attack could have refuted the claim of {self.method}."
         else:
             verdict = (
                 f"No violation found in {self.method}. That does not show that it is private: "

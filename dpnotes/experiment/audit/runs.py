@@ -92,10 +92,7 @@ def run_audit(
 
     tables = DESIGNS[design]
     present = np.random.default_rng(seed_of(seed, "coins")).random((runs, tables.canaries)) < 0.5
-    fits = [
-        (coins, None if secure else seed_of(seed, method.name, "audit", run))
-        for run, coins in enumerate(present)
-    ]
+    fits = [(coins, None if secure else seed_of(seed, method.name, "audit", run)) for run, coins in enumerate(present)]
     signals, guarantee = _fit_all(partial(_fit_each, method, epsilon, delta, design), fits, jobs, progress)
     # The paper's methods know that they have no guarantee. What is on trial is the ε that they state.
     stated = replace(guarantee, epsilon=epsilon)

@@ -29,9 +29,7 @@ class Case:
 
     def run(self, seed: int, jobs: int | None, share_of_runs: float = 1.0) -> AuditResult:
         runs = round(share_of_runs * plan_for(self.method)[1])
-        return run_audit(
-            self.method, self.epsilon, runs=runs, seed=seed, jobs=jobs, design=self.design, progress=False
-        )
+        return run_audit(self.method, self.epsilon, runs=runs, seed=seed, jobs=jobs, design=self.design, progress=False)
 
     def matches(self, result: AuditResult) -> bool:
         return (result.method, result.epsilon, result.design) == (self.method.name, self.epsilon, self.design)

@@ -98,9 +98,7 @@ def test_an_ambiguous_date_order_is_asked_for(frame, load):
 @pytest.mark.parametrize("dtype", [None, object, "category"])
 def test_a_frames_labels_keep_their_type(values, dtype, frame, load):
     dataset, _ = load(frame.assign(outcome=pd.Series(values * 30, dtype=dtype)))
-    assert [(value, type(value)) for value in dataset.schema.classes] == [
-        (value, type(value)) for value in values
-    ]
+    assert [(value, type(value)) for value in dataset.schema.classes] == [(value, type(value)) for value in values]
     assert dataset.y.tolist() == [0, 1] * 30
 
 

@@ -38,9 +38,7 @@ def test_a_file_with_no_header_and_another_width_is_not_read_in_silence(frame, s
 
 
 def test_a_blank_last_cell_is_not_taken_for_an_absent_label(frame, save, load):
-    _, schema_file = load(
-        save(frame[["outcome", "age", "income"]].to_csv(index=False, header=False)), label="c1"
-    )
+    _, schema_file = load(save(frame[["outcome", "age", "income"]].to_csv(index=False, header=False)), label="c1")
     np.testing.assert_array_equal(read_for_prediction(save("good,40,\n"), schema_file)[0], [[40, np.nan]])
 
 
@@ -80,9 +78,7 @@ def test_a_frame_is_encoded_quietly_by_a_plain_schema(capsys):
     assert not capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "column", [Numeric("x", 0, 1, closed=True), Categorical("x", ("0", "1"), closed=True)]
-)
+@pytest.mark.parametrize("column", [Numeric("x", 0, 1, closed=True), Categorical("x", ("0", "1"), closed=True)])
 def test_a_closed_column_refuses_a_blank(column):
     with pytest.raises(InputError, match="Closed column 'x'"):
         encode_frame(pd.DataFrame({"x": [1, None]}), Schema((column,), (0, 1)))

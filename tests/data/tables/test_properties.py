@@ -85,9 +85,7 @@ def test_rounded_bounds_hold_the_values(first, second):
     names=st.lists(st.text(), min_size=3, max_size=3, unique=True),
     bounds=st.lists(finite, min_size=2, max_size=2, unique=True).map(sorted),
     categories=st.lists(st.text(), max_size=4, unique=True),
-    classes=st.one_of(
-        st.lists(kind, min_size=2, max_size=4, unique=True) for kind in (st.text(), st.integers())
-    ),
+    classes=st.one_of(st.lists(kind, min_size=2, max_size=4, unique=True) for kind in (st.text(), st.integers())),
     public=st.booleans(),
 )
 def test_a_schema_survives_its_file(names, bounds, categories, classes, public, save):

@@ -32,9 +32,7 @@ def workbook(**sheets):
 
 
 def grouped(frame, marks):
-    return frame.assign(
-        income=[f"{value:,.2f}".translate(str.maketrans(",.", marks)) for value in frame.income]
-    )
+    return frame.assign(income=[f"{value:,.2f}".translate(str.maketrans(",.", marks)) for value in frame.income])
 
 
 SAVED = {
@@ -121,9 +119,7 @@ def test_a_stored_number_ignores_the_decimal_mark_of_typed_ones(frame, save, loa
 @pytest.mark.parametrize(("pack", "second"), [(workbook, "b"), (zipped, "b.csv")])
 def test_several_tables_in_one_file_need_a_choice(pack, second, frame, save, load):
     parts = {"a": frame, "b": frame[:40]}
-    path = save(
-        pack(**(parts if pack is workbook else {name: text_of(part) for name, part in parts.items()}))
-    )
+    path = save(pack(**(parts if pack is workbook else {name: text_of(part) for name, part in parts.items()})))
     with pytest.raises(InputError, match="--sheet"):
         load(path)
     assert len(load(path, sheet=second)[0].X) == 40

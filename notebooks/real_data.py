@@ -1,0 +1,169 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Real data
+#
+# **Do the patterns of the synthetic data hold on real tables?**
+
+# %% tags=["parameters", "remove-cell"]
+profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
+data = "cifar100,ta-feng,jester,adult,purchase,netflix"
+cifar100 = ""  # for a computed profile, the path of each data set that you have
+ta_feng = ""
+jester = ""
+purchase = ""
+netflix = ""
+classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
+methods = None
+epsilons = None
+repeats = None
+seed = 0
+out = None  # where a computed profile keeps its studies; by default runs/PROFILE
+
+# %% tags=["remove-cell"]
+from dpnotes.report import notebook
+
+notebook.begin()
+
+from IPython.display import display
+
+from dpnotes.analysis.inflection import inflections, two_digits
+from dpnotes.analysis.intervals import shared_repeats, summarise
+from dpnotes.book import sections, variance_repair
+from dpnotes.book.profiles import results_for
+from dpnotes.report import charts, study_charts
+
+files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
+shown = results_for(
+    data.split(","),
+    profile,
+    classes=classes,
+    methods=methods,
+    epsilons=epsilons,
+    repeats=repeats,
+    seed=seed,
+    files=files,
+    out=out,
+)
+paper = shared_repeats(shown.of(*sections.PAPER_FAMILIES))
+sound = shared_repeats(shown.of(*sections.SOUND_FAMILIES))
+points = inflections(shown.of("paper", "sound", "own"))
+
+# %% tags=["remove-input"]
+turns = points.groupby("method")["epsilon"].agg(["min", "max"]).dropna()
+spans = [
+    f"from ε = {two_digits(row['min'])} to {two_digits(row['max'])} for `{name}`"
+    for name, row in turns.iterrows()
+    if name.removeprefix("paper-") in ("s1-nb", "s3-nb")
+]
+notebook.say(
+    f"Across {', '.join(shown.table['dataset'].unique())}, and all their class counts, accuracy turns"
+    f" {'; '.join(spans) or 'nowhere in range'}. The [verdicts](verdicts.ipynb) compare each point with its synthetic"
+    " counterpart.",
+    shown.note,
+)
+
+# %% [markdown]
+# The paper uses CIFAR-100, Purchase and Netflix. The last two may not be redistributed, so **Ta-Feng's
+# grocery baskets stand in for Purchase, and Jester's joke ratings for Netflix**. They are prepared in the
+# same way, but they are different data. If you have the originals, pass their paths as the parameters
+# `purchase` and `netflix`.
+#
+# Like the paper, each chart averages the data sets that share a class count. This table says which went
+# into each line, and with how many repeats.
+
+# %% tags=["hide-input"]
+runs = shown.table.groupby(["dataset", "method"], sort=False)["repeat"].nunique().astype(str)
+notebook.table(runs.unstack(0, fill_value="not run").reset_index())
+
+# %% [markdown]
+# ## Accuracy loss
+#
+# As published, this is the paper's Figure 5. Where a line falls below zero, noise has *improved* the model;
+# the section after next explains why.
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, paper)
+
+# %% [markdown]
+# With equal guarantees:
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, sound)
+
+# %% [markdown]
+# An average can hide a disagreement, so here is each data set by itself.
+
+# %% tags=["hide-input"]
+sections.inflection_table(points, ["dataset", "classes"])
+
+# %% [markdown]
+# ## Attacks
+#
+# Membership inference, as published (Figure 6):
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, paper, "salem-mi")
+
+# %% [markdown]
+# With equal guarantees:
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, sound, "salem-mi")
+
+# %% [markdown]
+# Attribute inference, as published (Figure 7):
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, paper, "yeom-ai")
+
+# %% [markdown]
+# With equal guarantees:
+
+# %% tags=["hide-input"]
+sections.curves_by_method(shown, sound, "yeom-ai")
+
+# %% [markdown]
+# ## When noise helps
+#
+# The paper's Remark 2 notes that S3 Naive Bayes can beat its own non-private twin, and suggests that the
+# noise helps it to generalise. There is a plainer explanation.
+#
+# In a sparse column, a class may hold nothing but zeros. Gaussian Naive Bayes then gives that class a
+# variance near zero, and one stray 1 rules the class out, whatever the other columns say. Noise makes those
+# variances larger, and so repairs the model by accident.
+#
+# If that is right, noise on the variances should help, noise on the means should not, and a floor under the
+# variances should help with no noise at all. We test it live, on Adult, whose one-hot columns are sparse.
+
+# %% tags=["hide-input"]
+apart = variance_repair.noise_taken_apart([0.1, 1, 10, 100, 1000], repeats=5, seed=seed)
+summary = summarise(apart, "acl", ["variant", "epsilon"])
+at_ten = summary[summary["epsilon"] == 10].set_index("variant")["mean"]
+finding = (
+    f"At ε = 10, noisy variances give a loss of {at_ten['noisy variances']:.2f}, a floor with no noise "
+    f"{at_ten['a floor, no noise']:.2f}, and noisy means {at_ten['noisy means']:.2f}"
+)
+chart = charts.curves(summary, "Accuracy loss (below 0 is a gain)", colour="variant")
+charts.finish(chart, finding, f"Accuracy loss against ε for four variants. {finding}.", study_charts.BANDS)
+
+# %% [markdown]
+# So a negative loss is a sign of a poor baseline, not of free privacy. The sound `s3-nb` treats bits as
+# bits and shrinks its variances, with or without noise.
+#
+# ## Beside the libraries
+#
+# On Adult we also run the two libraries that a reader would reach for, given the same public bounds.
+
+# %% tags=["hide-input"]
+adult = shown.table[(shown.table["dataset"] == "Adult") & shown.table["family"].isin(["sound", "library"])]
+if adult.empty:
+    notebook.say(sections.NOT_RUN)
+else:
+    display(study_charts.utility_chart(adult))

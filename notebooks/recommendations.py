@@ -1,0 +1,114 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Recommendations
+#
+# **Given a limit on lost accuracy, or on ε, which method should you use?**
+
+# %% tags=["parameters", "remove-cell"]
+profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
+data = "cifar100,ta-feng,jester,adult,purchase,netflix"
+cifar100 = ""  # for a computed profile, the path of each data set that you have
+ta_feng = ""
+jester = ""
+purchase = ""
+netflix = ""
+classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
+methods = None
+epsilons = None
+repeats = None
+seed = 0
+out = None  # where a computed profile keeps its studies; by default runs/PROFILE
+
+# %% tags=["remove-cell"]
+from dpnotes.report import notebook
+
+notebook.begin()
+
+from IPython.display import display
+
+from dpnotes.analysis import constraints
+from dpnotes.analysis.intervals import shared_repeats, with_every_method
+from dpnotes.book import choices, sections
+from dpnotes.book.profiles import results_for
+from dpnotes.report import book_charts
+
+files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
+shown = results_for(
+    data.split(","),
+    profile,
+    classes=classes,
+    methods=methods,
+    epsilons=epsilons,
+    repeats=repeats,
+    seed=seed,
+    files=files,
+    out=out,
+)
+runs = {"as published": shown.of(*sections.PAPER_FAMILIES), "equal guarantees": shown.of(*sections.SOUND_FAMILIES)}
+runs = {name: shared_repeats(with_every_method(table)) for name, table in runs.items() if not table.empty}
+losses = {name: constraints.mean_losses(table) for name, table in runs.items()}
+
+# %% tags=["remove-input"]
+notebook.say(
+    "The paper's answer is nearly always S3 Naive Bayes. "
+    + " ".join(choices.winners_in_words(name, table) for name, table in runs.items()),
+    shown.note,
+)
+
+# %% [markdown]
+# These are averages over a few benchmarks. For a decision, [run the study on your own
+# table](own_table.ipynb).
+#
+# ## A limit on accuracy loss
+#
+# The paper's Table 3 gives the smallest ε that keeps the loss within a limit, and the method that needs it.
+# We interpolate between budgets in log ε, since the grid is logarithmic; the paper interpolates in ε, which
+# gives larger values. A cell is empty where no method met the limit, or where not all four were run.
+
+# %% tags=["hide-input"]
+ours = {name: constraints.least_epsilon(table) for name, table in losses.items()}
+choices.side_by_side("ACL", {"the paper's table": constraints.PRINTED_TABLE_3, **ours}, "{:.3g}")
+notebook.say(*(choices.sources_in_words(name, table) for name, table in runs.items()))
+
+# %% [markdown]
+# Set your own limit. This chart, like the next, shows the methods that may be recommended: those with equal
+# guarantees.
+
+# %% tags=["hide-input"]
+sliding = losses.get("equal guarantees", next(iter(losses.values())))
+book_charts.loss_limit_chart(sliding)
+
+# %% [markdown]
+# ## A limit on ε
+#
+# The paper's Table 4 gives the smallest loss at each budget. Its one entry "S2-NB" can only mean S3-NB, and
+# is shown so.
+
+# %% tags=["hide-input"]
+ours = {name: constraints.least_loss(table) for name, table in losses.items()}
+choices.side_by_side("ε", {"the paper's table": constraints.PRINTED_TABLE_4, **ours}, "{:z.3f}")
+
+# %% [markdown]
+# Look at the paper's first two rows. S1's wins there barely change when ε grows tenfold, which is how a
+# model behaves when it ignores the features. `paper-s1-nn` sees every true label, so it can always guess
+# the commonest class.
+
+# %% tags=["hide-input"]
+book_charts.epsilon_limit_chart(sliding)
+
+# %% [markdown]
+# ## By stage
+#
+# The paper's Figure 8 averages everything by stage. Stage and model are mixed up here, since no model
+# appears at all three; [a later chapter](stage_or_model.ipynb) separates them.
+
+# %% tags=["hide-input"]
+for chart in choices.stage_charts(shown, runs):
+    display(chart)

@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import jupytext
+import nbformat
+import papermill
+import pytest
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
+
+
+def inputs(notebook):
+    return [(cell.cell_type, cell.source, cell.metadata.get("tags", [])) for cell in notebook.cells]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_notebook_matches_its_script_and_has_one_parameters_cell_and_no_outputs(name):
+    script, notebook = (jupytext.read(FOLDER / f"{name}{suffix}") for suffix in (".py", ".ipynb"))
+    assert inputs(script) == inputs(notebook), f"run: jupytext --sync notebooks/{name}.py"
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+    assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    """One folder for all the notebooks, which share their quick studies in it."""
+    return tmp_path_factory.mktemp("notebooks")
+
+
+def execute(name, folder, **parameters):
+    target = folder / f"{name}.ipynb"
+    papermill.execute_notebook(FOLDER / target.name, target, parameters, cwd=folder, progress_bar=False)
+    outputs = [output for cell in nbformat.read(target, as_version=4).cells for output in cell.get("outputs", [])]
+    assert [output["text"] for output in outputs if output.get("name") == "stderr"] == []
+    return "\n".join(
+        str(output.get("data", {}).get(kind, "")) for output in outputs for kind in ("text/markdown", "text/html")
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_every_notebook_computes_its_quick_profile(name, elsewhere):
+    shown = execute(name, elsewhere, profile="quick")
+    assert "**quick**" in shown or (name in ("primer", "method", "own_table") and shown.strip())
+    assert "nan" not in shown.replace(",", " ").replace(".", " ").split()
+    assert ("computes on Adult only" in shown) == (name in ("real_data", "recommendations", "stage_or_model"))
+
+
+@pytest.mark.slow
+def test_parameters_narrow_a_page_and_a_misspelt_one_is_refused(elsewhere):
+    shown = execute("accuracy", elsewhere, methods="s3-nb", classes="2,20")
+    assert "20 classes" in shown
+    assert "<th>s2-nn" not in shown
+    with pytest.raises(papermill.PapermillExecutionError, match="Did you mean 'repeats'"):
+        execute("accuracy", elsewhere, repeets=2)

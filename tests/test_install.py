@@ -1,0 +1,42 @@
+"""The wheel, alone in a new environment outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.slow
+def test_a_wheel_runs_a_study_through_to_its_report(tmp_path):
+    def run(*command):
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    source, tools = tmp_path / "source", tmp_path / "env" / "bin"
+    shutil.copytree(ROOT / "dpnotes", source / "dpnotes", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    run(sys.executable, "-m", "venv", "env")
+    run(tools / "pip", "wheel", "--quiet", "--no-deps", source)
+    shutil.rmtree(source)
+    run(
+        tools / "pip",
+        "install",
+        "--quiet",
+        "--no-compile",
+        "--constraint",
+        ROOT / "requirements.txt",
+        next(tmp_path.glob("*.whl")),
+    )
+
+    done = run(tools / "dpnotes", "study", "adult", "--out", "study", "--epsilons", "1", "--repeats", "1")
+    assert "s2-nn" in (tmp_path / "study" / "report.html").read_text()
+    assert [line for line in done.stderr.splitlines() if line and "model" not in line] == [], "only the progress bar"
+    assert "s3-nb" in run(tools / "dpnotes", "estimate", "--rows", "1000", "--features", "5", "--classes", "2").stdout
+    assert not (tools / "jupyter-book").exists()
+    shutil.rmtree(tmp_path / "env")

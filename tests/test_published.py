@@ -1,0 +1,105 @@
+"""Published results cannot drift from the code unseen. Run this file to pin the trials anew."""
+
+import importlib.util
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dpnotes.attacks.table import ATTACKS
+from dpnotes.book.plans import PLANS
+from dpnotes.data.csv_text import csv_text
+from dpnotes.data.named import load_named
+from dpnotes.experiment.description import Settings
+from dpnotes.experiment.record import Record
+from dpnotes.experiment.trial import UTILITY, Tables, Trial, run_reference, run_trial
+from dpnotes.experiment.utility import UTILITY_REVISION
+from dpnotes.methods.table import METHODS, find_methods
+
+ROOT = Path(__file__).parents[1]
+RESULTS, PINS = ROOT / "book" / "results", Path(__file__).parent / "fixtures" / "pinned-trials.json"
+FOLDERS = sorted({plan.folder for plan in PLANS})
+RAISE_IT = "If that is meant, raise the revision, pin the trials anew and remake the published results."
+
+
+def small_trial(name, epsilon, attacks=()):
+    chosen = {attack: ATTACKS[attack] for attack in attacks}
+    measures, references = {each: each for each in (UTILITY, *chosen)}, 4 * bool(attacks)
+    trial = Trial("", Settings(0, 1e-5, 400, 400), 2, METHODS[name], epsilon, 0, measures, chosen, 200, references)
+    tables = Tables({2: load_named("adult")[0]})
+    return run_trial(tables, trial, [run_reference(tables, trial, at) for at in range(references)])
+
+
+def method_pin(name):
+    trials = [small_trial(name, epsilon)[UTILITY] for epsilon in (20.0, math.inf)]
+    revisions = [METHODS[name].revision, METHODS[name].twin_fingerprint, UTILITY_REVISION]
+    return {
+        "revisions": revisions,
+        "figures": [trial[each] for trial in trials for each in ("accuracy", "roc_auc")],
+    }
+
+
+def attack_pins():
+    trial = small_trial("s3-nb", math.inf, ATTACKS)
+    return {
+        name: {"revisions": [attack.revision], "figures": [trial[name]["advantage"], trial[name]["se"]]}
+        for name, attack in ATTACKS.items()
+    }
+
+
+def assert_pinned(name, found, tolerance):
+    pinned = json.loads(PINS.read_text())[name]
+    assert found["revisions"] == pinned["revisions"], "pin the trials anew: python tests/test_published.py"
+    assert found["figures"] == pytest.approx(pinned["figures"], abs=tolerance), f"{name} has changed. {RAISE_IT}"
+
+
+pinned_versions = pytest.mark.skipif(not importlib.util.find_spec("tensorflow_privacy"), reason="pinned on Python 3.11")
+
+
+@pinned_versions
+@pytest.mark.parametrize("name", METHODS)
+def test_a_method_still_computes_its_pinned_trial(name):
+    # Float32 training rounds differently on each processor, and the paper's long, fast training magnifies that.
+    is_chaotic = METHODS[name].twin in ("paper-nn", "tfprivacy-nn")
+    assert_pinned(name, method_pin(name), 0.04 if is_chaotic else 0.006 if METHODS[name].twin in ("nn", "lr") else 1e-4)
+
+
+@pinned_versions
+def test_the_attacks_still_compute_their_pinned_figures():
+    for name, found in attack_pins().items():
+        assert_pinned(name, found, 0.01 if name in ("shokri-mi", "impute-ai") else 1e-4)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_published_study_is_current_and_its_table_follows_from_its_record(folder):
+    record = Record.read(RESULTS / folder)
+    assert record.manifest == record.manifest.at_current_revisions(), "remake it: make results OUT=book/results"
+    planned = {
+        method.name: method.fingerprint
+        for plan in PLANS
+        if plan.folder == folder
+        for method in find_methods(plan.methods)
+    }
+    assert {name: entry["fingerprint"] for name, entry in record.manifest.methods.items()}.items() <= planned.items()
+    assert (RESULTS / folder / "results.csv").read_text() == csv_text(record.table)
+    assert np.isfinite(record.table["acl"]).all()
+
+
+@pytest.mark.parametrize("name", ["shapes.csv", "costs.csv"])
+def test_published_summaries_are_current(name):
+    table = pd.read_csv(RESULTS / name)
+    assert table["revision"].tolist() == [METHODS[method].revision for method in table["method"]]
+
+
+def test_the_estimate_uses_the_published_shapes():
+    assert (ROOT / "dpnotes" / "analysis" / "shapes.csv").read_bytes() == (RESULTS / "shapes.csv").read_bytes()
+
+
+if __name__ == "__main__":
+    pins = {name: method_pin(name) for name in METHODS} | attack_pins()
+    PINS.write_text(
+        "{\n" + ",\n".join(f" {json.dumps(name)}: {json.dumps(pin)}" for name, pin in pins.items()) + "\n}\n"
+    )
