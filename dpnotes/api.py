@@ -1,15 +1,16 @@
 """The Python twins of the commands. This module alone joins the runner, the analysis and the report.
 
-Wherever a twin takes a list, it also takes the command's comma-separated text. `**reading` stands for the
+Wherever a twin takes a list, it also takes the command's comma-separated text, in which double quotes
+protect a comma. `**reading` stands for the
 options that say how a table is read: `label`, `drop`, `missing`, `person`, `separator`, `decimal`,
 `header`, `encoding`, `sheet` and `date_order`.
 """
 
 import math
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,17 +18,18 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.analysis import recommendation
+from dpnotes.analysis.advice import Limits, Recommendation
 from dpnotes.analysis.estimate import Estimate, estimate_for
-from dpnotes.analysis.recommendation import LARGEST_UNASKED_EPSILON, Limits, Recommendation
+from dpnotes.arguments import as_integer, listed, reading_of
 from dpnotes.attacks.table import DEFAULT_ATTACKS
 from dpnotes.data.csv_text import csv_text
-from dpnotes.data.dataset import Dataset
 from dpnotes.data.named import load_named
 from dpnotes.data.reading import Reading, flags_of
 from dpnotes.data.schema import unit_cube
 from dpnotes.data.source import AnySchema, Data, open_data, schema_file_of, table_of
 from dpnotes.data.tables import SchemaFile, draft_schema, load_table
 from dpnotes.deploy import folder as model_folder
+from dpnotes.deploy.checks import check_delta, check_study
 from dpnotes.deploy.folder import Release
 from dpnotes.deploy.prediction import predictions
 from dpnotes.experiment.description import PAPER_EPSILONS, describe, seed_of, whole_number
@@ -35,7 +37,7 @@ from dpnotes.experiment.record import Record
 from dpnotes.experiment.runner import run_study
 from dpnotes.experiment.store import REPORT, TABLE, opened_for_writing
 from dpnotes.files import write_text
-from dpnotes.messages import InputError, notify, unknown_name
+from dpnotes.messages import InputError, notify
 from dpnotes.methods.base import Task
 from dpnotes.methods.models import ArrayModel
 from dpnotes.methods.table import DEFAULT_METHODS, METHODS, Method, find_methods
@@ -91,17 +93,17 @@ def study(
         jobs: Worker processes. By default, one a core.
         scheduler: A Dask scheduler's address. Its workers see the private rows.
     """
-    choices, rng = _reading(reading), np.random.default_rng(seed_of(seed, "people"))
-    counts = None if classes is None else [whole_number("classes", _integer(each), 2) for each in _listed(classes)]
-    chosen = find_methods(_listed(methods))
-    budgets = [checked_epsilon(each) for each in _listed(epsilons)]  # before a large table is read
+    choices, rng = reading_of(reading), np.random.default_rng(seed_of(seed, "people"))
+    counts = None if classes is None else [whole_number("classes", as_integer(each), 2) for each in listed(classes)]
+    chosen = find_methods(listed(methods))
+    budgets = [checked_epsilon(each) for each in listed(epsilons)]  # before a large table is read
     if any(method is METHODS["tfprivacy-nn"] for method in chosen):
         TfPrivacyNetwork.check_installed()
     jobs = None if jobs is None else whole_number("jobs", jobs, 1)
     datasets = open_data(data, counts, choices, schema, rng)
     description = describe(
-        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, attacks=_listed(attacks), seed=seed,
-        delta=delta, train_size=train_size, secret=secret, groups=_listed(group), attack_rows=attack_rows,
+        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, attacks=listed(attacks), seed=seed,
+        delta=delta, train_size=train_size, secret=secret, groups=listed(group), attack_rows=attack_rows,
         references=references,
     )  # fmt: skip
     flags = (*flags_of(choices), *(() if schema is None else ("--schema", "SCHEMA")))
@@ -146,7 +148,7 @@ def recommend(
 
 def schema(data: Data, **reading: Any) -> SchemaFile:
     """A draft schema, read off the rows. Save its `to_toml()`, review that, and set `public = true`."""
-    choices = _reading(reading)
+    choices = reading_of(reading)
     if isinstance(data, str) and data == "adult" and choices in (Reading(), Reading(label="income")):
         return SchemaFile.of(load_named(data)[0].schema)
     return draft_schema(table_of(data), choices)
@@ -181,11 +183,12 @@ def release(
         raise InputError(f"{board} describes another model. Remove it, or pass --study and --overwrite.")
     noise = SecureNoise()
     rows, schema_file = load_table(
-        table_of(data), _reading(reading), schema_file_of(schema), rng=noise.rng, for_release=True
+        table_of(data), reading_of(reading), schema_file_of(schema), rng=noise.rng, for_release=True
     )
-    record = None if study is None else _matching_study(_record(study), rows, chosen, epsilon)
-    if epsilon > LARGEST_UNASKED_EPSILON:
-        notify(f"ε = {epsilon:g} promises very little: it allows an attacker near certainty.")
+    check_delta(delta, len(rows.y))
+    record = None if study is None else _record(study)
+    if record is not None:
+        check_study(record, rows.schema, chosen.name, epsilon)
     fitted = chosen.make(epsilon, delta, rows.schema.coded(), noise).fit(rows.X, rows.y)
     assert isinstance(fitted.model_, ArrayModel)
     released = Release(chosen.name, fitted.guarantee_, len(rows.y), fitted.model_, schema_file)
@@ -194,13 +197,8 @@ def release(
         from dpnotes.report.page import Released, study_page
 
         same_rows = rows.fingerprint in record.manifest.fingerprints.values()
-        write_text(
-            board,
-            study_page(
-                record,
-                released=Released(chosen.name, fitted.guarantee_, len(rows.y), released.checksum, same_rows),
-            ),
-        )
+        about = Released(chosen.name, fitted.guarantee_, len(rows.y), released.checksum, same_rows)
+        write_text(board, study_page(record, released=about))
         notify(f"The page for a review board is {board.name}, beside the model. It is not for publication.")
     return released
 
@@ -208,7 +206,7 @@ def release(
 def predict(model: Release | Folder, data: Data, *, keep: Iterable[str] | str = (), **reading: Any) -> pd.DataFrame:
     """One row for each row of `data`: the `keep` columns, `prediction`, then each class's probability."""
     released = model if isinstance(model, Release) else model_folder.load(Path(model))
-    return predictions(released, table_of(data), _reading(reading), _listed(keep))
+    return predictions(released, table_of(data), reading_of(reading), listed(keep))
 
 
 def audit(
@@ -255,32 +253,6 @@ def list_methods(epsilon: float = 1.0) -> pd.DataFrame:
     )
 
 
-def _listed(given: Any) -> list[Any]:
-    if isinstance(given, str):
-        return [part.strip() for part in given.split(",") if part.strip()]
-    if isinstance(given, Mapping):
-        return list(given.items())
-    is_many = isinstance(given, Iterable) and not hasattr(given, "get_params")
-    return list(given) if is_many else [] if given is None else [given]
-
-
-def _integer(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.isdecimal() else value
-
-
-def _reading(options: dict[str, Any]) -> Reading:
-    for name in options.keys() - {option.name for option in fields(Reading)}:
-        raise unknown_name("option", name, (option.name for option in fields(Reading)))
-    given, markers = options.get("missing") or (), []
-    for entry in [given] if isinstance(given, str) else _listed(given):
-        if isinstance(entry, str) and "=" not in entry:
-            raise InputError(f"--missing takes COLUMN=VALUE, such as pdays=999, not {entry!r}.")
-        column, values = entry.split("=", 1) if isinstance(entry, str) else entry
-        markers += [(column, value) for value in (values if isinstance(values, list | tuple) else [values])]
-    tidied: dict[str, Any] = {"drop": tuple(_listed(options.get("drop"))), "missing": tuple(markers)}
-    return Reading(**options | tidied)
-
-
 def _record(results: Results | Folder) -> Record:
     return results.record if isinstance(results, Results) else Record.read(Path(results))
 
@@ -298,16 +270,3 @@ def _sound_method(name: str) -> Method:
         sound = ", ".join(each.name for each in find_methods(["sound"]))
         raise InputError(f"{method.name} cannot be released: only a sound method can. Choose from: {sound}.")
     return method
-
-
-def _matching_study(record: Record, rows: Dataset, method: Method, epsilon: float) -> Record:
-    """The study, if it says anything about this release."""
-    studied, table = record.manifest.data, record.table
-    if studied["label"] != rows.schema.label or not set(studied["columns"]) & set(rows.schema.names):
-        raise InputError(f"That study is of another table: it predicts {studied['label']!r} in {studied['name']}.")
-    if not ((table["method"] == method.name) & (table["epsilon"] == epsilon)).any():
-        raise InputError(
-            f"That study has no trial of {method.name} at ε = {epsilon:g}. Extend it with "
-            f"--methods {method.name} --epsilons {epsilon:g}, or release without --study."
-        )
-    return record

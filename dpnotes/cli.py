@@ -46,7 +46,10 @@ def _recommend(as_json: bool = False, **options: Any) -> None:
 def _predict(**options: Any) -> None:
     from dpnotes.data.csv_text import csv_text
 
-    sys.stdout.write(csv_text(dpnotes.predict(**options)))
+    answers = dpnotes.predict(**options)
+    sys.stdout.write(csv_text(answers))
+    if csv_text(answers[["prediction"]].drop_duplicates()).count("\n'"):
+        notify("Labels that a spreadsheet would run as formulas are written with an apostrophe before them.")
 
 
 def _methods(**options: Any) -> None:

@@ -9,6 +9,8 @@ from typing import BinaryIO
 
 import platformdirs
 
+from dpnotes.messages import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -27,6 +29,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as stream:
         stream.write(text.encode())
+
+
+def check_can_be_folder(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file, so {folder} cannot be a folder. Choose another.")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"You may not write in {nearest}. Choose another folder.")
 
 
 def cache_folder() -> Path:

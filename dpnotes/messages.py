@@ -31,7 +31,9 @@ def notify(message: str) -> None:
 
         display({"text/plain": f"Note: {message}"}, raw=True)
     else:
-        print(f"note: {message}", file=sys.stderr)
+        from tqdm import tqdm
+
+        tqdm.write(f"note: {message}", file=sys.stderr)  # on a line of its own, above any progress bar
 
 
 class _NotebookLine:

@@ -38,7 +38,7 @@ shown = results_for(
 )
 
 # %% tags=["remove-input"]
-if (chart := findings.headline_chart(shown)) is not None:
+if (chart := findings.headline_chart(shown.table)) is not None:
     display(chart)
 notebook.say("\n".join(f"1. {sentence}" for sentence in findings.sentences(shown)), shown.note)
 

@@ -81,7 +81,7 @@ results
 # guarantee allows *any* attacker, not what ours happened to get.
 
 # %%
-advice = dpnotes.recommend(results, max_advantage=0.3)
+advice = dpnotes.recommend(results, max_advantage=0.7)
 advice
 
 # %% [markdown]
@@ -89,7 +89,7 @@ advice
 # Another measure may choose another method.
 
 # %%
-dpnotes.recommend(results, max_advantage=0.3, metric="balanced_accuracy").method
+dpnotes.recommend(results, max_advantage=0.7, metric="balanced_accuracy").method
 
 # %% [markdown]
 # ## 3. Review the schema

@@ -83,6 +83,10 @@ runs = shown.table.groupby(["dataset", "method"], sort=False)["repeat"].nunique(
 notebook.table(runs.unstack(0, fill_value="not run").reset_index())
 
 # %% [markdown]
+# The paper does not say how it scaled CIFAR's components. We scale them to [0, 1], and on those inputs its
+# network, at its learning rate, loses nearly all its ReLU units and guesses, even without privacy. Such a run
+# has no accuracy to lose, so it is left out of the loss charts. That is a gap in our reproduction.
+#
 # ## Accuracy loss
 #
 # As published, this is the paper's Figure 5. Where a line falls below zero, noise has *improved* the model;

@@ -13,7 +13,7 @@
 
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
-data = "cifar100,ta-feng,jester,adult,purchase,netflix"
+data = "synthetic,cifar100,ta-feng,jester,adult,purchase,netflix"
 cifar100 = ""  # for a computed profile, the path of each data set that you have
 ta_feng = ""
 jester = ""
@@ -34,8 +34,7 @@ notebook.begin()
 from IPython.display import display
 
 from dpnotes.analysis import constraints
-from dpnotes.analysis.intervals import shared_repeats, with_every_method
-from dpnotes.book import choices, sections
+from dpnotes.book import choices
 from dpnotes.book.profiles import results_for
 from dpnotes.report import book_charts
 
@@ -51,8 +50,7 @@ shown = results_for(
     files=files,
     out=out,
 )
-runs = {"as published": shown.of(*sections.PAPER_FAMILIES), "equal guarantees": shown.of(*sections.SOUND_FAMILIES)}
-runs = {name: shared_repeats(with_every_method(table)) for name, table in runs.items() if not table.empty}
+runs = choices.comparable_runs(shown)
 losses = {name: constraints.mean_losses(table) for name, table in runs.items()}
 
 # %% tags=["remove-input"]
@@ -70,7 +68,7 @@ notebook.say(
 #
 # The paper's Table 3 gives the smallest ε that keeps the loss within a limit, and the method that needs it.
 # We interpolate between budgets in log ε, since the grid is logarithmic; the paper interpolates in ε, which
-# gives larger values. A cell is empty where no method met the limit, or where not all four were run.
+# gives larger values. A cell is empty where no method met the limit.
 
 # %% tags=["hide-input"]
 ours = {name: constraints.least_epsilon(table) for name, table in losses.items()}
@@ -110,5 +108,5 @@ book_charts.epsilon_limit_chart(sliding)
 # appears at all three; [a later chapter](stage_or_model.ipynb) separates them.
 
 # %% tags=["hide-input"]
-for chart in choices.stage_charts(shown, runs):
+for chart in choices.stage_charts(shown):
     display(chart)

@@ -103,7 +103,7 @@ def test_a_release_is_fresh_states_its_gaps_and_keeps_the_board_page_outside(hom
     assert "Repeated releases add up" in statement
     assert "bounds of 'weight'" in " ".join(statement.split())
     manifest = json.loads((tmp_path / "one" / "model.json").read_text())
-    assert set(manifest) == {"format_version", "method", "kind", "rows", "weights_sha256", "guarantee"}
+    assert set(manifest) == {"format_version", "method", "kind", "rows", "weights_sha256", "domain_sha256", "guarantee"}
     assert "seed" not in json.dumps(manifest)
     board = (tmp_path / "one-board.html").read_text()
     assert "Not for publication" in board
@@ -158,6 +158,25 @@ def test_an_unsafe_release_is_refused(home, tmp_path, run, given, cause):
     assert (status, cause in message, list(tmp_path.iterdir())) == (2, True, [])
 
 
+def test_a_large_delta_or_a_study_of_other_columns_is_refused(home, tmp_path, run):
+    assert "publishing a row" in release(run, home, tmp_path / "model", "--delta", 0.01)[2]
+    fewer = dpnotes.schema(home / "people.csv", label="outcome", drop="weight").to_toml()
+    (tmp_path / "fewer.toml").write_text(fewer.replace("public = false", "public = true"))
+    message = release(run, home, tmp_path / "model", "--study", home / "study", schema=tmp_path / "fewer.toml")[2]
+    assert "only one of them uses 'weight'" in message
+
+
+def test_a_list_stays_marked_while_a_drafted_value_is_left_in_it(home, tmp_path):
+    def gaps(categories):
+        edited = (home / "schema.toml").read_text().replace('["<i>a", "b"]', categories)
+        (tmp_path / "schema.toml").write_text(edited)
+        given = {"schema": tmp_path / "schema.toml", "out": tmp_path / "model", "overwrite": True}
+        return str(dpnotes.release(home / "people.csv", method="s3-nb", epsilon=1, **given).guarantee)
+
+    assert f"categories of {HOSTILE!r}" in gaps('["b"]')
+    assert "categories of" not in gaps('["x", "y"]')
+
+
 def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
     release(run, home, tmp_path / "model")
     manifest = json.loads((tmp_path / "model" / "model.json").read_text())
@@ -178,6 +197,9 @@ def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
             weights_sha256=hashlib.sha256((tmp_path / "pickled" / "weights.npz").read_bytes()).hexdigest(),
         ).split("edited")[1]
     )
+    schema = tmp_path / "model" / "schema.toml"
+    schema.write_text(schema.read_text().replace('["<b>no</b>", "=1+1"]', '["=1+1", "<b>no</b>"]'))
+    assert "not those that it was trained with" in refusal("model")
     assert "Upgrade" in refusal("model", format_version=2)
 
 
@@ -195,6 +217,10 @@ def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
         (("--secret", "agee"), "Did you mean 'age'"),
         (("--group", "age"), "categories"),
         (("--delta", "2"), "δ must be"),
+        (("--delta", "0"), "needs δ above 0"),
+        (("--epsilons", "1e-9"), "from 0.001"),
+        (("--secret", "income"), "is the label"),
+        (("--out", f"{__file__}/folder"), "is a file"),
         (("--colour",), "unrecognized"),
     ],
 )

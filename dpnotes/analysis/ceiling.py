@@ -35,6 +35,18 @@ def highest_advantage(guarantee: Guarantee, *, replaced: bool = True) -> float:
     return float((highest_tpr(guarantee, _RATES[1:], replaced=replaced) - _RATES[:-1]).max())
 
 
+def cap_in_words(advantage: float) -> str:
+    if advantage >= 0.95:
+        return (
+            "The guarantee is weak at this ε: it does not rule out an attacker who can tell almost surely who is in the"
+            " data."
+        )
+    return (
+        "Whatever else an attacker knows, the guarantee caps their advantage at telling who is in the data at "
+        f"{math.ceil(1000 * advantage) / 1000:.3f}, on a scale from 0 (guessing) to 1 (certainty)."
+    )
+
+
 def as_stated(guarantee: Guarantee) -> Guarantee:
     """For a method with no guarantee, the one that it claims, so that a chart can show what it should allow."""
     return replace(guarantee, epsilon=guarantee.stated_epsilon) if math.isinf(guarantee.epsilon) else guarantee

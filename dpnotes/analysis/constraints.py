@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from dpnotes.analysis.intervals import private_rows, shared_repeats, summarise, with_every_method
+from dpnotes.analysis.intervals import private_rows, summarise
 
 _CLASSES = (2, 10, 20, 50, 100)
 # As Zhao, Kaafar and Kourtellis print them. Every entry is S3-NB's, but for those listed below.
@@ -44,9 +44,8 @@ PRINTED_TABLE_4 = _printed(_TABLE_4, _S1_NN_IN_TABLE_4)
 
 
 def mean_losses(table: pd.DataFrame) -> pd.DataFrame:
-    """ACL by class count, method and ε, over the data sets on which every method ran."""
-    comparable = private_rows(shared_repeats(with_every_method(table)))
-    return summarise(comparable, "acl", ["classes", "method", "epsilon"]).sort_values("epsilon")
+    """ACL by class count, method and ε, averaged over data sets."""
+    return summarise(private_rows(table), "acl", ["classes", "method", "epsilon"]).sort_values("epsilon")
 
 
 def crossing(curve: pd.DataFrame, limit: float) -> float:

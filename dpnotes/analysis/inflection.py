@@ -40,7 +40,7 @@ def midpoint(epsilons: Array, values: Array, limit: float | None = None) -> floa
 
 
 def midpoint_of(trials: pd.DataFrame, measure: str) -> float:
-    means = trials.groupby("epsilon")[measure].mean()
+    means = trials.groupby("epsilon")[measure].mean().dropna()
     private = means[np.isfinite(means.index)]
     return midpoint(private.index.to_numpy(), private.to_numpy(), means.get(math.inf))
 

@@ -67,6 +67,12 @@ def shared_repeats(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["repeat"] <= last.groupby([table["classes"], table["method"]]).transform("min")]
 
 
+def on_every_data_set(table: pd.DataFrame) -> pd.DataFrame:
+    """For each class count, only the methods that ran on all its data sets, so that their means compare."""
+    ran = table.groupby(["classes", "method"])["dataset"].transform("nunique")
+    return shared_repeats(table[ran == table.groupby("classes")["dataset"].transform("nunique")])
+
+
 def with_every_method(table: pd.DataFrame) -> pd.DataFrame:
     """Only the tasks and repeats on which all the table's methods ran, so that they can be compared."""
     ran = table.groupby([*TASK, "repeat"])["method"].transform("nunique")

@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 
 from dpnotes.book.costs import measure_costs
+from dpnotes.book.findings import headline_chart
 from dpnotes.book.plans import NEED_FILES, PLANS, UNPUBLISHED
 from dpnotes.book.shapes import HELD_OUT_FOLDERS, held_out_shapes, measure_shapes
 from dpnotes.data.csv_text import csv_text
 from dpnotes.experiment.record import Record
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, unknown_name
+from dpnotes.report.display import spec_of, to_svg
 
-PARTS = (*dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)), "shapes", "costs")
+PARTS = (*dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)), "shapes", "costs", "figure")
 
 
 def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **options: Any) -> int:
@@ -39,6 +41,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
         write_text(out / "shapes.csv", csv_text(pd.concat(points)))
     if "costs" in parts:
         write_text(out / "costs.csv", csv_text(measure_costs()))
+    if "figure" in parts and (out / "synthetic").is_dir():
+        write_text(out / "finding.svg", to_svg(spec_of(headline_chart(Record.read(out / "synthetic").table))))
     return 1 if failed else 0
 
 

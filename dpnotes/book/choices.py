@@ -5,9 +5,25 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.analysis.intervals import TASK, private_rows, shared_repeats
+from dpnotes.analysis.intervals import TASK, on_every_data_set, private_rows, shared_repeats, with_every_method
+from dpnotes.book import sections
 from dpnotes.book.profiles import Shown
 from dpnotes.report import notebook, study_charts
+
+
+def _runs(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    table = table.dropna(subset="acl")
+    families = {"as published": sections.PAPER_FAMILIES, "equal guarantees": sections.SOUND_FAMILIES}
+    runs = {name: table[table["family"].isin(kept)] for name, kept in families.items()}
+    return {name: run for name, run in runs.items() if not run.empty}
+
+
+def comparable_runs(shown: Shown) -> dict[str, pd.DataFrame]:
+    """Both runs, on our counterparts of the paper's real data. Other data counts only when those are absent."""
+    like_the_papers = shown.table[~shown.table["dataset"].isin(["Adult", "synthetic"])]
+    real = shown.table[shown.table["dataset"] != "synthetic"]
+    table = next(each for each in (like_the_papers, real, shown.table) if not each.empty)
+    return {name: on_every_data_set(run) for name, run in _runs(table).items()}
 
 
 def winners_in_words(run: str, table: pd.DataFrame) -> str:
@@ -16,14 +32,15 @@ def winners_in_words(run: str, table: pd.DataFrame) -> str:
     by_loss, by_accuracy = means["acl"].unstack().idxmin(axis=1), means["accuracy"].unstack().idxmax(axis=1)
     first, second = (winners.value_counts(normalize=True) for winners in (by_loss, by_accuracy))
     return (
-        f"In our run {'with ' * (run != 'as published')}{run}, `{first.index[0]}` has the least loss in"
-        f" {first.iloc[0]:.0%} of {len(by_loss)} pairs of task and budget, and `{second.index[0]}` the highest accuracy"
-        f" in {second.iloc[0]:.0%}."
+        f"In our run {'with ' * (run != 'as published')}{run}, of {table['method'].nunique()} methods,"
+        f" `{first.index[0]}` has the least loss in {first.iloc[0]:.0%} of {len(by_loss)} pairs of task and budget, and"
+        f" `{second.index[0]}` the highest accuracy in {second.iloc[0]:.0%}."
     )
 
 
 def sources_in_words(run: str, table: pd.DataFrame) -> str:
-    return f'Our rows marked "{run}" average {", ".join(table["dataset"].unique())}.'
+    data, methods = (", ".join(table[part].unique()) for part in ("dataset", "method"))
+    return f'Rows marked "{run}" average {data}, and choose among the methods that ran on all of them: {methods}.'
 
 
 def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: str) -> None:
@@ -39,12 +56,17 @@ def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: str) -> No
     notebook.table(wide.assign(limit=labels).rename(columns={"limit": limit}))
 
 
-def stage_charts(shown: Shown, runs: dict[str, pd.DataFrame]) -> Iterator[Any]:
-    """Loss and both attacks, averaged over each stage's methods and all tasks."""
+def stage_charts(shown: Shown) -> Iterator[Any]:
+    """Loss and both attacks, averaged over each stage's methods and the tasks on which all four ran."""
     parts = []
-    for name, table in runs.items():
+    for name, run in _runs(shown.table).items():
+        table = with_every_method(run)
         every_task = shared_repeats(table.assign(dataset=table["dataset"] + table["classes"].astype(str), classes=0))
         parts.append(table.loc[every_task.index].assign(run=name))
+        notebook.say(
+            f"{name.capitalize()}: {table.groupby(list(TASK)).ngroups} tasks, from"
+            f" {', '.join(table['dataset'].unique())}."
+        )
     table = pd.concat(parts)
     yield study_charts.loss_chart(table, colour="stage", panel="run")
     for attack in ("salem-mi", "yeom-ai"):

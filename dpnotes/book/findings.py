@@ -14,12 +14,12 @@ from dpnotes.report.book_charts import inflection_chart
 HEADLINE_METHODS = ("paper-s3-nb", "s3-nb", "paper-s1-nb", "s1-nb", "s2-nn")
 
 
-def _synthetic(shown: Shown) -> pd.DataFrame:
-    return shown.table[shown.table["dataset"] == "synthetic"]
+def _synthetic(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["dataset"] == "synthetic"]
 
 
-def headline_chart(shown: Shown) -> Any:
-    table = _synthetic(shown)
+def headline_chart(trials: pd.DataFrame) -> Any:
+    table = _synthetic(trials)
     points = inflections(table[table["method"].isin(HEADLINE_METHODS)]).dropna(subset="epsilon")
     if points.empty:
         return None
@@ -33,8 +33,8 @@ def headline_chart(shown: Shown) -> Any:
     title = "The ε that each method needs, as classes are added"
     if {"s3-nb", "paper-s3-nb"} <= set(growth.index):
         title = (
-            f"Adding classes multiplies the ε that S3 Naive Bayes needs by {two_digits(growth['s3-nb'])}; the paper's"
-            f" noise rule makes it look like {two_digits(growth['paper-s3-nb'])}"
+            f"From the fewest classes to the most, sound S3 Naive Bayes needs {two_digits(growth['s3-nb'])} times the"
+            f" ε, and the paper's {two_digits(growth['paper-s3-nb'])} times"
         )
     return inflection_chart(points, title)
 
@@ -55,7 +55,7 @@ def tally(verdicts: pd.DataFrame) -> str:
 
 
 def sentences(shown: Shown) -> list[str]:
-    synthetic, sound = _synthetic(shown), with_every_method(shown.of("sound"))
+    synthetic, sound = _synthetic(shown.table), with_every_method(shown.of("sound"))
     found = [
         "The paper's winner, S3 Naive Bayes, sizes its noise without regard to the classes, and so has no guarantee: "
         f"on synthetic data it learns half of what it can at {sections.turn_range(synthetic, 'paper-s3-nb')}, "

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dpnotes.analysis.ceiling import ceilings
@@ -158,7 +159,17 @@ def _shown(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:
             f" *The grid is not yet whole: {done} of its {planned} curves have been run. A curve with one repeat has no"
             " interval.*"
         )
-    return Shown(list(records.values()), pd.concat(tables, ignore_index=True).replace({"dataset": TITLES}), note)
+    table = pd.concat(tables, ignore_index=True).replace({"dataset": TITLES})
+    is_constant = np.isinf(table["epsilon"]) & (table["balanced_accuracy"] * table["test_classes"] < 1.02)
+    curve = [table[part] for part in ("folder", "classes", "method", "repeat")]
+    collapsed = is_constant.groupby(curve).transform("any") & (table["family"] == "paper")
+    if collapsed.any():
+        where = ", ".join(table[collapsed]["dataset"].unique())
+        note += (
+            f" *On {where}, one of the paper's models learnt nothing even without privacy; those runs have no accuracy"
+            " loss.*"
+        )
+    return Shown(list(records.values()), table.assign(acl=table["acl"].mask(collapsed)), note)
 
 
 def _quick(plan: Plan) -> Plan:

@@ -19,6 +19,7 @@ PAPER_FAMILIES, SOUND_FAMILIES = ("paper",), ("sound", "own")
 
 def curves_by_method(shown: Shown, table: pd.DataFrame, attack: str | None = None) -> None:
     """One of the paper's figures, a panel a method and a line a class count, then its inflection points."""
+    table = table if attack else table.dropna(subset="acl")
     if table.empty:
         return notebook.say(NOT_RUN)
     points = inflections(table, column_of(attack) if attack else "acl", by=("method", "classes"))

@@ -1,7 +1,10 @@
 """The user's choices about how a table is read."""
 
 import codecs
+import csv
+import io
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -74,5 +77,12 @@ def flags_of(reading: Reading) -> list[str]:
         if option.name == "missing":
             flags += [part for marker in value for part in (flag, "=".join(marker))]
         elif value:
-            flags += [flag, value if isinstance(value, str) else ",".join(value)]
+            flags += [flag, value if isinstance(value, str) else joined(value)]
     return flags
+
+
+def joined(values: Iterable[object]) -> str:
+    """A list as an option takes it."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(values)
+    return line.getvalue()

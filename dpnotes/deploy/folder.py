@@ -12,8 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
+from dpnotes.data.schema import Numeric, Schema
 from dpnotes.data.tables import SchemaFile, read_schema
+from dpnotes.data.tables.cells import cell_text
 from dpnotes.deploy.statement import privacy_statement
+from dpnotes.files import check_can_be_folder
 from dpnotes.messages import InputError
 from dpnotes.methods.encoding import Encoding
 from dpnotes.methods.models import AdditiveModel, ArrayModel, NetworkModel
@@ -50,11 +53,25 @@ class Release:
         return hashlib.sha256(self.weights).hexdigest()
 
     def __repr__(self) -> str:
-        return privacy_statement(self.method, self.guarantee, self.rows, self.schema_file.schema.label)
+        return privacy_statement(self.method, self.guarantee, self.rows, self.schema_file)
+
+
+def _domain_checksum(schema: Schema) -> str:
+    """Of all that gives the weights their meaning. Comments and line ends in the file may change."""
+    columns = [
+        [
+            each.name,
+            each.closed,
+            *((float(each.lower), float(each.upper)) if isinstance(each, Numeric) else map(cell_text, each.categories)),
+        ]
+        for each in schema.columns
+    ]
+    return hashlib.sha256(json.dumps([columns, [*map(cell_text, schema.classes)]]).encode()).hexdigest()
 
 
 def check_free(folder: Path, *, overwrite: bool) -> None:
     """Refuse a place that holds anything, unless that is only a model and the user asked to replace it."""
+    check_can_be_folder(folder)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not folder.is_dir() or not {path.name for path in folder.iterdir()} <= {
@@ -76,6 +93,7 @@ def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
         "kind": release.model.kind,
         "rows": release.rows,
         "weights_sha256": release.checksum,
+        "domain_sha256": _domain_checksum(release.schema_file.schema),
         "guarantee": release.guarantee.to_json(),
     }
     folder = folder.resolve()
@@ -116,6 +134,8 @@ def load(folder: Path) -> Release:
         if hashlib.sha256(weights).hexdigest() != manifest["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} does not match its checksum")
         schema = schema_file.schema
+        if _domain_checksum(schema) != manifest["domain_sha256"]:
+            raise ValueError(f"the columns or classes in {SCHEMA} are not those that it was trained with")
         model = _KINDS[manifest["kind"]](Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
         if model.log_proba(np.zeros((1, len(schema.columns)))).shape != (1, len(schema.classes)):
             raise ValueError(f"{SCHEMA} does not match the weights")

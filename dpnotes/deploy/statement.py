@@ -1,17 +1,17 @@
 """The privacy statement that is published with a model."""
 
-import math
 import textwrap
 
-from dpnotes.analysis.ceiling import highest_advantage
+from dpnotes.analysis.ceiling import cap_in_words, highest_advantage
+from dpnotes.data.tables import SchemaFile
 from dpnotes.methods.table import METHODS
 from dpnotes.privacy.guarantee import LOCAL, Guarantee
 
 
-def privacy_statement(method: str, guarantee: Guarantee, rows: int, label: str) -> str:
+def privacy_statement(method: str, guarantee: Guarantee, rows: int, schema_file: SchemaFile) -> str:
+    label = schema_file.schema.label
     unit, units = guarantee.unit, "people" if guarantee.unit == "person" else "rows"
     summary = f" ({METHODS[method].summary})" if method in METHODS else ""
-    allowed = math.ceil(1000 * highest_advantage(guarantee)) / 1000
     limits = [
         f"Repeated releases add up. Two models from the same {units} are covered by the sum of their ε and "
         "the sum of their δ. Keep a record of every release.",
@@ -21,6 +21,8 @@ def privacy_statement(method: str, guarantee: Guarantee, rows: int, label: str) 
     ]
     if unit != "person":
         limits.append("The guarantee is for one row. For a person with several rows it is weaker.")
+    elif not schema_file.reading.person:
+        limits.append("That each row is a different person is the owner's statement, and was not checked.")
     if guarantee.trust == LOCAL:
         limits.append("The rows were randomised here, after collection, so whoever made this release saw them.")
     return "\n\n".join(
@@ -30,11 +32,7 @@ def privacy_statement(method: str, guarantee: Guarantee, rows: int, label: str) 
                 f"This model predicts {label!r}. It was trained on {rows:,} {units} by {method}{summary}, under "
                 "differential privacy, with fresh system randomness that was not kept."
             ),
-            textwrap.fill(
-                f"Whatever else they know, nobody who holds it can tell whether one {unit} or another was in the "
-                f"data with an advantage above {allowed:.3f}, on a scale from 0 (guessing) to 1 (certainty). "
-                "That holds within the limits below."
-            ),
+            textwrap.fill(f"{cap_in_words(highest_advantage(guarantee))} It holds within the limits below."),
             "\n".join(textwrap.fill(line, subsequent_indent="    ") for line in str(guarantee).splitlines()),
             "LIMITS",
             "\n".join(textwrap.fill(limit, initial_indent="- ", subsequent_indent="  ") for limit in limits),

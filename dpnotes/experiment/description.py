@@ -77,6 +77,8 @@ def describe(
         raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
     if whole_number("references", references, 4) % 2:
         raise InputError(f"Reference models come in pairs, so references must be even, not {references}.")
+    if data.schema.label in (secret, *groups):
+        raise InputError(f"{data.schema.label!r} is the label. --secret and --group take one of the other columns.")
     if secret is not None:
         data.schema.position(secret)
     for group in groups:
@@ -84,9 +86,15 @@ def describe(
             raise InputError(f"Groups need a column of categories, and {group!r} is numeric.")
     train_size, test_size = _split_sizes(data, train_size)
     delta = default_delta(train_size) if delta is None else checked_delta(delta)
+    chosen = find_methods(methods)
+    for method in chosen:
+        if delta == 0 and method.stage == "S2":
+            raise InputError(
+                f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
+            )
     return Study(
         Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
-        find_methods(methods),
+        chosen,
         tuple(epsilon for epsilon in budgets if math.isfinite(epsilon)),
         whole_number("repeats", repeats, 1),
         find_attacks(attacks),

@@ -87,6 +87,10 @@ class Manifest:
 
     def stamp(self, measure: str, method: str) -> str:
         """A measure's identity within a trial."""
+        if measure == GUARANTEE and not self.data["benchmark"]:
+            # The same encoded rows may come back under a reviewed schema, or one row a person.
+            told = [self.data.get(part) for part in ("unit", "schema_source", "schema_from_data")]
+            return f"{measure} r1 {digest(told)[:8]}"
         if measure not in self.attacks:
             return f"{measure} r{self.revisions.get(measure.partition(' ')[0], 1)}"
         attack = self.attacks[measure]
@@ -170,6 +174,7 @@ def _data_entry(data: Dataset) -> dict[str, Any]:
         "features_fingerprint": data.features_fingerprint,
         "schema_public": schema.public,
         "schema_source": schema.source,
+        "schema_from_data": list(schema.from_data),
         "notices": list(data.notices),
     }
 

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dpnotes.data.schema import Array
 from dpnotes.experiment.manifest import Manifest
-from dpnotes.files import replacing, write_text
+from dpnotes.files import check_can_be_folder, replacing, write_text
 from dpnotes.messages import InputError, notify
 
 MANIFEST, JOURNAL, TABLE, REPORT = "study.json", "trials.jsonl", "results.csv", "report.html"
@@ -101,8 +101,7 @@ class Store:
 @contextmanager
 def opened_for_writing(folder: Path) -> Iterator[Store]:
     """The folder's store, held against other runs. The lock dies with the process, however that ends."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file. A study needs a folder.")
+    check_can_be_folder(folder)
     if not any((folder / ours).exists() for ours in (MANIFEST, JOURNAL)):
         for name in (TABLE, REPORT):
             if (folder / name).exists():

@@ -12,6 +12,9 @@ LIBRARY = "library"
 NOT_PRIVATE = "not private"
 DECLARED = "declared, not verified"
 
+# Beyond these, accounting is too slow or overflows.
+SMALLEST_EPSILON, LARGEST_EPSILON = 1e-3, 1e9
+
 CENTRAL = "central: a trusted curator sees the rows"
 LOCAL = "local: each row is made private before anyone collects it"
 ZERO_OUT = "one whole row, its label included, against that row being blank; the number of rows is public"
@@ -105,6 +108,8 @@ def checked_epsilon(epsilon: object) -> float:
     value = _number(epsilon)
     if not value > 0:
         raise InputError(f"ε must be a number above 0, such as 0.1, 1 or 10 (inf for no privacy), not {epsilon!r}.")
+    if not SMALLEST_EPSILON <= value <= LARGEST_EPSILON and value != math.inf:
+        raise InputError(f"ε must be from {SMALLEST_EPSILON:g} to {LARGEST_EPSILON:g}, or inf, not {epsilon!r}.")
     return value
 
 

@@ -22,13 +22,16 @@ from dpnotes.report.charts import (
 def inflection_chart(points: pd.DataFrame, title: str) -> Any:
     """Inflection points against the number of classes. A flat line means that classes do not matter."""
     summary = points.dropna(subset="epsilon").rename(columns={"epsilon": "mean"})
-    chart = curves(summary, "ε at which accuracy turns", x=("classes", "Classes"), log_y=True)
+    chart = curves(summary, "ε for half of the accuracy gain", x=("classes", "Classes"), log_y=True)
     note = "Lower is better. Dashed: the paper's methods. Solid: sound ones. Bands are 95% intervals over repeats."
     return finish(chart, title, f"The inflection point against the number of classes, on log-log axes. {title}.", note)
 
 
-def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list[str], rule: Any) -> Any:
-    """Loss curves for a chosen class count, ringing the best point among those that the slider allows."""
+def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list[str], rule: tuple[Any, str]) -> Any:
+    """Loss curves for a chosen class count, ringing the best point among those that the slider allows.
+
+    `rule` draws the limit: a channel for the field `at`, and the expression for that field.
+    """
     counts = sorted(losses["classes"].unique().tolist())
     classes = alt.param(
         name="classes",
@@ -62,7 +65,10 @@ def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list
         base.mark_point(filled=True, opacity=1).encode(
             x=x, y=y, tooltip=["method:N", "epsilon:Q", "mean:Q"], **told_apart
         ),
-        base.transform_aggregate(rows="count()").mark_rule(color=GREY, strokeDash=[4, 4], clip=True).encode(**rule),
+        base.transform_aggregate(rows="count()")
+        .transform_calculate(at=rule[1])
+        .mark_rule(color=GREY, strokeDash=[4, 4], clip=True)
+        .encode(rule[0]),
         best.mark_point(size=260, color=GREY, strokeWidth=2.5, opacity=1).encode(x=x, y=y),
         best.transform_calculate(answer=answer).mark_text(**label).encode(text="answer:N"),
         nothing.mark_text(text="No method meets this limit", **label),
@@ -73,7 +79,11 @@ def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list
 def loss_limit_chart(losses: pd.DataFrame) -> Any:
     slider = alt.param(name="limit", value=0.2, bind=alt.binding_range(min=0, max=1, step=0.01, name="Largest loss "))
     chart = _slider_chart(
-        losses, slider, "datum.mean <= limit", ["epsilon", "mean"], {"y": alt.datum(alt.expr("limit"))}
+        losses,
+        slider,
+        "datum.mean <= limit",
+        ["epsilon", "mean"],
+        (alt.Y("at:Q", title=MEASURE_TITLES["acl"]), "limit"),
     )
     title = "The more accuracy you can spare, the smaller the ε that you can have"
     return finish(
@@ -90,7 +100,7 @@ def epsilon_limit_chart(losses: pd.DataFrame) -> Any:
         value=0,
         bind=alt.binding_range(min=-2, max=3, step=0.1, name="Largest ε, as a power of 10 "),
     )
-    rule = {"x": alt.datum(alt.expr("pow(10, power)"))}
+    rule = (alt.X("at:Q", title=EPSILON_TITLE), "pow(10, power)")
     chart = _slider_chart(losses, slider, "datum.epsilon <= 1.01 * pow(10, power)", ["mean", "epsilon"], rule)
     title = "A limit on ε sets the least accuracy that you must give up"
     return finish(

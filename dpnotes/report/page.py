@@ -10,14 +10,17 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from dpnotes.analysis.ceiling import ceilings, highest_advantage
+from dpnotes.analysis.advice import Limits
+from dpnotes.analysis.ceiling import cap_in_words, ceilings, highest_advantage
 from dpnotes.analysis.intervals import private_rows, summarise
 from dpnotes.analysis.leakage import attacks_run, strongest_attack
-from dpnotes.analysis.recommendation import Limits, recommend
+from dpnotes.analysis.recommendation import recommend
 from dpnotes.attacks.table import column_of
 from dpnotes.data.named import DATASETS
+from dpnotes.data.reading import joined
 from dpnotes.experiment.manifest import Manifest
 from dpnotes.experiment.record import Record
+from dpnotes.experiment.utility import UTILITY_MEASURES
 from dpnotes.messages import InputError
 from dpnotes.privacy.guarantee import Guarantee
 from dpnotes.report import study_charts
@@ -72,7 +75,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
     return _TEMPLATES.get_template("page.html").render(
         manifest=manifest,
         released=released,
-        allowed=released and math.ceil(1000 * highest_advantage(released.guarantee)) / 1000,
+        allowed=released and cap_in_words(highest_advantage(released.guarantee)),
         expected=released
         and _figures(record, table[(table["method"] == released.method) & table["epsilon"].isin([epsilon, math.inf])]),
         advice=list(_advice(record)),
@@ -143,6 +146,8 @@ def _side_by_side(table: pd.DataFrame, keys: list[str], measures: list[str]) -> 
     shown = table[by].drop_duplicates()
     for measure in measures:
         summary = summarise(table, measure, by)
+        least = 0 if measure in UTILITY_MEASURES or measure.endswith("_gap") else -1
+        summary[["low", "high"]] = summary[["low", "high"]].clip(least, 1)
         shown = shown.merge(summary[by].assign(**{measure: with_interval(summary)}), how="left")
     budgets = [f"{each:g}" if math.isfinite(each) else "no privacy" for each in shown["epsilon"]]
     return shown.assign(epsilon=budgets).rename(columns={"epsilon": "ε"}).fillna("")
@@ -170,8 +175,6 @@ def command_for(manifest: Manifest) -> str:
             "group": manifest.groups,
             "seed": [settings.seed],
         }
-        flags = [
-            part for name, values in options.items() if values for part in (f"--{name}", ",".join(map(str, values)))
-        ]
+        flags = [part for name, values in options.items() if values for part in (f"--{name}", joined(values))]
         commands.append(shlex.join(["dpnotes", "study", source, "--out", "DIR", *data.get("flags", []), *flags]))
     return "\n".join(commands)

@@ -107,7 +107,12 @@ def attack_chart(
         private_rows(table)[[*dict.fromkeys(["classes", "method", *keys, "epsilon"])]].drop_duplicates()
     )
     shown = shown.groupby([*keys, "epsilon"])["advantage"].max().reset_index(name="mean")
-    note = "Dotted: the most that any attack could reach, leaving the chart as ε grows."
+    epsilon = nearest_epsilon(table)
+    allowed = shown[shown["epsilon"] == epsilon]["mean"].max()
+    note = (
+        f"Dotted, until it leaves the chart: the most that any attack could reach, up to {allowed:.2f} at ε ="
+        f" {epsilon:g}."
+    )
     if (ceilings.merge(table[["method"]].drop_duplicates())["nominal"]).any():
         note += " Where a method has no guarantee, it is drawn for the stated ε."
     chart = curves(

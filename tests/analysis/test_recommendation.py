@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from dpnotes.analysis.recommendation import Limits, recommend
+from dpnotes.analysis.advice import Limits
+from dpnotes.analysis.recommendation import recommend
 from dpnotes.experiment.description import Settings
 from dpnotes.messages import InputError
-from dpnotes.privacy.guarantee import Guarantee
 
 EPSILONS = (0.1, 1, 10, 100, math.inf)
 ACCURACIES = {
@@ -19,7 +19,7 @@ ACCURACIES = {
 }
 
 
-def answer(metric="accuracy", **limits):
+def answer(metric="accuracy", kept="repeat >= 0", **limits):
     table = pd.DataFrame(
         {
             "method": method,
@@ -35,14 +35,16 @@ def answer(metric="accuracy", **limits):
         for epsilon, accuracy in zip(EPSILONS, accuracies, strict=True)
         for repeat in range(3)
     ).assign(classes=2, test_classes=2, majority_accuracy=0.75, salem_mi=0.0, lira=0.01)
-    guarantees = {
-        (2, method, each): Guarantee(epsilon=each, delta=0, stated_epsilon=each, accountant="")
-        for method in ACCURACIES
-        for each in EPSILONS
-    }
     attacks = {name: {"infers_attributes": False} for name in ("salem-mi", "lira")}
-    manifest = SimpleNamespace(settings=Settings(0, 1e-5, 800, 200), attacks=attacks, data={"schema_public": True})
-    return recommend(SimpleNamespace(table=table, guarantees=guarantees, manifest=manifest), Limits(**limits), metric)
+    manifest = SimpleNamespace(
+        settings=Settings(0, 1e-5, 800, 200),
+        attacks=attacks,
+        methods={name: {"group": "paper" if "paper" in name else "sound"} for name in ACCURACIES},
+        epsilons=EPSILONS[:-1],
+        repeats=3,
+        data={"schema_public": True},
+    )
+    return recommend(SimpleNamespace(table=table.query(kept), manifest=manifest), Limits(**limits), metric)
 
 
 def test_a_loss_limit_gives_the_smallest_epsilon_against_the_best_non_private_model():
@@ -77,6 +79,17 @@ def test_the_majority_guess_is_never_advised():
     nothing = answer(epsilon=0.1)
     assert json.loads(json.dumps(nothing.to_json(), allow_nan=False))["method"] is None
     assert "beats the majority guess" in repr(nothing)
+
+
+def test_an_unfinished_study_says_so_and_a_lone_repeat_does_not_win():
+    unfinished = answer(kept="method != 's2-nn' or repeat == 0", epsilon=10)
+    assert unfinished.method == "s2-lr"
+    assert any("Only 28 of the 36" in warning for warning in unfinished.warnings)
+
+
+def test_a_weak_guarantee_is_called_weak():
+    assert "guarantee is weak" in repr(answer(epsilon=10))
+    assert "0.633" in repr(answer(epsilon=1))
 
 
 def test_another_metric_ranks_anew_and_needs_no_warning():

@@ -94,7 +94,7 @@ def test_a_new_attack_keeps_the_other_measures(tmp_path, ran):
 def test_a_raised_revision_reruns_that_alone_and_hides_it_until_then(tmp_path, ran, monkeypatch):
     study(tmp_path)
     ran.clear()
-    monkeypatch.setitem(METHODS, "s1-nb", replace(METHODS["s1-nb"], revision=2))
+    monkeypatch.setitem(METHODS, "s1-nb", replace(METHODS["s1-nb"], revision=99))
     table = study(tmp_path, methods=["s3-nb"]).table
     assert not ran
     assert np.isinf(table[table["method"] == "s1-nb"]["epsilon"]).all()
@@ -104,6 +104,13 @@ def test_a_raised_revision_reruns_that_alone_and_hides_it_until_then(tmp_path, r
     monkeypatch.setitem(ATTACKS, "yeom-ai", replace(ATTACKS["yeom-ai"], revision=2))
     study(tmp_path)
     assert {tuple(trial.measures) for _, trial in ran} == {("yeom-ai",)}
+
+
+def test_a_reviewed_schema_refreshes_the_guarantees(tmp_path):
+    study(tmp_path, repeats=1)
+    reviewed = replace(DATA, schema=replace(DATA.schema, source="reviewed", unit="person"))
+    guarantees = study(tmp_path, reviewed, repeats=1).record.guarantees.values()
+    assert {(each.schema_source, each.unit) for each in guarantees} == {("reviewed", "person")}
 
 
 def test_an_estimators_settings_are_part_of_its_key(tmp_path, ran):

@@ -19,6 +19,8 @@ _IDENTIFIER_NAME = re.compile(
     r"(.* )?(id|uid|uuid|guid|identifier|ssn|mrn|email|phone|passport|iban)( (no|nr|number|address))?"
     rf"|id .*|{_PEOPLE}( ?code)?|(full )?name|index|key|row|unnamed 0"
 )
+# Run-together names for whole numbers, such as PATID or empno, but not words such as "paid" or "acid".
+_NUMBER_NAME = re.compile(r"(p|pat|emp|cust|hh|fam|usr|subj?|acct?|case|rec|household|family) ?(id|no|nr|num)|.*nummer")
 _CODE = r"^\S*([\d@]\S*\pL|\pL\S*[\d@]|\d-\d+-\d)\S*$"
 
 
@@ -38,6 +40,8 @@ def is_identifier(name: str, cells: Cells, decimal: str) -> bool:
         return len(_present(cells).unique()) > min(FEW_VALUES, len(cells) / 2)
     if numeric:
         values = cells.numbers(decimal)
+        if _NUMBER_NAME.fullmatch(words) and np.nanmin(values) > 0 and len(np.unique(values)) > FEW_VALUES:
+            return True
         return bool(np.ptp(values) < 1.05 * len(values)) and pd.Index(values).is_unique
     if pc.match_substring_regex(sample.text, _CODE).true_count < 0.9 * len(sample) or has_units(sample):
         return False

@@ -37,7 +37,7 @@ def read_for_prediction(
     names = [table.find(str(name), "--keep column") for name in keep]
     if isinstance(source, pd.DataFrame):
         positions = [list(table.columns).index(name) for name in names]
-        kept = flattened(source).iloc[:, positions].reset_index(drop=True)
+        kept = flattened(source).iloc[:, positions].set_axis(source.index)
     else:
         written = {name: table.columns[name].written.cast(pa.string()).fill_null("") for name in names}
         kept = pd.DataFrame({name: text.to_pandas() for name, text in written.items()}, pd.RangeIndex(len(X)))

@@ -160,9 +160,14 @@ def parts_of(schema: Schema) -> list[Part]:
 
 
 def checksum(value: Any) -> str:
-    """Tells whether a value was edited. Reordering a list, or writing 10 as 10.0, is no edit."""
-    plain = sorted(map(cell_text, value)) if isinstance(value, tuple) else float(value) + 0.0
-    return hashlib.sha256(json.dumps(plain).encode()).hexdigest()[:8]
+    """A bound's checksum, or one for each value in a list. Writing 10 as 10.0, or reordering, changes none."""
+    texts = map(cell_text, value) if isinstance(value, tuple) else [json.dumps(float(value) + 0.0)]
+    return " ".join(sorted(hashlib.sha256(text.encode()).hexdigest()[:8] for text in texts))
+
+
+def is_marked(value: Any, mark: str) -> bool:
+    """A list stays marked while any of its drafted values is left in it."""
+    return not set(mark.split()).isdisjoint(checksum(value).split())
 
 
 def _phrases(schema: Schema, drafted: frozenset[Part]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from dpnotes.data.schema import Categorical, Column, Numeric, Schema
 from dpnotes.data.tables.cells import cell_text
 from dpnotes.data.tables.dates import EPOCH
 from dpnotes.data.tables.limits import MAX_CATEGORIES, MAX_CLASSES, check_shape
-from dpnotes.data.tables.schema_file import FORMAT_VERSION, Part, SchemaFile, checksum, values_of
+from dpnotes.data.tables.schema_file import FORMAT_VERSION, Part, SchemaFile, is_marked, values_of
 from dpnotes.messages import InputError, unknown_name
 
 _REQUIRED = object()
@@ -58,7 +58,7 @@ class _Section:
         """The values that still have the checksum with which they were drafted."""
         marks = _Section(self.get("from_data", dict, default={}), f"in `from_data` {self.place}")
         marks.allow("lower", "upper", "categories", "classes")
-        return {(name, key) for key, value in values.items() if marks.get(key, str, default="") == checksum(value)}
+        return {(name, key) for key, value in values.items() if is_marked(value, marks.get(key, str, default=""))}
 
     def _checked(self, what: str, value: Any, types: tuple[type, ...]) -> Any:
         if type(value) not in types:

@@ -47,6 +47,11 @@ def test_measurements_that_never_repeat_are_not_identifiers(frame, load):
     assert load(frame.assign(**extra))[1].reading.drop == ()
 
 
+@pytest.mark.parametrize("name", ["pid", "PATID", "empno", "Kundennummer"])
+def test_repeating_numbers_under_a_run_together_name_are_identifiers(frame, load, name):
+    assert load(frame.assign(**{name: 100_000 + 977 * (np.arange(60) % 30)}))[1].reading.drop == (name,)
+
+
 def test_a_column_over_the_limit_of_categories_is_left_out(frame, load, monkeypatch):
     monkeypatch.setattr(drafting, "MAX_CATEGORIES", 2)
     assert "limit of 2 categories" in load(frame)[0].notices[0]

@@ -6,6 +6,7 @@ import pytest
 
 from dpnotes.data.schema import Categorical, Numeric, bounds_of, unit_cube
 from dpnotes.data.tables import Reading, SchemaFile, read_schema
+from dpnotes.data.tables.schema_file import checksum
 from dpnotes.messages import InputError
 
 VERSION_1 = Path(__file__).parents[2] / "fixtures" / "schema-v1.toml"
@@ -57,6 +58,7 @@ def test_a_replaced_value_loses_its_mark_and_leaves_no_trace(save):
     schema_file = edited(save, ("upper = 90", "upper = 120"), ('"Köln", ', ""))
     assert schema_file.schema.from_data == (
         "lower bound of 'age'",
+        "categories of 'city'",  # its other drafted values are still there
         "bounds of 'joined'",
         "classes of 'outcome'",
     )
@@ -64,7 +66,7 @@ def test_a_replaced_value_loses_its_mark_and_leaves_no_trace(save):
     for trace in (
         "Köln",
         draft["columns"][0]["from_data"]["upper"],
-        draft["columns"][1]["from_data"]["categories"],
+        checksum(("Köln",)),
     ):
         assert trace not in published
     assert read_schema(save(published, "again.toml")) == schema_file
