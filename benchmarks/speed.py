@@ -3,6 +3,7 @@
 Usage: python benchmarks/speed.py [steps] [fit] [attacks] [jobs]. Opacus joins in if it is installed.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -124,7 +125,8 @@ def jobs() -> None:
                 "--jobs",
                 str(count),
             ]
-            subprocess.run(command, check=True, capture_output=True)
+            cold = os.environ | {"DPNOTES_CACHE": f"{folder}/cache"}
+            subprocess.run(command, check=True, capture_output=True, env=cold)
             seconds[name] = time.perf_counter() - started
     report("The default study of Adult, with --jobs 2", seconds, 1.8)
 

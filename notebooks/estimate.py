@@ -72,12 +72,16 @@ notebook.say(f"Roughly. {estimate.error_in_words(errors)} The median {aim} our a
 notebook.table(estimate.exponents(points), float_format="{:z.2f}".format)
 
 # %% [markdown]
+# Each method has a constant of its own. The powers are shared by the local methods, and by the central ones.
+#
 # Dropping features from a table also drops their signal, so the power for features mixes less noise with a
 # harder task.
 #
 # ## On data that the fit never saw
 
 # %% tags=["hide-input"]
+unturned = points[points["held_out"]]["epsilon"].isna().sum()
+notebook.say(f"A further {unturned} held-out curves are flat, or turn outside the grid, and so could not be tested.")
 book_charts.estimate_chart(errors)
 
 # %% [markdown]

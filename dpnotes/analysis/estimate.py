@@ -1,9 +1,11 @@
 """Where a method's accuracy will turn, foretold from a table's shape alone.
 
-For each method, log ε is fitted as a linear function of log rows, log features and log classes, to the
-inflection points in `shapes.csv`. Points marked `held_out` take no part in the fit, and measure its error.
+log ε is fitted as a linear function of log rows, log features and log classes, to the inflection points in
+`shapes.csv`. Each method has its own constant. A dozen shapes are too few for slopes of its own, so the local
+methods share theirs, and so do the central ones. Points marked `held_out` take no part, and measure the error.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -16,6 +18,7 @@ from dpnotes.analysis.inflection import two_digits
 from dpnotes.data.schema import Array
 
 SHAPE = ["rows", "features", "classes"]
+LOCAL_METHODS = ("s1-nb", "s1-nn", "s1-lr")
 COVERAGE = 0.8
 
 
@@ -24,33 +27,38 @@ def measured_shapes() -> pd.DataFrame:
         return pd.read_csv(stream)
 
 
-def _design(shapes: pd.DataFrame) -> Array:
-    return np.column_stack([np.ones(len(shapes)), np.log10(shapes[SHAPE].to_numpy(float))])
+def _families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+    """Each kind of trust, with the points that are fitted and the methods that have any."""
+    usable = shapes[~shapes["held_out"]].dropna(subset="epsilon")
+    for trust, points in usable.groupby(np.where(usable["method"].isin(LOCAL_METHODS), "local", "central")):
+        methods = points["method"].unique().tolist()
+        if len(points) > len(SHAPE) + len(methods):
+            yield str(trust), points, methods
 
 
-def _fitted_points(shapes: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    usable = shapes[~shapes["held_out"]].dropna(subset="epsilon").groupby("method", sort=False)
-    return {str(method): points for method, points in usable if len(points) > len(SHAPE) + 1}
+def _design(shapes: pd.DataFrame, methods: list[str]) -> Array:
+    return np.column_stack([np.log10(shapes[SHAPE].to_numpy(float)), *(shapes["method"] == name for name in methods)])
 
 
 def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
-    """For each method, the powers of rows, features and classes to which its inflection point is proportional."""
-    fits = {
-        method: [
-            *np.linalg.lstsq(_design(points), np.log10(points["epsilon"]), rcond=None)[0][1:],
+    """The powers of rows, features and classes to which an inflection point is proportional."""
+    fits = [
+        (
+            trust,
+            *np.linalg.lstsq(_design(points, methods), np.log10(points["epsilon"]), rcond=None)[0][: len(SHAPE)],
             len(points),
-        ]
-        for method, points in _fitted_points(shapes).items()
-    }
-    return pd.DataFrame.from_dict(fits, orient="index", columns=[*SHAPE, "points"]).reset_index(names="method")
+        )
+        for trust, points, methods in _families(shapes)
+    ]
+    return pd.DataFrame(fits, columns=["trust", *SHAPE, "points"])
 
 
 def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     """`asked`, which has a method and a shape in each row, with `expected` and its prediction interval."""
     parts = [asked.iloc[:0].assign(expected=np.nan, low=np.nan, high=np.nan)]
-    for method, points in _fitted_points(shapes).items():
-        rows = asked[asked["method"] == method]
-        known, new, logs = _design(points), _design(rows), np.log10(points["epsilon"].to_numpy())
+    for _, points, methods in _families(shapes):
+        rows = asked[asked["method"].isin(methods)]
+        known, new, logs = _design(points, methods), _design(rows, methods), np.log10(points["epsilon"].to_numpy())
         solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
         scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
         half = stats.t.ppf((1 + COVERAGE) / 2, freedom) * scatter * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))

@@ -72,7 +72,7 @@ def sentences(shown: Shown) -> list[str]:
         local = means.index.str.startswith("s1")
         if local.any() and not local.all():
             found.append(
-                "Input noise alone needs no trusted curator, and pays for it: at ε = 1 its best mean accuracy is"
+                "Only input noise needs no trusted curator, and it pays for that: at ε = 1 its best mean accuracy is"
                 f" {means[local].max():.2f}, against {means[~local].max():.2f} for later noise."
             )
     found.append(

@@ -1,6 +1,6 @@
 """A chapter's results under its profile: read the published ones, or compute a small or the whole grid."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.analysis.ceiling import ceilings
+from dpnotes.analysis.intervals import private_rows
 from dpnotes.book.plans import PLANS, UNPUBLISHED, Plan
 from dpnotes.data.named import DATASETS
 from dpnotes.experiment.record import Record
@@ -118,22 +119,17 @@ def _published(plans: list[Plan], chosen: dict[str, tuple[Any, ...] | None], rep
     if own:
         others = "" if len(own) == len(records) else ", and the published ones for the rest"
         note = f"*This page shows **your own** stored results for {', '.join(own)}{others}.*"
-        whole = [_as_stored(folder, records[folder]) for folder in own]
+        whole = [plan for folder in own for plan in _as_stored(folder, records[folder])]
         plans = [*whole, *(plan for plan in plans if plan.folder not in own)]
     wanted = [_changed(plan, chosen, repeats, plans) for plan in plans if plan.folder in records]
     return _shown(records, wanted, note)
 
 
-def _as_stored(folder: str, record: Record) -> Plan:
-    manifest = record.manifest
-    return Plan(
-        folder,
-        manifest.data["name"],
-        tuple(map(int, manifest.fingerprints)),
-        tuple(manifest.methods),
-        manifest.repeats,
-        tuple(manifest.epsilons),
-    )
+def _as_stored(folder: str, record: Record) -> Iterator[Plan]:
+    """A reader's study has a grid of its own, which may differ from method to method."""
+    for method, trials in private_rows(record.table).groupby("method"):
+        classes, epsilons = (tuple(trials[part].unique().tolist()) for part in ("classes", "epsilon"))
+        yield Plan(folder, record.manifest.data["name"], classes, (method,), int(trials["repeat"].max()) + 1, epsilons)
 
 
 def _shown(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:

@@ -21,8 +21,8 @@ def answer(table: pd.DataFrame) -> str:
         f"The {'stage' if by_stage.max() - by_stage.min() > by_model else 'model'} matters more. At ε = {epsilon:g},"
         f" averaged over {', '.join(table['dataset'].unique())}, logistic regression scores {means['s1-lr']:.3f} at S1,"
         f" {means['s2-lr']:.3f} at S2 and {means['s3-lr']:.3f} at S3. Swapping it for a network at S2, or Naive Bayes"
-        f" at S3, changes accuracy by at most {by_model:.3f}. With a trusted curator, input noise scores"
-        f" {means['s1-synth']:.3f}: the rest of S1's loss is the price of trusting nobody."
+        f" at S3, changes that average by at most {by_model:.3f}. With a trusted curator, input noise scores"
+        f" {means['s1-synth']:.3f}: the gap from there to S1 is the price of trusting nobody."
     )
 
 

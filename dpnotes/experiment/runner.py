@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from dpnotes.data.dataset import Dataset
@@ -42,31 +43,18 @@ def run_study(
 def missing_trials(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> list[Trial]:
     """Repeat by repeat, so that a sweep that is stopped early has whole repeats. A shared twin comes once."""
     trials: dict[str, Trial] = {}
-    for repeat in range(study.repeats):
-        for count in classes:
-            for epsilon in (math.inf, *study.epsilons):
-                for method in study.methods:
-                    key = manifest.key(count, method.name, epsilon, repeat)
-                    stamps = {name: manifest.stamp(name, method.name) for name in _measures(study, epsilon, repeat)}
-                    lacking = {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
-                    if lacking and (method.takes_epsilon or math.isinf(epsilon)):
-                        attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
-                        references = study.references * any(attack.needs_references for attack in attacks.values())
-                        trials.setdefault(
-                            key,
-                            Trial(
-                                key,
-                                study.settings,
-                                count,
-                                method,
-                                epsilon,
-                                repeat,
-                                lacking,
-                                attacks,
-                                study.attack_rows,
-                                references,
-                            ),
-                        )
+    for repeat, count, method, epsilon in product(
+        range(study.repeats), classes, study.methods, (math.inf, *study.epsilons)
+    ):
+        key = manifest.key(count, method.name, epsilon, repeat)
+        stamps = {name: manifest.stamp(name, method.name) for name in _measures(study, epsilon, repeat)}
+        lacking = {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
+        if lacking and key not in trials and (method.takes_epsilon or math.isinf(epsilon)):
+            attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
+            references = study.references * any(attack.needs_references for attack in attacks.values())
+            trials[key] = Trial(
+                key, study.settings, count, method, epsilon, repeat, lacking, attacks, study.attack_rows, references
+            )
     return list(trials.values())
 
 

@@ -1,9 +1,11 @@
 """DP-SGD's sampling and its price, in one object so that they cannot drift apart."""
 
+import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from importlib import metadata
 
 import numpy as np
 from dp_accounting import (
@@ -14,6 +16,7 @@ from dp_accounting import (
     SelfComposedDpEvent,
 )
 
+from dpnotes.cache import cached
 from dpnotes.messages import InputError, unknown_name
 from dpnotes.privacy import accounting
 from dpnotes.privacy.noise import Array
@@ -100,8 +103,17 @@ def calibrated(run: DpSgd, epsilon: float, delta: float, accountant: str = "best
     def with_noise(multiplier: float) -> DpSgd:
         return replace(run, noise_multiplier=multiplier, accountant=accountant)
 
-    guess = accounting.gaussian_multiplier(epsilon, delta) * max(1, run.rate * math.sqrt(run.steps))
-    return with_noise(accounting.least_noise(lambda noise: with_noise(noise).epsilon(delta, epsilon) <= epsilon, guess))
+    def is_enough(multiplier: float) -> bool:
+        return with_noise(multiplier).epsilon(delta, epsilon) <= epsilon
+
+    def search() -> Array:
+        guess = accounting.gaussian_multiplier(epsilon, delta) * max(1, run.rate * math.sqrt(run.steps))
+        return np.array(accounting.least_noise(is_enough, guess))
+
+    # Workers share each search through the disk. What comes back is priced again, so it cannot overspend.
+    asked = repr((run, float(epsilon), float(delta), accountant, metadata.version("dp-accounting")))
+    multiplier = float(cached(f"noise-{hashlib.sha256(asked.encode()).hexdigest()[:24]}", search))
+    return with_noise(multiplier if multiplier > 0 and is_enough(multiplier) else float(search()))
 
 
 @lru_cache(maxsize=1024)

@@ -29,6 +29,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
     """Each method's utility against ε, between the majority guess and the best non-private model."""
     panels = [panel] if panel else []
     summary = summarise(table, measure, ["method", *panels, "epsilon"])
+    summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1)
     everywhere = panels or (lambda _: 0)
     levels = [twin_rows(summary).groupby(everywhere)["mean"].max().reset_index().assign(label="best non-private model")]
     if measure == "accuracy":

@@ -32,6 +32,11 @@ def test_calibration_never_overspends_and_wastes_little(epsilon):
     assert 0.98 * epsilon <= run.epsilon(1e-5, epsilon) <= epsilon
 
 
+def test_a_wrong_multiplier_in_the_cache_is_not_believed(monkeypatch):
+    monkeypatch.setattr("dpnotes.privacy.dpsgd.cached", lambda *_: np.array(0.5))
+    assert calibrated.__wrapped__(RUN, 1.0, 1e-5, "pld").noise_multiplier > 5
+
+
 def test_a_finer_grid_confirms_the_price():
     run = calibrated(RUN, 1.0, 1e-5)
     assert 0.99 <= run.epsilon(1e-5, near=0.05) <= 1

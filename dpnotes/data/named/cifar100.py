@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dpnotes.data.named.cache import cached
+from dpnotes.cache import cached
 from dpnotes.data.named.entry import NamedData, Prepared
 from dpnotes.data.schema import Array, unit_cube
 from dpnotes.files import cache_folder, replacing

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from dpnotes.data.named.cache import cached
+from dpnotes.cache import cached
 from dpnotes.data.schema import Array
 from dpnotes.messages import InputError
 

@@ -4,14 +4,15 @@ import hashlib
 import io
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from dpnotes.data.schema import Array
 from dpnotes.files import cache_folder, replacing
 
 
-def cached(name: str, compute: Callable[[], Array]) -> Array:
+def cached(name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
     """The array stored under `name`, computed afresh if it is absent or damaged.
 
     The file is a `.npy` followed by its SHA-256. A cache that cannot be written only costs time.
