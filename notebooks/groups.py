@@ -52,6 +52,9 @@ study_charts.group_chart(by_sex, "accuracy", shown.ceilings)
 study_charts.group_chart(by_race, "accuracy", shown.ceilings)
 
 # %% [markdown]
+# An S1 model at a small ε falls back on "low income" for everyone, which costs most where high incomes are
+# commonest. Its errors then fall on the high earners of every group alike.
+#
 # The cost of privacy itself is each group's accuracy without privacy less its accuracy with it, on the same
 # split.
 

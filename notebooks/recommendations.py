@@ -76,11 +76,12 @@ choices.side_by_side("ACL", {"the paper's table": constraints.PRINTED_TABLE_3, *
 notebook.say(*(choices.sources_in_words(name, table) for name, table in runs.items()))
 
 # %% [markdown]
-# Set your own limit. This chart, like the next, shows the methods that may be recommended: those with equal
-# guarantees.
+# Set your own limit.
 
 # %% tags=["hide-input"]
-sliding = losses.get("equal guarantees", next(iter(losses.values())))
+run = list(losses)[-1]  # the methods with equal guarantees, if any ran
+sliding = losses[run]
+notebook.say(f'This chart, like the next, shows the rows marked "{run}".')
 book_charts.loss_limit_chart(sliding)
 
 # %% [markdown]

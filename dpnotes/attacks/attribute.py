@@ -13,6 +13,7 @@ from dpnotes.methods.encoding import Encoding
 
 MOST_VALUES = 10
 MOST_COLUMNS = 20
+MOST_SIMILAR_ROWS = 5000
 
 
 def candidates_of(column: Column, values: Array) -> tuple[Array, Array]:
@@ -85,7 +86,7 @@ def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
 def impute(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     """The baseline with no model: a random forest learns each column from similar rows and their labels.
 
-    It learns from half of the non-members and guesses for the other half, both ways round.
+    It learns from half of the non-members, up to 5,000, and guesses for the other half, both ways round.
     """
     from sklearn.ensemble import RandomForestClassifier
 
@@ -98,6 +99,7 @@ def impute(target: Target, rng: np.random.Generator) -> dict[str, Any]:
         cost = np.ones((len(rows), len(puzzle.candidates[position])))
         for half in (0, 1):
             known, asked = (rows >= len(rows) // 2) & (rows % 2 != half) & (answer >= 0), rows % 2 == half
+            known &= known.cumsum() <= MOST_SIMILAR_ROWS
             if known.any():
                 forest = RandomForestClassifier(40, min_samples_leaf=5, random_state=int(rng.integers(2**31)))
                 forest.fit(others[known], answer[known])

@@ -24,7 +24,7 @@ def share_above(scores: Array, thresholds: Array) -> Array:
 
 def auc(positives: Array, negatives: Array) -> float:
     """The chance that a positive outscores a negative, ties counting half."""
-    ordered = np.sort(negatives)
+    ordered, positives = np.sort(negatives), np.sort(positives)  # searching is far quicker in order
     below = np.searchsorted(ordered, positives, "left") + np.searchsorted(ordered, positives, "right")
     return float(below.mean() / (2 * len(negatives)))
 
@@ -36,7 +36,12 @@ def best_threshold(members: Array, outsiders: Array) -> float:
 
 def at_false_positive_rate(rate: float) -> ThresholdRule:
     """The threshold that a fresh non-member exceeds with probability nearest `rate`."""
-    return lambda _, outsiders: float(np.sort(outsiders)[-max(1, round(rate * (len(outsiders) + 1)))])
+
+    def threshold(_: Array, outsiders: Array) -> float:
+        place = -max(1, round(rate * (len(outsiders) + 1)))
+        return float(np.partition(outsiders, place)[place])
+
+    return threshold
 
 
 def flagged(members: Array, outsiders: Array, rule: ThresholdRule) -> tuple[int, int]:

@@ -21,7 +21,8 @@ WORKER_ENVIRONMENT = {
     **ONE_THREAD,
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     # glibc hands large arrays back at once, and faulting them in again took a third of a wide trial's time.
-    **dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(2**29)),
+    "MALLOC_MMAP_THRESHOLD_": str(2**26),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
     # loky would take TensorFlow's import for a leak, and restart the worker again and again.
     "LOKY_MAX_MEMORY_LEAK_SIZE": "2e9",
 }

@@ -101,16 +101,15 @@ class AdditiveModel(ArrayModel):
 
     def column_losses(self, X: Array, y: Array, candidates: Candidates) -> Iterator[Array]:
         """Changing a column changes one term, so the sum over classes is a matrix product."""
-        inputs = self.encoding(X)
-        logits = self._terms(inputs) + self.arrays["bias"]
+        pieces = [slice(start, start + 1024) for start in range(0, len(X), 1024)]
+        logits = [self.logits(X[rows]) for rows in pieces]
         for position, values in candidates.items():
-            block = self.encoding.blocks[position]
+            block, own = self.encoding.blocks[position], self.encoding.column(position, X[:, position])
             tried = self._terms(self.encoding.column(position, values), block)
-            pieces = (slice(start, start + 1024) for start in range(0, len(X), 1024))
             yield np.concatenate(
                 [
-                    _losses_of_sums(logits[rows] - self._terms(inputs[rows, block], block), tried, y[rows])
-                    for rows in pieces
+                    _losses_of_sums(whole - self._terms(own[rows], block), tried, y[rows])
+                    for rows, whole in zip(pieces, logits, strict=True)
                 ]
             )
 

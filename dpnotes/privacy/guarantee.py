@@ -52,7 +52,7 @@ class Guarantee:
 
     @property
     def under_replacement(self) -> tuple[float, float]:
-        """(ε, δ) when one row is replaced by another: two steps, to a blank and back."""
+        """(ε, δ) when one row is replaced by another, which is two steps, to a blank and back."""
         return 2 * self.epsilon, min(1.0, (1 + math.exp(min(self.epsilon, 700))) * self.delta)
 
     def lines(self) -> dict[str, str]:

@@ -111,7 +111,9 @@ def curves(
     data = data.reindex(columns=[name for name in dict.fromkeys(kept) if name]).reset_index(drop=True)
 
     scaled = data[data["kind"].isin(["curve", "level"])]
-    least_top = -math.inf if ceilings is None else 0.1  # else noise would fill an attack's chart
+    least_top = -math.inf
+    if ceilings is not None:  # leave room for them, or noise would fill an attack's chart
+        least_top = max(0.1, ceilings[ceilings[field] == ceilings[field].min()]["mean"].median())
     along = log_axis(alt.X, field, x_title, summary[field])
     up = (
         log_axis(alt.Y, "mean", y_title, scaled["mean"])
