@@ -43,7 +43,7 @@ def test_every_notebook_computes_its_quick_profile(name, elsewhere):
     shown = execute(name, elsewhere, profile="quick")
     assert "**quick**" in shown or (name in ("primer", "method", "own_table") and shown.strip())
     assert "nan" not in shown.replace(",", " ").replace(".", " ").split()
-    assert ("computes on Adult only" in shown) == (name in ("real_data", "recommendations", "stage_or_model"))
+    assert ("computes on Adult only" in shown) == (name in ("real_data", "stage_or_model"))
 
 
 @pytest.mark.slow
