@@ -145,6 +145,8 @@ sections.curves_by_method(shown, sound, "yeom-ai")
 #
 # If that is right, noise on the variances should help, noise on the means should not, and a floor under the
 # variances should help with no noise at all. We test it live, on Adult, whose one-hot columns are sparse.
+# The measure is *balanced* accuracy: this baseline is so poor that, by plain accuracy, a model that noise has
+# reduced to guessing the commonest class would also look like a gain.
 
 # %% tags=["hide-input"]
 apart = variance_repair.noise_taken_apart([0.1, 1, 10, 100, 1000], repeats=5, seed=seed)
@@ -154,8 +156,8 @@ finding = (
     f"At ε = 10, noisy variances give a loss of {at_ten['noisy variances']:.2f}, a floor with no noise "
     f"{at_ten['a floor, no noise']:.2f}, and noisy means {at_ten['noisy means']:.2f}"
 )
-chart = charts.curves(summary, "Accuracy loss (below 0 is a gain)", colour="variant")
-charts.finish(chart, finding, f"Accuracy loss against ε for four variants. {finding}.", study_charts.BANDS)
+chart = charts.curves(summary, "Loss of balanced accuracy (below 0 is a gain)", colour="variant")
+charts.finish(chart, finding, f"Loss of balanced accuracy against ε for four variants. {finding}.", study_charts.BANDS)
 
 # %% [markdown]
 # So a negative loss is a sign of a poor baseline, not of free privacy. The sound `s3-nb` treats bits as

@@ -30,7 +30,8 @@ def curves_by_method(shown: Shown, table: pd.DataFrame, attack: str | None = Non
             )
         )
     else:
-        turns = points.groupby("method")["epsilon"].median().dropna().sort_values()
+        by_classes = points.pivot(index="classes", columns="method", values="epsilon").dropna(axis=1, how="all")
+        turns = by_classes.dropna().median().dropna().sort_values()  # over the class counts that all of them have
         title = (
             f"Accuracy turns first for {turns.index[0]} (near ε = {two_digits(turns.iloc[0])}) and last for"
             f" {turns.index[-1]} (near {two_digits(turns.iloc[-1])})"

@@ -5,6 +5,7 @@ from copy import copy
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
 
 from dpnotes.data.dataset import Dataset
@@ -18,8 +19,11 @@ from dpnotes.privacy.noise import Noise
 
 
 def noise_taken_apart(epsilons: Sequence[float], repeats: int, seed: int) -> pd.DataFrame:
-    """ACL on Adult with the paper's noise on the means, on the variances or on both, and with no noise
-    but a floor under the variances, at the typical size of the noisy ones that were near zero."""
+    """The loss of balanced accuracy on Adult, with the paper's noise on the means, on the variances or on both.
+
+    A fourth variant has no noise, but a floor under the variances, at the typical size of the noisy ones
+    that were near zero.
+    """
     data = load_named("adult")[0]
     rows = [
         (*row, repeat) for repeat in range(repeats) for row in _one_split(data, epsilons, Noise(seed_of(seed, repeat)))
@@ -36,7 +40,11 @@ def _one_split(data: Dataset, epsilons: Sequence[float], noise: Noise) -> Iterat
     def accuracy(means: Array, variances: Array) -> float:
         changed = copy(plain)
         changed.theta_, changed.var_ = means, variances
-        return float(np.mean(from_gaussian_nb(encoding, changed).logits(data.X[test]).argmax(axis=1) == data.y[test]))
+        return float(
+            balanced_accuracy_score(
+                data.y[test], from_gaussian_nb(encoding, changed).logits(data.X[test]).argmax(axis=1)
+            )
+        )
 
     baseline = accuracy(plain.theta_, plain.var_)
     for epsilon in epsilons:

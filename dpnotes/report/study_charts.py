@@ -78,7 +78,7 @@ def loss_chart(
     )
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
-    title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():.2f} to {losses.max():.2f}"
+    title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
     ticks = " Triangles mark inflection points." if inflections is not None else ""
     chart = curves(summary, MEASURE_TITLES["acl"], colour=colour, panel=panel, levels=levels, inflections=inflections)
     return finish(
