@@ -48,14 +48,14 @@ def recommend(record: Record, limits: Limits, metric: str = "accuracy", classes:
     allowed = [
         each for each in options if each.epsilon <= limits.largest_epsilon and each.allowed_advantage <= most_advantage
     ]
-    useful = [each for each in allowed if _is_better(each.scores, majority)]
+    promising = [each for each in allowed if (each.scores - majority).mean() > 0]
+    useful = [each for each in promising if _is_better(each.scores, majority)]
     fitting = [each for each in useful if limits.max_loss is None or each.loss <= limits.max_loss]
     answer = Recommendation(
         None, None, (), limits, metric, (str(twins.idxmax()), float(twins.max())), float(majority.mean()),
         settings.train_size, settings.test_size, warnings=_warnings(record, trials, metric),
     )  # fmt: skip
     if not fitting:
-        promising = [each for each in allowed if (each.scores - majority).mean() > 0]
         reasons = (
             (options, "no private trial of a sound method has finished"),
             (allowed, "no budget that was studied is small enough"),
@@ -70,7 +70,7 @@ def recommend(record: Record, limits: Limits, metric: str = "accuracy", classes:
         fitting = [each for each in fitting if each.epsilon == least]
     choice = max(fitting, key=lambda each: (each.utility, -each.epsilon))
     rivals = sorted(
-        (each for each in allowed if each.epsilon == choice.epsilon and each is not choice),
+        (each for each in promising if each.epsilon == choice.epsilon and each is not choice),
         key=lambda each: -each.utility,
     )
     tied = tuple(each.method for each in rivals if not interval(choice.scores - each.scores)[1] > 0)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import jupytext
@@ -19,6 +21,11 @@ def test_a_notebook_matches_its_script_and_has_one_parameters_cell_and_no_output
     assert inputs(script) == inputs(notebook), f"run: jupytext --sync notebooks/{name}.py"
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     assert sum("parameters" in cell.metadata.get("tags", []) for cell in notebook.cells) == 1
+
+
+def test_jupyterlab_can_start_with_the_pinned_versions():
+    done = subprocess.run([sys.executable, "-m", "jupyterlab", "--version"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture(scope="module")
