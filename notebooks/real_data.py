@@ -83,9 +83,8 @@ runs = shown.table.groupby(["dataset", "method"], sort=False)["repeat"].nunique(
 notebook.table(runs.unstack(0, fill_value="not run").reset_index())
 
 # %% [markdown]
-# The paper does not say how it scaled CIFAR's components. We scale them to [0, 1], and on those inputs its
-# network, at its learning rate, loses nearly all its ReLU units and guesses, even without privacy. Such a run
-# has no accuracy to lose, so it is left out of the loss charts. That is a gap in our reproduction.
+# The paper does not say how it scaled its features. We divide each by its range. CIFAR's components keep their
+# zero: shifted to [0, 1], they leave the paper's network guessing even without privacy.
 #
 # ## Accuracy loss
 #

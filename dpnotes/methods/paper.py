@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
-from dpnotes.data.schema import Array
+from dpnotes.data.schema import Array, Numeric
 from dpnotes.methods.base import PrivateClassifier, Task
 from dpnotes.methods.encoding import Encoding
 from dpnotes.methods.models import Model, NetworkModel
@@ -41,6 +41,15 @@ def noisy_parameters(fitted: GaussianNB, inputs: Array, epsilon: float, noise: N
     while (redraw := noisy < 0).any():
         noisy[redraw] = (exact + scales * noise.laplace(np.zeros(exact.shape), 1))[redraw]
     return means, noisy + fitted.epsilon_
+
+
+def _origin(encoding: Encoding) -> Array:
+    """Where each signed column's zero lies among the inputs, by the schema alone. Other inputs get 0."""
+    origin = np.zeros(encoding.width)
+    for _, column, block in encoding:
+        if isinstance(column, Numeric) and column.lower < 0 < column.upper:
+            origin[block] = -column.lower / (column.upper - column.lower)
+    return origin
 
 
 def _input_promise(task: Task) -> Guarantee:
@@ -95,7 +104,11 @@ class PaperS3NaiveBayes(PrivateClassifier):
 
 
 class PaperNetwork(PrivateClassifier):
-    """Two hidden layers of 256 ReLU units, trained by Adam at rate 0.01 on shuffled batches of 200."""
+    """Two hidden layers of 256 ReLU units, trained by Adam at rate 0.01 on shuffled batches of 200.
+
+    Each number is divided by its range, and a signed one keeps its zero. Shifted to [0, 1], CIFAR's
+    components all crowd round one point, and at this rate the network loses its ReLUs and learns nothing.
+    """
 
     def __init__(
         self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
@@ -110,8 +123,10 @@ class PaperNetwork(PrivateClassifier):
         schedule = Schedule(hidden=HIDDEN, steps=steps, batch_size=batch_size, learning_rate=LEARNING_RATE)
         # Blank rows keep their places in the shuffle, and then add nothing.
         batches = (batch[batch < len(y)] for batch in shuffled_batches(task.rows, batch_size, noise.rng))
-        parameters = train_network(inputs, y, task.classes, schedule, batches, noise, clipping)
-        return NetworkModel.of(Encoding(task.schema, plain=True), parameters)
+        encoding = Encoding(task.schema, plain=True)
+        origin = _origin(encoding)
+        weights, bias, *later = train_network(inputs - origin, y, task.classes, schedule, batches, noise, clipping)
+        return NetworkModel.of(encoding, [weights, bias - origin @ weights, *later])
 
 
 class PaperS1Network(PaperNetwork):

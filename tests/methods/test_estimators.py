@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from support import MIXED, SOUND, fit, mixed_table
 
-from dpnotes.data.schema import Schema
+from dpnotes.data.schema import Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.methods.base import Task
 from dpnotes.methods.table import METHODS
@@ -131,3 +131,16 @@ def test_the_papers_methods_say_what_they_really_give():
     assert promises.pop("paper-s2-nn").epsilon < 0.02
     assert all(math.isinf(each.epsilon) and each.stated_epsilon == 1 for each in promises.values())
     assert METHODS["paper-s2-nn"].make(1, None, MIXED, 0).noise_multiplier(1) == pytest.approx(2168.35, abs=0.01)
+
+
+def test_the_papers_network_learns_from_signed_columns_that_crowd_round_zero():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 8))
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+
+    def score(centre):
+        schema = Schema([Numeric(f"x{at}", centre - 30, centre + 30) for at in range(8)], (0, 1))
+        network = METHODS["paper-s2-nn"].make(math.inf, None, schema, 0).set_params(epochs=20)
+        return network.fit(X + centre, y).score(X + centre, y)
+
+    assert score(0) > 0.9 > 0.7 > score(30)

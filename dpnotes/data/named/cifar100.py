@@ -4,13 +4,14 @@ import hashlib
 import tarfile
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from dpnotes.cache import cached
 from dpnotes.data.named.entry import NamedData, Prepared
-from dpnotes.data.schema import Array, unit_cube
+from dpnotes.data.schema import Array, Schema, bounds_of
 from dpnotes.files import cache_folder, replacing
 from dpnotes.messages import InputError, notify
 
@@ -20,7 +21,7 @@ SHA256 = "58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec"
 ARCHIVE_BYTES = 168_513_733
 IMAGES, PIXELS, COMPONENTS = 50_000, 3_072, 50
 REVISION = 1  # raise it when the same archive would give other components
-SOURCE = "a prepared benchmark: PCA and the scaling to [0, 1] saw all rows, and are treated as public"
+SOURCE = "a prepared benchmark: PCA and the bounds saw all rows, and are treated as public"
 
 
 def load(location: str, classes: Sequence[int]) -> Prepared:
@@ -39,10 +40,9 @@ def load(location: str, classes: Sequence[int]) -> Prepared:
     for count, y in labels.items():
         if y.shape != (len(features),) or not np.isin(y, range(count)).all():
             raise ValueError("each image needs a coarse label from 0 to 19 and a fine one from 0 to 99")
-    features = features.astype(np.float64)
-    spans = np.ptp(features, axis=0)
-    X = ((features - features.min(axis=0)) / np.where(spans > 0, spans, 1)).astype(np.float32, order="C")
-    labellings = [(labels[k].astype(np.int64), unit_cube(COMPONENTS, k, SOURCE)) for k in classes]
+    X = features.astype(np.float32, order="C")
+    columns = tuple(replace(column, closed=True) for column in bounds_of(X, (0, 1)).columns)
+    labellings = [(labels[k].astype(np.int64), Schema(columns, tuple(range(k)), source=SOURCE)) for k in classes]
     return Prepared(X, labellings, notices)
 
 

@@ -39,22 +39,22 @@ def served(archive, monkeypatch):
         server.shutdown()
 
 
-def test_an_archive_gives_scaled_principal_components(archive):
+def test_an_archive_gives_principal_components(archive):
     coarse, fine = load_named(f"cifar100={archive}", [20, 100])
     assert np.array_equal(coarse.y, FINE // 5)
     assert np.array_equal(fine.y, FINE)
-    assert set(fine.X.min(axis=0)) == {0}
-    assert set(fine.X.max(axis=0)) == {1}
+    assert fine.X.mean(axis=0) == pytest.approx(np.zeros(50), abs=1e-4)
     by_svd = np.linalg.svd(PIXELS - PIXELS.mean(axis=0), full_matrices=False)[0][:, :50]
     assert np.abs(np.diag(np.corrcoef(fine.X.T, by_svd.T), 50)) == pytest.approx(np.ones(50))
     assert "not that of the official" in fine.notices[0]
 
 
-def test_a_prepared_file_is_scaled(tmp_path):
+def test_a_prepared_file_keeps_its_zero_and_gives_the_bounds(tmp_path):
     features = np.tile([[-2], [0], [6]], 50).astype(np.float16)
     np.savez(tmp_path / "c.npz", features=features, coarse=[0, 1, 19], fine=[0, 5, 99])
     (data,) = load_named(f"cifar100={tmp_path}/c.npz")
-    assert data.X[:, 7].tolist() == [0, 0.25, 1]
+    assert data.X[:, 7].tolist() == [-2, 0, 6]
+    assert (data.schema.columns[7].lower, data.schema.columns[7].upper) == (-2, 6)
     assert (data.y.tolist(), len(data.schema.classes)) == ([0, 1, 19], 20)
 
 
