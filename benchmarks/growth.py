@@ -80,10 +80,7 @@ def many_trials() -> None:
             trial = trial_of(METHODS[SOUND[count % 4]], PAPER_EPSILONS[count % 11], 1000, 10)
             workers.executor.submit(run_trial, workers.tables, replace(trial, repeat=count), []).result()
             if count % 48 == 0:
-                print(
-                    f"  after {count:3}{workers.executor.submit(resident_megabytes).result():6.0f} MB",
-                    flush=True,
-                )
+                print(f"  after {count:3}{workers.executor.submit(resident_megabytes).result():6.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

@@ -26,10 +26,7 @@ def keras_runs(
     for xla in (False, True):
         network = keras_network(sizes, multiplier, use_xla=xla)
         network.compile(
-            network.optimizer,
-            network.loss,
-            steps_per_execution=ROWS // BATCH,
-            jit_compile=xla and multiplier is None,
+            network.optimizer, network.loss, steps_per_execution=ROWS // BATCH, jit_compile=xla and multiplier is None
         )
 
         def run(network=network):

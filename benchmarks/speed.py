@@ -81,11 +81,7 @@ def attribute_inference(work: str, method: str, target: float) -> None:
     """Three columns of ten values, on 2,500 members and as many others."""
     data = load_named("synthetic", [100])[0]
     estimator = make_method(method, schema=data.schema, random_state=0).fit(data.X[:10_000], data.y[:10_000])
-    X, y, candidates = (
-        data.X[7500:12_500],
-        data.y[7500:12_500],
-        dict.fromkeys(range(3), np.linspace(0.05, 0.95, 10)),
-    )
+    X, y, candidates = (data.X[7500:12_500], data.y[7500:12_500], dict.fromkeys(range(3), np.linspace(0.05, 0.95, 10)))
 
     def one_at_a_time(model):
         for position, values in candidates.items():
@@ -114,17 +110,7 @@ def jobs() -> None:
     for name, count in (("--jobs 1", 1), ("ours", 2)):
         with tempfile.TemporaryDirectory() as folder:
             started = time.perf_counter()
-            command = [
-                sys.executable,
-                "-m",
-                "dpnotes",
-                "study",
-                "adult",
-                "--out",
-                folder,
-                "--jobs",
-                str(count),
-            ]
+            command = [sys.executable, "-m", "dpnotes", "study", "adult", "--out", folder, "--jobs", str(count)]
             cold = os.environ | {"DPNOTES_CACHE": f"{folder}/cache"}
             subprocess.run(command, check=True, capture_output=True, env=cold)
             seconds[name] = time.perf_counter() - started

@@ -7,17 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dpnotes.api import (
-        audit,
-        estimate,
-        list_methods,
-        open_study,
-        predict,
-        recommend,
-        release,
-        schema,
-        study,
-    )
+    from dpnotes.api import audit, estimate, list_methods, open_study, predict, recommend, release, schema, study
     from dpnotes.attacks.target import Attack, Target
     from dpnotes.data.dataset import Dataset
     from dpnotes.data.schema import Categorical, Numeric, Schema
@@ -31,15 +21,7 @@ __all__ = [
     "audit", "estimate", "list_methods", "make_method", "open_study", "predict", "recommend", "release", "schema",
     "study",
 ]  # fmt: skip
-_HOMES = (
-    "messages",
-    "privacy.guarantee",
-    "data.dataset",
-    "data.schema",
-    "methods.table",
-    "attacks.target",
-    "api",
-)
+_HOMES = ("messages", "privacy.guarantee", "data.dataset", "data.schema", "methods.table", "attacks.target", "api")
 
 
 def __getattr__(name: str) -> Any:

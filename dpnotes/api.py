@@ -1,9 +1,7 @@
 """The Python twins of the commands. This module alone joins the runner, the analysis and the report.
 
 Wherever a twin takes a list, it also takes the command's comma-separated text, in which double quotes
-protect a comma. `**reading` stands for the
-options that say how a table is read: `label`, `drop`, `missing`, `person`, `separator`, `decimal`,
-`header`, `encoding`, `sheet` and `date_order`.
+protect a comma. `**reading` stands for the fields of `Reading`, which say how a table is read.
 """
 
 import math
@@ -32,7 +30,7 @@ from dpnotes.deploy import folder as model_folder
 from dpnotes.deploy.checks import check_delta, check_study
 from dpnotes.deploy.folder import Release
 from dpnotes.deploy.prediction import predictions
-from dpnotes.experiment.description import PAPER_EPSILONS, describe, seed_of, whole_number
+from dpnotes.experiment.description import PAPER_EPSILONS, checked_budgets, describe, seed_of, whole_number
 from dpnotes.experiment.record import Record
 from dpnotes.experiment.runner import run_study
 from dpnotes.experiment.store import REPORT, TABLE, opened_for_writing
@@ -41,7 +39,6 @@ from dpnotes.messages import InputError, notify
 from dpnotes.methods.base import Task
 from dpnotes.methods.models import ArrayModel
 from dpnotes.methods.table import DEFAULT_METHODS, METHODS, Method, find_methods
-from dpnotes.methods.tfprivacy import TfPrivacyNetwork
 from dpnotes.privacy.guarantee import checked_epsilon, default_delta
 from dpnotes.privacy.noise import SecureNoise
 from dpnotes.report.results import Results
@@ -95,10 +92,10 @@ def study(
     """
     choices, rng = reading_of(reading), np.random.default_rng(seed_of(seed, "people"))
     counts = None if classes is None else [whole_number("classes", as_integer(each), 2) for each in listed(classes)]
-    chosen = find_methods(listed(methods))
-    budgets = [checked_epsilon(each) for each in listed(epsilons)]  # before a large table is read
-    if any(method is METHODS["tfprivacy-nn"] for method in chosen):
-        TfPrivacyNetwork.check_installed()
+    # What needs no data is checked before a large table is read.
+    chosen, budgets = find_methods(listed(methods)), checked_budgets(listed(epsilons))
+    for method in chosen:
+        method.check_installed()
     jobs = None if jobs is None else whole_number("jobs", jobs, 1)
     datasets = open_data(data, counts, choices, schema, rng)
     description = describe(
@@ -210,35 +207,28 @@ def predict(model: Release | Folder, data: Data, *, keep: Iterable[str] | str = 
 
 
 def audit(
-    method: Any, epsilon: float, *, delta: float | None = None, runs: int | None = None, secure: bool = False,
-    seed: int = 0, jobs: int | None = None,
+    method: Any, epsilon: float, *, delta: float | None = None, runs: int | None = None, design: str | None = None,
+    secure: bool = False, seed: int = 0, jobs: int | None = None,
 ) -> "AuditResult":  # fmt: skip
     """A 95% lower bound on a method's ε, from training it many times on neighbouring tables.
 
     Args:
         method: A name, `module:name`, or your own estimator or factory.
         runs: How many times to train. More runs can prove more.
+        design: Which neighbouring tables to use. By default, those that suit the method.
         secure: Use a release's noise source in place of a study's.
     """
     from dpnotes.experiment.audit import run_audit
 
-    return run_audit(
-        _one_method(method),
-        checked_epsilon(epsilon),
-        delta=delta,
-        runs=runs,
-        secure=secure,
-        seed=seed,
-        jobs=jobs,
-    )
+    chosen = _one_method(method)
+    chosen.check_installed()
+    return run_audit(chosen, epsilon, delta=delta, runs=runs, design=design, secure=secure, seed=seed, jobs=jobs)
 
 
 def estimate(*, rows: int, features: int, classes: int) -> Estimate:
     """The ε at which each sound method should start to work, from a table's shape alone. It reads no data."""
     return estimate_for(
-        whole_number("rows", rows, 1),
-        whole_number("features", features, 1),
-        whole_number("classes", classes, 2),
+        whole_number("rows", rows, 1), whole_number("features", features, 1), whole_number("classes", classes, 2)
     )
 
 

@@ -78,9 +78,7 @@ def _parser() -> argparse.ArgumentParser:
             if option.name in reads:
                 flag = "--" + option.name.replace("_", "-")
                 table.add_argument(
-                    flag,
-                    help=option.metadata["help"],
-                    action="append" if option.name == "missing" else "store",
+                    flag, help=option.metadata["help"], action="append" if option.name == "missing" else "store"
                 )
         return own.add_argument
 
@@ -103,12 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--epsilons", metavar="E,...", help="the budgets (default: eleven, from 0.01 to 1000)")
     add("--delta", **delta)
     add("--repeats", type=int, metavar="N", help="default: 3")
-    add(
-        "--train-size",
-        type=int,
-        metavar="N",
-        help="default: 10,000 for built-in data; 80%% of a table, up to 100,000",
-    )
+    add("--train-size", type=int, metavar="N", help="default: 10,000 for built-in data; 80%% of a table, up to 100,000")
     add(
         "--attacks",
         metavar="A,...",
@@ -118,25 +111,12 @@ def _parser() -> argparse.ArgumentParser:
         ),
     )
     add("--attack-rows", type=int, metavar="N", help="members that attribute inference uses (default: 2,500)")
-    add(
-        "--references",
-        type=int,
-        metavar="N",
-        help="reference models for lira, rmia and shokri-mi (default: 8)",
-    )
+    add("--references", type=int, metavar="N", help="reference models for lira, rmia and shokri-mi (default: 8)")
     add("--secret", metavar="COL", help="the column that attribute inference aims at")
-    add(
-        "--group",
-        metavar="COL,...",
-        help="also measure utility and leakage in each category of these columns",
-    )
+    add("--group", metavar="COL,...", help="also measure utility and leakage in each category of these columns")
     add("--seed", **seed)
     add("--jobs", **jobs)
-    add(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="run on a Dask cluster, whose workers then see the private rows",
-    )
+    add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster, whose workers then see the private rows")
 
     add = command("recommend", "choose a method and ε from a study", _recommend)
     add("results", metavar="DIR", help="a study's folder")
@@ -153,19 +133,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="A",
         help="the most that ε may allow any membership attacker, from 0 to 1",
     )
-    add(
-        "--metric",
-        metavar="M",
-        help="accuracy (default), balanced_accuracy, precision, recall, f1 or roc_auc",
-    )
+    add("--metric", metavar="M", help="accuracy (default), balanced_accuracy, precision, recall, f1 or roc_auc")
     add("--classes", type=int, metavar="K", help="which task, if the study has several")
     add("--json", **as_json)
 
     add = command(
-        "schema",
-        "draft a table's schema, as TOML",
-        lambda **options: print(dpnotes.schema(**options).to_toml()),
-        every,
+        "schema", "draft a table's schema, as TOML", lambda **options: print(dpnotes.schema(**options).to_toml()), every
     )
     add("data", metavar="DATA", help="a table")
 
@@ -200,6 +173,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--epsilon", metavar="E", required=True, help="the budget that the method claims")
     add("--delta", **delta)
     add("--runs", type=int, metavar="N", help="how many times to train; more can prove more")
+    add("--design", metavar="NAME", help="the neighbouring tables (default: those that suit the method)")
     add("--secure", action="store_true", help="use a release's noise source in place of a study's")
     add("--seed", **seed)
     add("--jobs", **jobs)
@@ -210,11 +184,7 @@ def _parser() -> argparse.ArgumentParser:
         "the ε to expect from a table's shape alone",
         lambda as_json=False, **options: _show(dpnotes.estimate(**options), as_json),
     )
-    for name, meaning in (
-        ("rows", "training rows"),
-        ("features", "columns besides the label"),
-        ("classes", "classes"),
-    ):
+    for name, meaning in (("rows", "training rows"), ("features", "columns besides the label"), ("classes", "classes")):
         add(f"--{name}", type=int, metavar="N", required=True, help=f"the number of {meaning}")
     add("--json", **as_json)
 

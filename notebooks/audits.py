@@ -11,24 +11,21 @@
 #
 # **Does each method's code keep the promise that its ε makes?**
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "remove-cell"]
 profile = "published"  # "published" reads stored audits, "quick" runs a few, and "full" runs them all
 methods = None  # names or groups, such as ["s3-nb", "paper"]; None means all that the profile has
 epsilon = 1.0
 seed = 0  # for the audits that run live
 
-# %% tags=["hide-input"]
+# %% tags=["remove-cell"]
 from dpnotes.report import notebook
 
 notebook.begin()
 
-from dpnotes.experiment.audit import suite
-from dpnotes.report.audit_charts import NOT_CAUGHT, VIOLATED, audit_table, bounds_chart, listed
+from dpnotes.book.audit_charts import NOT_CAUGHT, VIOLATED, audit_table, bounds_chart, with_bounds
+from dpnotes.book.audits import audits_for
 
-# A folder of the reader's own studies need not hold audits.
-stored = notebook.RESULTS / "audits.json"
-stored = stored if stored.exists() else notebook.PUBLISHED / stored.name
-results = suite.results_for(profile, methods, epsilon, seed, stored)
+results = audits_for(profile, methods, epsilon, seed)
 audits = audit_table(results)
 controls, tested = audits[audits.group == "control"], audits[audits.group != "control"]
 sound = tested[tested.group == "sound"]
@@ -36,7 +33,7 @@ sound = tested[tested.group == "sound"]
 # %% tags=["remove-input"]
 caught = tested[tested.verdict == VIOLATED]
 notebook.say(
-    f"Not every one. These audits prove a larger ε than was claimed: {listed(caught)}."
+    f"Not every one. These audits prove a larger ε than was claimed: {with_bounds(caught)}."
     if len(caught)
     else "No audit on this page refutes a method's claim.",
     f"Of the sound methods, {len(sound)} audited, **{(sound.verdict == VIOLATED).sum() or 'none'}** caught. "
@@ -88,7 +85,7 @@ notebook.say(
     f"The audit catches **{len(broken) - len(missed)} of {len(broken)}** broken methods."
     if len(broken)
     else "No audit of a broken method is published at this ε.",
-    f"It misses {listed(missed)}." if len(missed) else "",
+    f"It misses {with_bounds(missed)}." if len(missed) else "",
 )
 
 # %% [markdown]
@@ -131,8 +128,8 @@ notebook.say(
 standing = tested[tested.verdict == NOT_CAUGHT].sort_values("proved", ascending=False)
 is_close = standing.proved >= standing.claimed / 2
 notebook.say(
-    f"These reach at least half of their claim: {listed(standing[is_close])}." if is_close.any() else "",
-    f"These do not: {listed(standing[~is_close])}." if not is_close.all() else "",
+    f"These reach at least half of their claim: {with_bounds(standing[is_close])}." if is_close.any() else "",
+    f"These do not: {with_bounds(standing[~is_close])}." if not is_close.all() else "",
 )
 notebook.table(audits.drop(columns=["audit", "group"]), float_format="{:.2f}".format)
 

@@ -21,9 +21,9 @@ notebook.begin()
 
 import pandas as pd
 
+from dpnotes.book import charts
 from dpnotes.book.costs import measure_costs
 from dpnotes.book.profiles import published_path
-from dpnotes.report import book_charts
 
 if profile == "published":
     costs = pd.read_csv(published_path("costs.csv"))
@@ -54,7 +54,7 @@ notebook.say(
 # out importing libraries.
 
 # %% tags=["hide-input"]
-book_charts.cost_chart(costs, "seconds", "CPU seconds for one fit")
+charts.cost_chart(costs, "seconds", "CPU seconds for one fit")
 
 # %% [markdown]
 # ## Memory
@@ -63,7 +63,7 @@ book_charts.cost_chart(costs, "seconds", "CPU seconds for one fit")
 # TensorFlow accounts for most of the difference between methods.
 
 # %% tags=["hide-input"]
-book_charts.cost_chart(costs, "megabytes", "Peak memory (MB)")
+charts.cost_chart(costs, "megabytes", "Peak memory (MB)")
 
 # %% [markdown]
 # These fits use a study's seeded noise. A release draws exact samples from OpenDP, which is far slower for

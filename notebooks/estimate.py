@@ -30,9 +30,9 @@ import pandas as pd
 
 import dpnotes
 from dpnotes.analysis import estimate
-from dpnotes.book import shapes
-from dpnotes.book.profiles import TITLES, published_path
-from dpnotes.report import book_charts
+from dpnotes.book import charts, shapes
+from dpnotes.book.profiles import published_path
+from dpnotes.book.shown import TITLES
 
 points = pd.read_csv(published_path("shapes.csv"))
 note = f"*This page shows the **{profile}** profile.*"
@@ -82,7 +82,7 @@ notebook.table(estimate.exponents(points), float_format="{:z.2f}".format)
 # %% tags=["hide-input"]
 unturned = points[points["held_out"]]["epsilon"].isna().sum()
 notebook.say(f"A further {unturned} held-out curves are flat, or turn outside the grid, and so could not be tested.")
-book_charts.estimate_chart(errors)
+charts.estimate_chart(errors)
 
 # %% [markdown]
 # Shape is not everything. It cannot see how far apart the classes lie, how lopsided they are, or how loose

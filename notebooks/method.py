@@ -29,8 +29,8 @@ import pandas as pd
 from IPython.display import HTML
 
 import dpnotes
+from dpnotes.book import diagram
 from dpnotes.book.plans import PAPER, SOUND
-from dpnotes.report import diagram
 
 guarantees = dpnotes.list_methods(epsilon).set_index("method")["guarantee"]
 

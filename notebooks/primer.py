@@ -34,8 +34,8 @@ notebook.begin()
 import numpy as np
 from IPython.display import Markdown
 
-from dpnotes.analysis import primer
-from dpnotes.report import primer_charts as charts
+from dpnotes.book import primer
+from dpnotes.book import primer_charts as charts
 
 rng = np.random.default_rng(seed)
 

@@ -34,9 +34,8 @@ notebook.begin()
 from IPython.display import display
 
 from dpnotes.analysis import constraints
-from dpnotes.book import choices
+from dpnotes.book import charts, choices
 from dpnotes.book.profiles import results_for
-from dpnotes.report import book_charts
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 shown = results_for(
@@ -82,7 +81,7 @@ notebook.say(*(choices.sources_in_words(name, table) for name, table in runs.ite
 run = list(losses)[-1]  # the methods with equal guarantees, if any ran
 sliding = losses[run]
 notebook.say(f'This chart, like the next, shows the rows marked "{run}".')
-book_charts.loss_limit_chart(sliding)
+charts.loss_limit_chart(sliding)
 
 # %% [markdown]
 # ## A limit on ε
@@ -100,7 +99,7 @@ choices.side_by_side("ε", {"the paper's table": constraints.PRINTED_TABLE_4, **
 # the commonest class.
 
 # %% tags=["hide-input"]
-book_charts.epsilon_limit_chart(sliding)
+charts.epsilon_limit_chart(sliding)
 
 # %% [markdown]
 # ## By stage

@@ -29,9 +29,9 @@ notebook.begin()
 from IPython.display import display
 
 from dpnotes.book import leaks
-from dpnotes.book.profiles import published_path, results_for
-from dpnotes.experiment.audit import suite
-from dpnotes.report.audit_charts import audit_table
+from dpnotes.book.audit_charts import audit_table
+from dpnotes.book.audits import audits_for
+from dpnotes.book.profiles import results_for
 
 folders = [f"attacks-{name}" for name in data.split(",")]
 shown = results_for(
@@ -100,7 +100,7 @@ notebook.table(leaks.low_rate_counts(shown))
 # the audit's scale, as an ε for a row against a blank. The audits are the stored ones, in every profile.
 
 # %% tags=["hide-input"]
-leaks.bracket_chart(shown, audit_table(suite.load(published_path("audits.json"))))
+leaks.bracket_chart(shown, audit_table(audits_for("published")))
 
 # %% [markdown]
 # ## What a model teaches about everyone

@@ -1,4 +1,4 @@
-"""Small tables and doctored noise sources that several test folders share."""
+"""Small tables and helpers that several test folders share."""
 
 import os
 import subprocess
@@ -7,12 +7,15 @@ import time
 from pathlib import Path
 
 import numpy as np
+from hypothesis import HealthCheck, settings
 
 from dpnotes.data.dataset import Dataset
 from dpnotes.data.schema import Categorical, Numeric, Schema
 from dpnotes.methods.table import METHODS
-from dpnotes.privacy.noise import Noise
 
+quick_properties = settings(
+    max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
 SOUND = [name for name, method in METHODS.items() if method.group == "sound"]
 MIXED = Schema(
     (
@@ -37,26 +40,9 @@ def mixed_table(rows=600, seed=0):
     return Dataset("mixed", X, y, MIXED)
 
 
-def fit(name, data, epsilon=1.0, noise=0, blank=None, delta=None, **settings):
-    estimator = METHODS[name].make(epsilon, delta, data.schema, noise).set_params(**settings)
+def fit(name, data, epsilon=1.0, noise=0, blank=None, delta=None, **changes):
+    estimator = METHODS[name].make(epsilon, delta, data.schema, noise).set_params(**changes)
     return estimator.fit(data.X, data.y, blank)
-
-
-class WeakNoise(Noise):
-    """A broken source, which adds only `factor` of the noise that it is asked for."""
-
-    def __init__(self, seed, factor):
-        super().__init__(seed)
-        self.factor = factor
-
-    def laplace(self, values, scale):
-        return super().laplace(values, scale * self.factor)
-
-    def gaussian(self, values, deviation):
-        return super().gaussian(values, deviation * self.factor)
-
-    def gradient_noise(self, shape, deviation):
-        return super().gradient_noise(shape, deviation * self.factor)
 
 
 def untimed(table):

@@ -34,10 +34,7 @@ def run(capsys):
 def home(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("home"), np.random.default_rng(0)
     y = rng.integers(2, size=600)
-    columns = {
-        "patient id": [f"P-{at:04}" for at in range(600)],
-        "weight": rng.normal(60 + 25 * y, 6).round(3),
-    }
+    columns = {"patient id": [f"P-{at:04}" for at in range(600)], "weight": rng.normal(60 + 25 * y, 6).round(3)}
     frame = pd.DataFrame(columns | {HOSTILE: rng.choice(["<i>a", "b"], 600), "outcome": CLASSES[y]})
     frame.to_csv(folder / "people.csv", sep=";", decimal=",", index=False)
     options = {"methods": "s3-nb,s1-nb", "epsilons": "1,5", "group": [HOSTILE], "jobs": 1}
@@ -193,8 +190,7 @@ def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
     assert (
         "pickle"
         in refusal(
-            "pickled",
-            weights_sha256=hashlib.sha256((tmp_path / "pickled" / "weights.npz").read_bytes()).hexdigest(),
+            "pickled", weights_sha256=hashlib.sha256((tmp_path / "pickled" / "weights.npz").read_bytes()).hexdigest()
         ).split("edited")[1]
     )
     schema = tmp_path / "model" / "schema.toml"

@@ -31,17 +31,11 @@ def test_from_a_table_to_a_model(tmp_path):
     rng = np.random.default_rng(0)
     ill = rng.random(1500) < 0.4
     people = pd.DataFrame(
-        {
-            "id": range(1500),
-            "age": rng.normal(40 + 25 * ill, 8).round(),
-            "outcome": np.where(ill, "ill", "well"),
-        }
+        {"id": range(1500), "age": rng.normal(40 + 25 * ill, 8).round(), "outcome": np.where(ill, "ill", "well")}
     )
     people.to_csv(tmp_path / "people.csv", index=False)
     script = re.sub(
-        "# Review.*",
-        "sed -i.draft 's/^public = false/public = true/' schema.toml",
-        blocks("commands.md", "bash")[0],
+        "# Review.*", "sed -i.draft 's/^public = false/public = true/' schema.toml", blocks("commands.md", "bash")[0]
     )
     done = shell(script, tmp_path)
     assert "tensorflow" not in done.stderr.lower()

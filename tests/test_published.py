@@ -36,10 +36,7 @@ def small_trial(name, epsilon, attacks=()):
 def method_pin(name):
     trials = [small_trial(name, epsilon)[UTILITY] for epsilon in (20.0, math.inf)]
     revisions = [METHODS[name].revision, METHODS[name].twin_fingerprint, UTILITY_REVISION]
-    return {
-        "revisions": revisions,
-        "figures": [trial[each] for trial in trials for each in ("accuracy", "roc_auc")],
-    }
+    return {"revisions": revisions, "figures": [trial[each] for trial in trials for each in ("accuracy", "roc_auc")]}
 
 
 def attack_pins():

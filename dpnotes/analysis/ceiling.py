@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ def highest_tpr(guarantee: Guarantee, fpr: Array | float, *, replaced: bool = Tr
     return rate
 
 
+@lru_cache(maxsize=4096)  # every chart asks, and a study's guarantees repeat from task to task
 def highest_advantage(guarantee: Guarantee, *, replaced: bool = True) -> float:
     """The ceiling on TPR - FPR. Each TPR is set against the grid's previous FPR, so the grid errs upwards."""
     return float((highest_tpr(guarantee, _RATES[1:], replaced=replaced) - _RATES[:-1]).max())

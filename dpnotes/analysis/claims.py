@@ -186,17 +186,11 @@ CLAIMS = (
     Claim("Takeaway 2", "At one ε, earlier noise leaks less", earlier_stages_leak_less),
     Claim("Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn),
     Claim(
-        "Takeaway 4",
-        "More classes leak more, but move no inflection point",
-        classes_raise_leaks_but_move_no_inflection,
+        "Takeaway 4", "More classes leak more, but move no inflection point", classes_raise_leaks_but_move_no_inflection
     ),
     Claim("Takeaway 5", "Attacks and accuracy turn at about the same ε", attacks_turn_where_accuracy_does),
     Claim("Takeaway 6", "S3 Naive Bayes is the best method", s3_naive_bayes_is_best),
-    Claim(
-        "Takeaway 7",
-        "Synthetic data foretells real data's inflection points",
-        real_data_turns_where_synthetic_does,
-    ),
+    Claim("Takeaway 7", "Synthetic data foretells real data's inflection points", real_data_turns_where_synthetic_does),
     Claim("Abstract 1", "The number of classes does not move the trade-off", classes_do_not_move_the_trade_off),
     Claim("Abstract 2", "At high privacy, input noise costs least", input_noise_wins_at_high_privacy),
 )

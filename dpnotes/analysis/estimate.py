@@ -18,7 +18,6 @@ from dpnotes.analysis.inflection import two_digits
 from dpnotes.data.schema import Array
 
 SHAPE = ["rows", "features", "classes"]
-LOCAL_METHODS = ("s1-nb", "s1-nn", "s1-lr")
 COVERAGE = 0.8
 
 
@@ -30,7 +29,7 @@ def measured_shapes() -> pd.DataFrame:
 def _families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
     """Each kind of trust, with the points that are fitted and the methods that have any."""
     usable = shapes[~shapes["held_out"]].dropna(subset="epsilon")
-    for trust, points in usable.groupby(np.where(usable["method"].isin(LOCAL_METHODS), "local", "central")):
+    for trust, points in usable.groupby("trust"):
         methods = points["method"].unique().tolist()
         if len(points) > len(SHAPE) + len(methods):
             yield str(trust), points, methods

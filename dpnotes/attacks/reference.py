@@ -26,11 +26,7 @@ def signals(log_proba: Array, y: Array) -> Array:
 def _log_odds(target: Target) -> tuple[Array, Array, Array]:
     """The target's log-odds for each row, the references', and which references trained on it."""
     pool = _pool(target)
-    return (
-        signals(target.log_proba, target.y)[:, 0].astype(float),
-        pool.signals[..., 0].astype(float),
-        pool.inside,
-    )
+    return (signals(target.log_proba, target.y)[:, 0].astype(float), pool.signals[..., 0].astype(float), pool.inside)
 
 
 def _pool(target: Target) -> References:

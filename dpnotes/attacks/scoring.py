@@ -73,12 +73,7 @@ def membership_figures(scores: Array, is_member: Array, rule: ThresholdRule = be
         if rate * (len(outsiders) // 2) >= 1
     }
     gain, error = advantage(members, outsiders, rule)
-    figures: dict[str, Any] = {
-        "advantage": gain,
-        "se": error,
-        "auc": auc(members, outsiders),
-        "rows": len(members),
-    }
+    figures: dict[str, Any] = {"advantage": gain, "se": error, "auc": auc(members, outsiders), "rows": len(members)}
     for name, rate in LOW_RATES.items():
         true, false = counts.get(rate, (None, None))
         tpr = None if true is None else true / len(members)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dpnotes.book import audits
 from dpnotes.book.costs import measure_costs
 from dpnotes.book.findings import headline_chart
 from dpnotes.book.plans import NEED_FILES, PLANS, UNPUBLISHED
@@ -18,7 +19,7 @@ from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, unknown_name
 from dpnotes.report.display import spec_of, to_svg
 
-PARTS = (*dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)), "shapes", "costs", "figure")
+PARTS = (*dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)), "shapes", "audits", "costs", "figure")
 
 
 def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **options: Any) -> int:
@@ -39,6 +40,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
         studies = [Record.read(out / folder) for folder in HELD_OUT_FOLDERS if (out / folder).is_dir()]
         points = [measure_shapes(work, files, **options), *([held_out_shapes(studies)] if studies else [])]
         write_text(out / "shapes.csv", csv_text(pd.concat(points)))
+    if "audits" in parts:
+        audits.remake(out / audits.FILE, options.get("jobs"))
     if "costs" in parts:
         write_text(out / "costs.csv", csv_text(measure_costs()))
     if "figure" in parts and (out / "synthetic").is_dir():
@@ -60,12 +63,7 @@ def main() -> int:
     files = {name: path for name, _, path in (pair.partition("=") for pair in given.data)}
     try:
         return remake(
-            given.out,
-            files,
-            given.parts or list(PARTS),
-            given.work,
-            jobs=given.jobs,
-            scheduler=given.scheduler,
+            given.out, files, given.parts or list(PARTS), given.work, jobs=given.jobs, scheduler=given.scheduler
         )
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)

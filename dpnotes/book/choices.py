@@ -7,7 +7,7 @@ import pandas as pd
 
 from dpnotes.analysis.intervals import TASK, on_every_data_set, private_rows, shared_repeats, with_every_method
 from dpnotes.book import sections
-from dpnotes.book.profiles import Shown
+from dpnotes.book.shown import Shown
 from dpnotes.report import notebook, study_charts
 
 

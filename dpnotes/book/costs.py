@@ -37,10 +37,7 @@ def _cost(name: str, epsilon: float, rows: int, classes: int) -> tuple[float, fl
 
 
 def measure_costs(
-    methods: Sequence[str] = COSTED,
-    epsilons: Sequence[float] = EPSILONS,
-    rows: int = 10_000,
-    classes: int = 10,
+    methods: Sequence[str] = COSTED, epsilons: Sequence[float] = EPSILONS, rows: int = 10_000, classes: int = 10
 ) -> pd.DataFrame:
     """CPU seconds on one core, and the whole process's peak memory, on the synthetic data."""
     costs = []

@@ -8,7 +8,7 @@ import pandas as pd
 from dpnotes.analysis.ceiling import highest_advantage
 from dpnotes.analysis.intervals import private_rows, summarise, twin_rows
 from dpnotes.book.plans import PLANS
-from dpnotes.book.profiles import Shown
+from dpnotes.book.shown import Shown
 from dpnotes.data.schema import unit_cube
 from dpnotes.methods.base import Task
 from dpnotes.methods.s2 import S2Network
@@ -44,10 +44,7 @@ def chart(shown: Shown, measure: str) -> Any:
             "majority guess": shown.table["majority_accuracy"].mean(),
         }
         drawn = curves(
-            summary,
-            "Accuracy",
-            levels=pd.DataFrame({"label": levels.keys(), "mean": levels.values()}),
-            **placing,
+            summary, "Accuracy", levels=pd.DataFrame({"label": levels.keys(), "mean": levels.values()}), **placing
         )
         best = summary.loc[summary.groupby(["budget", "zeros"])["mean"].idxmax(), "accountant"].unique()
         title, note = f"At every δ, the most accurate model is priced by {' or '.join(best)}", ""

@@ -8,8 +8,8 @@ from dpnotes.analysis import claims
 from dpnotes.analysis.inflection import inflections, two_digits
 from dpnotes.analysis.intervals import TASK, with_every_method
 from dpnotes.book import sections
-from dpnotes.book.profiles import Shown
-from dpnotes.report.book_charts import inflection_chart
+from dpnotes.book.charts import inflection_chart
+from dpnotes.book.shown import Shown
 
 HEADLINE_METHODS = ("paper-s3-nb", "s3-nb", "paper-s1-nb", "s1-nb", "s2-nn")
 

@@ -15,9 +15,10 @@ from dpnotes.analysis.leakage import attacks_run, strongest_attack
 from dpnotes.attacks.audit import clopper_pearson_bound
 from dpnotes.attacks.table import column_of
 from dpnotes.book.plans import OTHER_SOUND
-from dpnotes.book.profiles import Shown
+from dpnotes.book.shown import Shown
 from dpnotes.report import study_charts
 from dpnotes.report.charts import GREY, WIDTH, finish, rounded, series
+from dpnotes.report.tables import budget_names
 
 PAPERS_ATTACK = "salem-mi"
 NETWORK_TWINS = {"s2-nn": "our network", "paper-s2-nn": "the paper's network"}
@@ -97,10 +98,7 @@ def roc_charts(shown: Shown) -> Iterator[Any]:
     roc = roc[roc["classes"] == roc["classes"].max()]
     roc = roc[(roc["method"] == "s2-nn") | ((roc["method"] == "paper-s2-nn") & np.isinf(roc["epsilon"]))]
     guarantees = {place: each for record in shown.records for place, each in record.guarantees.items()}
-    names = [
-        f"{row.method}, " + (f"ε = {row.epsilon:g}" if math.isfinite(row.epsilon) else "no privacy")
-        for row in roc.itertuples()
-    ]
+    names = roc["method"] + ", " + budget_names(roc["epsilon"])
     roc = roc.assign(model=names).sort_values(["epsilon", "method"], ascending=False, kind="stable")
     points = private_rows(roc).drop_duplicates(["model", "fpr"])
     allowed = [
@@ -152,7 +150,7 @@ def attribute_hits(shown: Shown) -> pd.DataFrame:
     ].mean()
     means = means.set_axis(["members", "others", "no model"], axis=1).reset_index()
     return means.assign(
-        epsilon=[f"{each:g}" if math.isfinite(each) else "no privacy" for each in means["epsilon"]],
+        epsilon=budget_names(means["epsilon"], prefix=""),
         leaked=means["members"] - means["others"],
         taught=means["others"] - means["no model"],
     ).rename(columns={"dataset": "data", "epsilon": "ε"})

@@ -21,10 +21,7 @@ LIBRARIES = tuple(method.name for method in find_methods(["library"]))
 STRONG_ATTACKS = ("salem-mi", "yeom-mi", "shokri-mi", "lira", "lira-offline", "rmia", "yeom-ai", "impute-ai")
 DELTAS = (1e-100, 1e-30, 1e-12, 1e-5, 1e-3)
 # Real tables that are read as a user's own would be, with a drafted schema.
-TABLES: dict[str, dict[str, Any]] = {
-    "dry-bean": {"label": "Class"},
-    "bank": {"label": "y", "missing": "pdays=999"},
-}
+TABLES: dict[str, dict[str, Any]] = {"dry-bean": {"label": "Class"}, "bank": {"label": "y", "missing": "pdays=999"}}
 NEED_FILES = ("cifar100", "ta-feng", "jester", "purchase", "netflix", *TABLES)
 
 

@@ -1,17 +1,13 @@
 """A chapter's results under its profile: read the published ones, or compute a small or the whole grid."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from dpnotes.analysis.ceiling import ceilings
 from dpnotes.analysis.intervals import private_rows
 from dpnotes.book.plans import PLANS, UNPUBLISHED, Plan
+from dpnotes.book.shown import TITLES, Shown, whole_curves
 from dpnotes.data.named import DATASETS
 from dpnotes.experiment.record import Record
 from dpnotes.experiment.store import MANIFEST
@@ -23,36 +19,6 @@ GRID = ("synthetic", "cifar100", "ta-feng", "jester", "adult", "purchase", "netf
 QUICK_EPSILONS = (0.01, 0.1, 1, 10, 100, 1000)
 QUICK_CLASSES, QUICK_REPEATS = (2, 20), 2
 QUICK_OPTIONS = {"train_size": 600, "attack_rows": 300, "references": 4}
-TITLES = {
-    "synthetic": "synthetic", "cifar100": "CIFAR", "ta-feng": "Ta-Feng", "jester": "Jester", "adult": "Adult",
-    "purchase": "Purchase", "netflix": "Netflix", "Dry_Bean_Dataset": "Dry Bean", "bank-additional": "Bank",
-}  # fmt: skip
-
-
-@dataclass(frozen=True, eq=False)
-class Shown:
-    """The trials that a page shows.
-
-    Attributes:
-        note: Which profile they come from, and what is missing from it.
-    """
-
-    records: list[Record]
-    table: pd.DataFrame
-    note: str
-
-    def of(self, *families: str) -> pd.DataFrame:
-        return self.table[self.table["family"].isin(families)]
-
-    @cached_property
-    def ceilings(self) -> pd.DataFrame:
-        return pd.concat(ceilings(record.guarantees) for record in self.records)
-
-    def detail(self, name: str) -> pd.DataFrame:
-        """The records' `roc`, `groups` or `gaps`, for the trials that are shown."""
-        place = ["dataset", "classes", "method", "epsilon", "repeat"]
-        rows = pd.concat(getattr(record, name) for record in self.records).replace({"dataset": TITLES})
-        return rows.merge(self.table[place])
 
 
 def results_for(
@@ -77,11 +43,7 @@ def results_for(
     for folder in set(folders) - {plan.folder for plan in (*PLANS, *UNPUBLISHED)}:
         raise unknown_name("data set", folder, GRID)
     plans = [plan for plan in (*PLANS, *UNPUBLISHED) if plan.folder in folders]
-    chosen = {
-        "classes": _values(classes, int),
-        "epsilons": _values(epsilons, float),
-        "methods": _values(methods, str),
-    }
+    chosen = {"classes": _values(classes, int), "epsilons": _values(epsilons, float), "methods": _values(methods, str)}
     if profile == "published":
         if seed != 0 or files:
             raise InputError("The published results have seed 0 and fixed data. Set profile to quick or full.")
@@ -101,19 +63,23 @@ def results_for(
     if absent:
         ran = ", ".join(dict.fromkeys(TITLES.get(plan.data, plan.data) for plan in runnable))
         note += f" *No file was given for {', '.join(sorted(absent))}, so it computes on {ran} only.*"
-    return _shown(records, runnable, note)
+    return whole_curves(records, runnable, note)
 
 
 def published_path(name: str) -> Path:
     """A folder or file in the reader's own results if they have it, and otherwise the published one."""
-    return RESULTS / name if (RESULTS / name).exists() else PUBLISHED / name
+    if (RESULTS / name).exists():
+        return RESULTS / name
+    if not PUBLISHED.is_dir():
+        raise InputError("There are no published results here. Run this in a checkout, or set profile to quick.")
+    return PUBLISHED / name
 
 
 def _published(plans: list[Plan], chosen: dict[str, tuple[Any, ...] | None], repeats: int | None) -> Shown:
     paths = {plan.folder: published_path(plan.folder) for plan in plans}
     records = {folder: Record.read(path) for folder, path in paths.items() if (path / MANIFEST).is_file()}
     if not records:
-        raise InputError("There are no published results here. Run this in a checkout, or set profile to quick.")
+        raise InputError(f"No results are published for {', '.join(paths)}. Give its file, and set profile to full.")
     own = [folder for folder in records if paths[folder].parent.resolve() != PUBLISHED.resolve()]
     note = "*This page shows the **published** profile: stored results, read from `book/results`.*"
     if own:
@@ -122,7 +88,7 @@ def _published(plans: list[Plan], chosen: dict[str, tuple[Any, ...] | None], rep
         whole = [plan for folder in own for plan in _as_stored(folder, records[folder])]
         plans = [*whole, *(plan for plan in plans if plan.folder not in own)]
     wanted = [_changed(plan, chosen, repeats, plans) for plan in plans if plan.folder in records]
-    return _shown(records, wanted, note)
+    return whole_curves(records, wanted, note)
 
 
 def _as_stored(folder: str, record: Record) -> Iterator[Plan]:
@@ -130,42 +96,6 @@ def _as_stored(folder: str, record: Record) -> Iterator[Plan]:
     for method, trials in private_rows(record.table).groupby("method"):
         classes, epsilons = (tuple(trials[part].unique().tolist()) for part in ("classes", "epsilon"))
         yield Plan(folder, record.manifest.data["name"], classes, (method,), int(trials["repeat"].max()) + 1, epsilons)
-
-
-def _shown(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:
-    """Whole curves only: a sweep that was stopped may hold part of one."""
-    tables, done, planned = [], 0, 0
-    for plan in plans:
-        table = records[plan.folder].table
-        epsilons = [*plan.epsilons, float("inf")]
-        asked = (
-            table["classes"].isin(plan.classes)
-            & table["method"].isin(plan.method_names)
-            & table["epsilon"].isin(epsilons)
-        )
-        table = table[asked & (table["repeat"] < plan.repeats)]
-        table = table[table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == len(epsilons)]
-        tables.append(table.assign(folder=plan.folder))
-        done += len(table) // len(epsilons)
-        planned += len(plan.classes) * len(plan.methods) * plan.repeats
-    if not done:
-        raise InputError("No results match these parameters. Loosen them, or set profile to quick or full.")
-    if done < planned:
-        note += (
-            f" *The grid is not yet whole: {done} of its {planned} curves have been run. A curve with one repeat has no"
-            " interval.*"
-        )
-    table = pd.concat(tables, ignore_index=True).replace({"dataset": TITLES})
-    is_constant = np.isinf(table["epsilon"]) & (table["balanced_accuracy"] * table["test_classes"] < 1.02)
-    curve = [table[part] for part in ("folder", "classes", "method", "repeat")]
-    collapsed = is_constant.groupby(curve).transform("any") & (table["family"] == "paper")
-    if collapsed.any():
-        where = ", ".join(table[collapsed]["dataset"].unique())
-        note += (
-            f" *On {where}, one of the paper's models learnt nothing even without privacy; those runs have no accuracy"
-            " loss.*"
-        )
-    return Shown(list(records.values()), table.assign(acl=table["acl"].mask(collapsed)), note)
 
 
 def _quick(plan: Plan) -> Plan:
@@ -198,7 +128,7 @@ def _changed(plan: Plan, chosen: dict[str, tuple[Any, ...] | None], repeats: int
         if plan.method_names[:1] == own_folder[0].method_names[:1]:
             methods += tuple(name for name in asked if name not in known)
     if chosen["classes"]:
-        possible = DATASETS[plan.data].paper_classes if plan.data in DATASETS else plan.classes
+        possible = DATASETS[plan.data].valid_classes if plan.data in DATASETS else plan.classes
         classes = tuple(count for count in chosen["classes"] if count in possible)
     return replace(
         plan,

@@ -9,9 +9,9 @@ from dpnotes.analysis import claims
 from dpnotes.analysis.inflection import in_words, inflections, two_digits
 from dpnotes.analysis.intervals import over_tasks, private_rows, summarise
 from dpnotes.attacks.table import column_of
-from dpnotes.book.profiles import Shown
+from dpnotes.book.shown import Shown
 from dpnotes.report import notebook, study_charts
-from dpnotes.report.tables import figure, with_interval
+from dpnotes.report.tables import budget_names, figure, with_interval
 
 NOT_RUN = "None of these methods was run, with these parameters."
 PAPER_FAMILIES, SOUND_FAMILIES = ("paper",), ("sound", "own")
@@ -54,7 +54,7 @@ def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str
         "epsilon" if "epsilon" in [*rows, columns] else rows, kind="stable"
     )
     if "epsilon" in summary:
-        summary["epsilon"] = [f"ε = {each:g}" if math.isfinite(each) else "no privacy" for each in summary["epsilon"]]
+        summary["epsilon"] = budget_names(summary["epsilon"])
     cells = summary.assign(cell=with_interval(summary, digits)).pivot_table(
         index=rows, columns=columns, values="cell", aggfunc="first", sort=False
     )

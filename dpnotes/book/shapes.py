@@ -1,5 +1,6 @@
 """Inflection points as rows, features and classes vary: what `dpnotes estimate` is fitted to."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -39,39 +40,36 @@ def measure_shapes(
             continue
         whole = load_named(f"{name}={files[name]}" if name == "jester" else name, [classes])[0]
         rng = np.random.default_rng(0)
-        kept, columns = (
-            rng.permutation(len(whole.y))[: rows + TEST_ROWS],
-            rng.permutation(whole.X.shape[1])[:features],
-        )
+        kept = rng.permutation(len(whole.y))[: rows + TEST_ROWS]
+        columns = rng.permutation(whole.X.shape[1])[:features]
         schema = replace(whole.schema, columns=tuple(whole.schema.columns[at] for at in columns))
         part = replace(whole, X=whole.X[np.ix_(kept, columns)], y=whole.y[kept], schema=schema, benchmark=False)
         folder = work / f"{name}-{rows}-{features}-{classes}"
         results = api.study(
-            part,
-            out=folder,
-            methods=methods,
-            epsilons=EPSILONS,
-            repeats=1,
-            train_size=rows,
-            attacks="none",
-            **options,
+            part, out=folder, methods=methods, epsilons=EPSILONS, repeats=1, train_size=rows, attacks="none", **options
         )
-        found.append(inflections(results.table).assign(rows=rows, features=features))
-    return _points(found, held_out=False)
+        found.append(_points(results.record, held_out=False))
+    return pd.concat(found, ignore_index=True)
 
 
 def held_out_shapes(records: Iterable[Record]) -> pd.DataFrame:
-    """The sound methods' inflection points in finished studies."""
-    found = [
-        inflections(record.table[record.table["family"] == "sound"]).assign(
-            rows=record.manifest.settings.train_size, features=len(record.manifest.data["columns"])
-        )
-        for record in records
-    ]
-    return _points(found, held_out=True).drop_duplicates(["dataset", "classes", "method"])
+    points = pd.concat(_points(record, held_out=True) for record in records)
+    return points.drop_duplicates(["dataset", "classes", "method"])
 
 
-def _points(found: list[pd.DataFrame], *, held_out: bool) -> pd.DataFrame:
-    table = pd.concat(found, ignore_index=True)[["dataset", "rows", "features", "classes", "method", "epsilon"]]
-    revisions = [METHODS[name].revision for name in table["method"]]
-    return table.round({"epsilon": 5}).assign(held_out=held_out, revision=revisions)
+def _points(record: Record, *, held_out: bool) -> pd.DataFrame:
+    """The sound methods' inflection points in a finished study."""
+    trust = {
+        method: guarantee.trust.partition(":")[0]
+        for (_, method, epsilon), guarantee in record.guarantees.items()
+        if math.isfinite(epsilon)
+    }
+    points = inflections(record.table[record.table["family"] == "sound"]).round({"epsilon": 5})
+    points = points.assign(
+        rows=record.manifest.settings.train_size,
+        features=len(record.manifest.data["columns"]),
+        trust=points["method"].map(trust),
+        held_out=held_out,
+        revision=[METHODS[name].revision for name in points["method"]],
+    )
+    return points[["dataset", "rows", "features", "classes", "method", "trust", "epsilon", "held_out", "revision"]]

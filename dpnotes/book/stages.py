@@ -27,10 +27,8 @@ def answer(table: pd.DataFrame) -> str:
 
 
 def against_library(table: pd.DataFrame) -> pd.DataFrame:
-    rows, best = (
-        [],
-        twin_rows(table).groupby(["dataset", "method"])["accuracy"].mean().groupby("dataset").max(),
-    )
+    best = twin_rows(table).groupby(["dataset", "method"])["accuracy"].mean().groupby("dataset").max()
+    rows = []
     for (dataset, epsilon), trials in private_rows(table).groupby(["dataset", "epsilon"]):
         ours, theirs = (
             trials[trials["family"] == family].groupby("method")["accuracy"].mean() for family in ("sound", "library")

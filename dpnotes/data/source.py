@@ -36,11 +36,7 @@ def table_of(data: Data) -> str | Path | pd.DataFrame:
 
 
 def open_data(
-    data: Data,
-    classes: Sequence[int] | None,
-    reading: Reading,
-    schema: AnySchema | None,
-    rng: np.random.Generator,
+    data: Data, classes: Sequence[int] | None, reading: Reading, schema: AnySchema | None, rng: np.random.Generator
 ) -> list[Dataset]:
     """One `Dataset` for each number of classes."""
     if isinstance(data, str) and is_named(data):

@@ -74,12 +74,7 @@ def check_free(folder: Path, *, overwrite: bool) -> None:
     check_can_be_folder(folder)
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    if not folder.is_dir() or not {path.name for path in folder.iterdir()} <= {
-        MANIFEST,
-        WEIGHTS,
-        SCHEMA,
-        STATEMENT,
-    }:
+    if not folder.is_dir() or not {path.name for path in folder.iterdir()} <= {MANIFEST, WEIGHTS, SCHEMA, STATEMENT}:
         raise InputError(f"{folder} exists and holds something other than a model. Choose another folder.")
     if not overwrite:
         raise InputError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
@@ -140,11 +135,7 @@ def load(folder: Path) -> Release:
         if model.log_proba(np.zeros((1, len(schema.columns)))).shape != (1, len(schema.classes)):
             raise ValueError(f"{SCHEMA} does not match the weights")
         return Release(
-            manifest["method"],
-            Guarantee.from_json(manifest["guarantee"]),
-            manifest["rows"],
-            model,
-            schema_file,
+            manifest["method"], Guarantee.from_json(manifest["guarantee"]), manifest["rows"], model, schema_file
         )
     except InputError:
         raise

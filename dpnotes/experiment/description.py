@@ -5,14 +5,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 from dpnotes.attacks.table import find_attacks
 from dpnotes.attacks.target import Attack
 from dpnotes.data.dataset import Dataset
 from dpnotes.data.schema import Categorical
 from dpnotes.messages import InputError
-from dpnotes.methods.table import Method, find_methods
+from dpnotes.methods.table import Method
 from dpnotes.privacy.guarantee import checked_delta, checked_epsilon, default_delta
 
 PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
@@ -59,22 +58,19 @@ class Study:
 def describe(
     data: Dataset,
     *,
-    methods: Iterable[Any],
-    epsilons: Iterable[object],
+    methods: tuple[Method, ...],
+    epsilons: tuple[float, ...],
     repeats: int,
     attacks: Iterable[str],
     seed: int,
-    delta: float | None = None,
-    train_size: int | None = None,
-    secret: str | None = None,
-    groups: Sequence[str] = (),
-    attack_rows: int = 2500,
-    references: int = 8,
+    delta: float | None,
+    train_size: int | None,
+    secret: str | None,
+    groups: Sequence[str],
+    attack_rows: int,
+    references: int,
 ) -> Study:
-    """Check every choice, and fill in those that follow from the data."""
-    budgets = sorted({checked_epsilon(epsilon) for epsilon in epsilons})
-    if not budgets:
-        raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
+    """Check the choices against the data, and fill in those that follow from it."""
     if whole_number("references", references, 4) % 2:
         raise InputError(f"Reference models come in pairs, so references must be even, not {references}.")
     if data.schema.label in (secret, *groups):
@@ -86,22 +82,29 @@ def describe(
             raise InputError(f"Groups need a column of categories, and {group!r} is numeric.")
     train_size, test_size = _split_sizes(data, train_size)
     delta = default_delta(train_size) if delta is None else checked_delta(delta)
-    chosen = find_methods(methods)
-    for method in chosen:
+    for method in methods:
         if delta == 0 and method.stage == "S2":
             raise InputError(
                 f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
             )
     return Study(
         Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
-        chosen,
-        tuple(epsilon for epsilon in budgets if math.isfinite(epsilon)),
+        methods,
+        epsilons,
         whole_number("repeats", repeats, 1),
         find_attacks(attacks),
         tuple(dict.fromkeys(groups)),
         min(whole_number("attack-rows", attack_rows, FEWEST_ROWS), train_size, test_size),
         int(references),
     )
+
+
+def checked_budgets(epsilons: Iterable[object]) -> tuple[float, ...]:
+    """The finite ones, in order: each method's twin runs in any case."""
+    budgets = sorted(set(map(checked_epsilon, epsilons)))
+    if not budgets:
+        raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
+    return tuple(filter(math.isfinite, budgets))
 
 
 def whole_number(name: str, value: object, least: int) -> int:

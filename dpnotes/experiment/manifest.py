@@ -76,13 +76,7 @@ class Manifest:
         entry, settings = self.methods[method], self.settings
         fitted = (method, entry["fingerprint"], epsilon, settings.delta)
         twin = (entry["twin"], entry["twin_fingerprint"])
-        split = (
-            self.fingerprints[str(classes)],
-            settings.seed,
-            repeat,
-            settings.train_size,
-            settings.test_size,
-        )
+        split = (self.fingerprints[str(classes)], settings.seed, repeat, settings.train_size, settings.test_size)
         return digest(split, fitted if math.isfinite(epsilon) else twin)
 
     def stamp(self, measure: str, method: str) -> str:
@@ -113,10 +107,7 @@ class Manifest:
             for name, entry in self.attacks.items()
         }
         return replace(
-            self,
-            methods=methods,
-            attacks=attacks,
-            revisions={UTILITY: UTILITY_REVISION, GROUP.strip(): GROUP_REVISION},
+            self, methods=methods, attacks=attacks, revisions={UTILITY: UTILITY_REVISION, GROUP.strip(): GROUP_REVISION}
         )
 
 

@@ -53,11 +53,11 @@ class Store:
         for line in content.splitlines():
             try:
                 record = json.loads(line)
-                self.trials.setdefault(record["key"], {}).update(record["measures"])
+                self.trials[record["key"]] = self.trials.get(record["key"], {}) | record["measures"]
             except (ValueError, KeyError, TypeError):
                 continue  # cut short by a crash or a full disk: that trial simply runs again
         if self._ends_mid_line:
-            notify(f"The last line of {path} is unfinished, so its trial counts as not yet run.")
+            notify(f"The last line of {path} was cut short. If its trial was lost, a study will run it again.")
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_text(self.folder / MANIFEST, json.dumps(manifest.to_json(), indent=1, allow_nan=False) + "\n")

@@ -25,6 +25,13 @@ UTILITY, GUARANTEE, GROUP = "utility", "guarantee", "group "
 ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
 
 
+def one_thread() -> threadpool_limits:
+    """A context for a fit. The variables are for a cluster's workers, which we did not start."""
+    for name, value in ONE_THREAD.items():
+        os.environ.setdefault(name, value)
+    return threadpool_limits(1)
+
+
 @dataclass(frozen=True, eq=False)
 class Tables:
     """A study's data, by number of classes. It travels to each worker once."""
@@ -83,8 +90,6 @@ class Trial:
         return tuple(rng.permutation(data.X.shape[1])[:MOST_COLUMNS].tolist())
 
     def fit(self, data: Dataset, rows: Array, *purpose: object) -> PrivateClassifier:
-        for name, value in ONE_THREAD.items():
-            os.environ.setdefault(name, value)
         estimator = self.method.make(self.epsilon, self.settings.delta, data.schema.coded(), self.seed(*purpose))
         return estimator.fit(data.X[rows], data.y[rows])
 
@@ -95,7 +100,7 @@ def run_reference(tables: Tables, trial: Trial, reference: int) -> Array:
     train, test = trial.split(data)
     attacked = np.concatenate([train[: trial.attacked], test[: trial.attacked]])
     rows = np.concatenate([attacked[trial.inside(reference)], train[trial.attacked :]])
-    with threadpool_limits(1):
+    with one_thread():
         model = trial.fit(data, rows, "reference", reference).model_
         return signals(model.log_proba(data.X[attacked]), data.y[attacked])
 
@@ -104,7 +109,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
     """Fit, then take each missing measure. Times are CPU seconds, which other work does not inflate."""
     data = tables.by_classes[trial.classes]
     train, test = trial.split(data)
-    with threadpool_limits(1):
+    with one_thread():
         started = time.process_time()
         estimator = trial.fit(data, train, "fit")
         fit_seconds = time.process_time() - started

@@ -77,6 +77,10 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
         self.schema = schema
         self.random_state = random_state
 
+    @staticmethod
+    def check_installed() -> None:
+        """A method that needs an optional library says so here."""
+
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         """Fit on the rows that are not blank, of which there may be fewer than `task.rows`."""
         raise NotImplementedError
@@ -104,6 +108,7 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
                 nothing else, so a mask makes a true neighbour of a table. Methods that wrap another
                 library's estimator can only leave such rows out.
         """
+        self.check_installed()
         epsilon = checked_epsilon(self.epsilon)
         if not isinstance(self.schema, Schema) and self.schema != FROM_DATA:
             raise InputError(
@@ -121,12 +126,7 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
         labels = pd.Index(schema.classes).get_indexer(y)
         if (labels < 0).any():
             raise InputError(f"Label {y[labels < 0].tolist()[0]!r} is not among the classes {schema.classes}.")
-        task = Task(
-            schema,
-            len(X),
-            epsilon,
-            default_delta(len(X)) if self.delta is None else checked_delta(self.delta),
-        )
+        task = Task(schema, len(X), epsilon, default_delta(len(X)) if self.delta is None else checked_delta(self.delta))
         if blank is not None:
             present = ~np.asarray(blank, dtype=bool)
             X, labels = X[present], labels[present]

@@ -62,12 +62,7 @@ class Declared(PrivateClassifier):
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         seed = None if self.random_state is None else int(noise.rng.integers(2**31))
-        given = {
-            "epsilon": task.epsilon,
-            "delta": task.delta,
-            "schema": task.schema.coded(),
-            "random_state": seed,
-        }
+        given = {"epsilon": task.epsilon, "delta": task.delta, "schema": task.schema.coded(), "random_state": seed}
         settings = {own: given[name] for own, name in settings_taken(self.factory, given).items()}
         is_instance = hasattr(self.factory, "get_params") and not inspect.isclass(self.factory)
         estimator = clone(self.factory).set_params(**settings) if is_instance else self.factory(**settings)

@@ -38,13 +38,7 @@ def _learning_rate(hidden: tuple[int, ...], noise_on_mean: float) -> float:
 
 
 def fit_dense(
-    task: Task,
-    X: Array,
-    y: Array,
-    noise: Noise,
-    hidden: tuple[int, ...],
-    run: DpSgd,
-    clipping: Clipping | None,
+    task: Task, X: Array, y: Array, noise: Noise, hidden: tuple[int, ...], run: DpSgd, clipping: Clipping | None
 ) -> ArrayModel:
     """Scale, at the cost of `run.prelude`, then train on `run`'s batches."""
     encoding = Encoding(task.schema)

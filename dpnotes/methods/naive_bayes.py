@@ -102,9 +102,5 @@ def from_gaussian_nb(encoding: Encoding, fitted: Any) -> AdditiveModel:
     bias += np.log(np.maximum(fitted.class_prior_, 1e-300))
     seen = np.full(len(encoding.schema.classes), -1)
     seen[fitted.classes_] = np.arange(len(fitted.classes_))
-    arrays = {
-        "bias": bias[seen] + ABSENT * (seen < 0),
-        "linear": linear[seen].T,
-        "quadratic": quadratic[seen].T,
-    }
+    arrays = {"bias": bias[seen] + ABSENT * (seen < 0), "linear": linear[seen].T, "quadratic": quadratic[seen].T}
     return AdditiveModel(encoding, arrays)

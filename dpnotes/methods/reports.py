@@ -47,9 +47,8 @@ def collect_reports(task: Task, X: Array, y: Array, noise: Noise) -> Reports:
     for position, column, _ in encoding:
         rows = chosen[:, position]
         if isinstance(column, Categorical):
-            cells[rows, position] = respond(category_codes(column, X[:, position]), column.levels, plan.cell_epsilon)[
-                rows
-            ]
+            answers = respond(category_codes(column, X[:, position]), column.levels, plan.cell_epsilon)
+            cells[rows, position] = answers[rows]
         else:
             scaled = np.concatenate([encoding.column(position, X[:, position])[:, 0], np.zeros(blanks)])
             cells[rows, position] = plan.numeric.add(scaled[rows], 1, noise)

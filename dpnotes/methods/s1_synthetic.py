@@ -69,8 +69,7 @@ def synthesise(task: Task, X: Array, y: Array, noise: Noise) -> tuple[Array, Arr
         quantiles = ndtr((encoding.column(position, X[:, position])[:, 0] - centre) / scale)
         is_missing = np.isnan(X[:, position]) & (not column.closed)
         drawn = drawn_like(
-            np.where(is_missing, bins, np.minimum(quantiles * bins, bins - 1)).astype(int),
-            bins + (not column.closed),
+            np.where(is_missing, bins, np.minimum(quantiles * bins, bins - 1)).astype(int), bins + (not column.closed)
         )
         scaled = centre + scale * ndtri((drawn + rng.random(SYNTHETIC_ROWS)) / bins)  # NaN for the missing bin
         rows[:, position] = column.lower + (scaled + 1) / 2 * (column.upper - column.lower)

@@ -43,6 +43,11 @@ class Method:
             return imported("dpnotes.methods.declared:Declared")(factory=self.factory, **given)
         return imported(f"dpnotes.methods.{self.factory}")(**given)
 
+    def check_installed(self) -> None:
+        """Raise an `InputError` that says why, if the method needs a library that is missing."""
+        if self.group != OWN:
+            imported(f"dpnotes.methods.{self.factory}").check_installed()
+
     @property
     def takes_epsilon(self) -> bool:
         """False for a user's ordinary estimator, which joins a study as a non-private model only."""
@@ -111,12 +116,7 @@ def find_methods(given: Iterable[Any] | Mapping[str, Any]) -> tuple[Method, ...]
 
 
 def make_method(
-    name: str,
-    *,
-    epsilon: float = 1.0,
-    delta: float | None = None,
-    schema: Any = None,
-    random_state: int | None = None,
+    name: str, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: int | None = None
 ) -> "PrivateClassifier":
     """One of our methods, as an unfitted scikit-learn classifier.
 

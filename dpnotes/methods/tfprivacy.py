@@ -59,7 +59,6 @@ class TfPrivacyNetwork(PrivateClassifier):
         return dpsgd.calibrated(run, task.epsilon, task.delta, "rdp")
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        self.check_installed()
         encoding, keras = Encoding(task.schema, plain=True), tensorflow().keras
         batch_size = max(1, len(y) // BATCHES_AN_EPOCH)
         used = batch_size * BATCHES_AN_EPOCH  # a short last batch would be an unpriced step

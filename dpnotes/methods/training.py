@@ -114,15 +114,7 @@ class Loop:
         numbers, integers = tf.TensorSpec([None]), tf.TensorSpec([None], tf.int32)
         scalar = tf.TensorSpec([])
         noise = [tf.TensorSpec([None, *shape]) for shape in self.shapes] if clipped else []
-        signature = [
-            tf.TensorSpec([None, sizes[0]]),
-            integers,
-            integers,
-            integers,
-            noise,
-            numbers,
-            *[scalar] * 4,
-        ]
+        signature = [tf.TensorSpec([None, sizes[0]]), integers, integers, integers, noise, numbers, *[scalar] * 4]
         self.run = tf.function(self._run, autograph=False).get_concrete_function(*signature)
 
     def reset(self, parameters: list[Array]) -> None:
@@ -143,10 +135,7 @@ class Loop:
         def step(index: Any, norm: Any) -> tuple[Any, Any]:
             batch = rows[ends[index] : ends[index + 1]]
             sums, row_norms = gradient_sums(
-                self.parameters,
-                tf.gather(inputs, batch),
-                tf.gather(labels, batch),
-                norm if self.clipped else None,
+                self.parameters, tf.gather(inputs, batch), tf.gather(labels, batch), norm if self.clipped else None
             )
             if self.clipped:
                 sums = [

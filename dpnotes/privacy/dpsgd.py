@@ -8,13 +8,7 @@ from functools import lru_cache
 from importlib import metadata
 
 import numpy as np
-from dp_accounting import (
-    ComposedDpEvent,
-    DpEvent,
-    GaussianDpEvent,
-    PoissonSampledDpEvent,
-    SelfComposedDpEvent,
-)
+from dp_accounting import ComposedDpEvent, DpEvent, GaussianDpEvent, PoissonSampledDpEvent, SelfComposedDpEvent
 
 from dpnotes.cache import cached
 from dpnotes.messages import InputError, unknown_name

@@ -22,11 +22,7 @@ _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down
 GREY = "#808080"
 WIDTH, HEIGHT = 600, 280
 EPSILON_TITLE = "ε (smaller is more private)"
-MEASURE_TITLES = {
-    "acl": "Accuracy loss (ACL)",
-    "roc_auc": "ROC AUC",
-    "f1": "Macro F1",
-}
+MEASURE_TITLES = {"acl": "Accuracy loss (ACL)", "roc_auc": "ROC AUC", "f1": "Macro F1"}
 
 
 def colour_of(method: str) -> str:
@@ -119,9 +115,7 @@ def curves(
         log_axis(alt.Y, "mean", y_title, scaled["mean"])
         if log_y
         else alt.Y(
-            "mean:Q",
-            title=y_title,
-            scale=alt.Scale(domain=_range_of(scaled, least_top), nice=False, zero=False),
+            "mean:Q", title=y_title, scale=alt.Scale(domain=_range_of(scaled, least_top), nice=False, zero=False)
         )
     )
     told_apart = series(summary, colour)
@@ -139,13 +133,7 @@ def curves(
         .encode(x=along, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=tint),
         layer("level", "isValid(datum.label)").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
         layer("level", "isValid(datum.label)")
-        .mark_text(
-            align="right",
-            x="width",
-            dx=-3,
-            dy=alt.expr("datum.label == 'majority guess' ? 9 : -6"),
-            color=GREY,
-        )
+        .mark_text(align="right", x="width", dx=-3, dy=alt.expr("datum.label == 'majority guess' ? 9 : -6"), color=GREY)
         .encode(y=up, text="label:N"),
         layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
         layer("ceiling").mark_line(strokeDash=[1, 3], clip=True).encode(x=along, y=up, color=tint),

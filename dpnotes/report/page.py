@@ -25,7 +25,7 @@ from dpnotes.messages import InputError
 from dpnotes.privacy.guarantee import Guarantee
 from dpnotes.report import study_charts
 from dpnotes.report.display import spec_of, to_svg
-from dpnotes.report.tables import with_interval
+from dpnotes.report.tables import budget_names, with_interval
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("dpnotes.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -63,14 +63,10 @@ def overview_charts(record: Record) -> list[Any]:
 
 def study_page(record: Record, failures: tuple[str, ...] = (), released: Released | None = None) -> str:
     table, manifest = record.table, record.manifest
-    has_budgets = not private_rows(table).empty
-    epsilon = (
-        released.guarantee.stated_epsilon
-        if released
-        else study_charts.nearest_epsilon(table)
-        if has_budgets
-        else math.inf
-    )
+    if released:
+        epsilon = released.guarantee.stated_epsilon
+    else:
+        epsilon = math.inf if private_rows(table).empty else study_charts.nearest_epsilon(table)
     guarantees = {method: each for (_, method, at), each in record.guarantees.items() if at == epsilon}
     return _TEMPLATES.get_template("page.html").render(
         manifest=manifest,
@@ -78,7 +74,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
         allowed=released and cap_in_words(highest_advantage(released.guarantee)),
         expected=released
         and _figures(record, table[(table["method"] == released.method) & table["epsilon"].isin([epsilon, math.inf])]),
-        advice=list(_advice(record)),
+        advice=[] if released else list(_advice(record)),
         figures=[_figure(chart) for chart in overview_charts(record)],
         groups=[_figure(chart) for chart in _group_charts(record)],
         gaps=_gaps(record.gaps, epsilon),
@@ -149,8 +145,7 @@ def _side_by_side(table: pd.DataFrame, keys: list[str], measures: list[str]) -> 
         least = 0 if measure in UTILITY_MEASURES or measure.endswith("_gap") else -1
         summary[["low", "high"]] = summary[["low", "high"]].clip(least, 1)
         shown = shown.merge(summary[by].assign(**{measure: with_interval(summary)}), how="left")
-    budgets = [f"{each:g}" if math.isfinite(each) else "no privacy" for each in shown["epsilon"]]
-    return shown.assign(epsilon=budgets).rename(columns={"epsilon": "ε"}).fillna("")
+    return shown.assign(epsilon=budget_names(shown["epsilon"], prefix="")).rename(columns={"epsilon": "ε"}).fillna("")
 
 
 def command_for(manifest: Manifest) -> str:

@@ -66,16 +66,8 @@ def loss_chart(
         .mean()
         .reset_index()
     )
-    levels = pd.concat(
-        [
-            guess,
-            (
-                summary[keys[1:]].drop_duplicates().assign(mean=0.0, label="")
-                if panel
-                else pd.DataFrame({"mean": [0.0], "label": ""})
-            ),
-        ]
-    )
+    panels = summary[[panel]].drop_duplicates() if panel else pd.DataFrame(index=[0])
+    levels = pd.concat([guess, panels.assign(mean=0.0, label="")])
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
@@ -117,12 +109,7 @@ def attack_chart(
     if (ceilings.merge(table[["method"]].drop_duplicates())["nominal"]).any():
         note += " Where a method has no guarantee, it is drawn for the stated ε."
     chart = curves(
-        summary,
-        "Advantage (0 is guessing)",
-        colour=colour,
-        panel=panel,
-        ceilings=shown,
-        inflections=inflections,
+        summary, "Advantage (0 is guessing)", colour=colour, panel=panel, ceilings=shown, inflections=inflections
     )
     return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", f"{BANDS} {note}")
 
@@ -136,10 +123,8 @@ def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = N
     data = pd.concat([summary.assign(**{end: summary[end].clip(floor, 1) for end in ("mean", "low", "high")}), ceiling])
     x = log_axis(alt.X, "fpr", "False-positive rate", summary["fpr"])
     y = log_axis(alt.Y, "mean", "True-positive rate", pd.Series([floor, 1]))
-    told_apart, attacks = (
-        series(summary, "attack"),
-        alt.Chart().transform_filter("isValid(datum.attack)").encode(x=x),
-    )
+    told_apart = series(summary, "attack")
+    attacks = alt.Chart().transform_filter("isValid(datum.attack)").encode(x=x)
     layers = [
         attacks.mark_line(color=GREY, strokeDash=[4, 4]).encode(y=alt.Y("fpr:Q", title="True-positive rate")),
         alt.Chart()
@@ -172,11 +157,7 @@ def group_chart(groups: pd.DataFrame, measure: str, ceilings: pd.DataFrame) -> A
     )
     if measure == "accuracy":
         chart = curves(
-            summary,
-            "Accuracy",
-            colour="group",
-            panel="method",
-            levels=twin_rows(summary).drop(columns=["low", "high"]),
+            summary, "Accuracy", colour="group", panel="method", levels=twin_rows(summary).drop(columns=["low", "high"])
         )
         note = "Dashed levels: the same group without privacy."
     else:

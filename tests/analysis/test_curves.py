@@ -116,7 +116,7 @@ def test_tables_3_and_4_interpolate_in_log_epsilon():
 def test_the_estimate_recovers_a_power_law_and_never_learns_from_held_out_points():
     rng = np.random.default_rng(0)
     shapes = pd.DataFrame(10 ** rng.uniform(1, 3, (30, 3)), columns=estimate.SHAPE).assign(
-        method="m", dataset="d", held_out=np.arange(30) >= 20
+        method="m", trust="central", dataset="d", held_out=np.arange(30) >= 20
     )
     shapes["epsilon"] = (
         shapes["classes"] * shapes["features"] ** 0.5 / shapes["rows"] * np.where(shapes["held_out"], 7, 1)

@@ -21,12 +21,7 @@ ACCURACIES = {
 
 def answer(metric="accuracy", kept="repeat >= 0", **limits):
     table = pd.DataFrame(
-        {
-            "method": method,
-            "epsilon": epsilon,
-            "repeat": repeat,
-            "family": "paper" if "paper" in method else "sound",
-        }
+        {"method": method, "epsilon": epsilon, "repeat": repeat, "family": "paper" if "paper" in method else "sound"}
         | {
             "accuracy": accuracy + (0.002 * (repeat - 1) if method == "s2-nn" else 0),
             "balanced_accuracy": 1.6 - accuracy,
@@ -55,12 +50,7 @@ def test_a_loss_limit_gives_the_smallest_epsilon_against_the_best_non_private_mo
 
 def test_an_epsilon_limit_gives_the_best_sound_method_within_it():
     stated = answer(epsilon=5).to_json()
-    assert (stated["method"], stated["epsilon"], stated["attack"], stated["train_size"]) == (
-        "s2-nn",
-        1,
-        "lira",
-        800,
-    )
+    assert (stated["method"], stated["epsilon"], stated["attack"], stated["train_size"]) == ("s2-nn", 1, "lira", 800)
     assert stated["interval"][0] < stated["accuracy"] == pytest.approx(0.85)
 
 

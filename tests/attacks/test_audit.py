@@ -11,12 +11,7 @@ from dpnotes.attacks.audit import clopper_pearson_bound, evidence_from, one_run_
 @pytest.mark.parametrize(
     ("canaries", "guesses", "correct", "delta", "expected"),
     # Steinke, Nasr and Jagielski's examples, then 1,000 perfect guesses, for which q^1000 = 0.05.
-    [
-        (100, 100, 75, 0, 0.702),
-        (100, 100, 75, 1e-4, 0.699),
-        (1000, 100, 75, 1e-4, 0.673),
-        (1000, 1000, 1000, 0, 5.809),
-    ],
+    [(100, 100, 75, 0, 0.702), (100, 100, 75, 1e-4, 0.699), (1000, 100, 75, 1e-4, 0.673), (1000, 1000, 1000, 0, 5.809)],
 )
 def test_one_run_bound_matches_reference_values(canaries, guesses, correct, delta, expected):
     assert one_run_bound(canaries, guesses, correct, delta, 0.95) == pytest.approx(expected, abs=1e-3)

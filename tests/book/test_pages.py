@@ -67,8 +67,7 @@ def test_sliders_change_their_charts(visit, name):
         before = chart.locator("svg.marks").text_content()
         chart.locator("input[type=range]").first.press("End")
         page.wait_for_function(
-            "([svg, before]) => svg.textContent != before",
-            arg=[chart.locator("svg.marks").element_handle(), before],
+            "([svg, before]) => svg.textContent != before", arg=[chart.locator("svg.marks").element_handle(), before]
         )
 
 

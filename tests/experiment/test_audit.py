@@ -1,23 +1,18 @@
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support import SOUND
 
-from dpnotes.experiment.audit import AuditResult, run_audit, suite
-from dpnotes.experiment.audit.controls import BROKEN, LAPLACE_COUNT, with_less_noise
+from dpnotes.book.audit_controls import BROKEN, LAPLACE_COUNT, with_less_noise
+from dpnotes.experiment.audit import AuditResult, run_audit
 from dpnotes.experiment.audit.neighbours import DESIGNS
-from dpnotes.experiment.audit.runs import PLANS, plan_for
+from dpnotes.experiment.audit.runs import PLANS
 from dpnotes.messages import InputError
 from dpnotes.methods.table import METHODS, find_methods
 from dpnotes.plugins import imported
-from dpnotes.report.audit_charts import audit_table, bounds_chart
-from dpnotes.report.display import spec_of, to_svg
-
-PUBLISHED = Path(__file__).parents[2] / "book" / "results" / "audits.json"
 
 
 def audit(method, runs, epsilon=1, **options):
@@ -69,11 +64,7 @@ def test_the_papers_naive_bayes_exceeds_its_stated_epsilon(name):
 def test_the_papers_s3_exceeds_twice_its_epsilon_with_counts_and_ranges_held_equal():
     one, other = (DESIGNS["equal-counts"].table(np.array([coin])) for coin in (True, False))
     assert (one[0] != other[0]).sum() == 1
-    assert (np.ptp(one[0]), one[1].tolist(), one[2].any()) == (
-        np.ptp(other[0]),
-        other[1].tolist(),
-        other[2].any(),
-    )
+    assert (np.ptp(one[0]), one[1].tolist(), one[2].any()) == (np.ptp(other[0]), other[1].tolist(), other[2].any())
     result = audit("paper-s3-nb", 600, design="equal-counts")
     assert result.epsilon_lower_bound > result.claimed_epsilon == 2
     assert not audit("s3-nb", 600, design="equal-counts").violated
@@ -136,49 +127,13 @@ def test_a_result_is_plain_json_and_never_reads_as_safety():
     "bad",
     [
         {"epsilon": 0}, {"epsilon": np.inf}, {"epsilon": "one"}, {"delta": 1}, {"runs": 5}, {"runs": 9.5},
-        {"jobs": 0}, {"seed": -1}, {"confidence": 1}, {"confidence": "high"}, {"design": "crowds"},
+        {"jobs": 0}, {"seed": -1}, {"design": "crowds"},
     ],
     ids=str,
 )  # fmt: skip
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(InputError):
         audit("s3-nb", **{"runs": 6} | bad)
-
-
-def test_published_audits_cover_every_method_at_its_present_revision():
-    """If this fails, run `python benchmarks/audits.py METHOD`."""
-    stored = suite.load(PUBLISHED)
-    for case in suite.cases([*suite.CONTROLS, *METHODS.values()], 1):
-        (result,) = filter(case.matches, stored)
-        assert result.runs == plan_for(case.method)[1]
-    methods = METHODS | {control.name: control for control in suite.CONTROLS}
-    assert [result.method for result in stored if result.revision != methods[result.method].fingerprint] == []
-
-
-def test_published_audits_catch_every_broken_control_and_no_sound_method():
-    caught = {result.method for result in suite.load(PUBLISHED) if result.violated}
-    assert caught >= set(BROKEN)
-    assert not caught & {*SOUND, LAPLACE_COUNT[0]}
-
-
-def test_a_file_of_another_format_and_an_unpublished_budget_are_refused(tmp_path):
-    (tmp_path / "audits.json").write_text('{"format": 99}')
-    with pytest.raises(InputError, match="format 99"):
-        suite.load(tmp_path / "audits.json")
-    with pytest.raises(InputError, match="full profile"):
-        suite.results_for("published", "s2-nn", 0.123, 0, PUBLISHED)
-
-
-def test_the_published_profile_shows_every_method_by_default():
-    shown = {result.method for result in suite.results_for("published", None, 1, 0, PUBLISHED)}
-    assert shown == {*METHODS, *BROKEN, LAPLACE_COUNT[0]}
-
-
-def test_the_charts_title_and_text_follow_the_results():
-    audits = audit_table(suite.results_for("published", "s3-nb,paper-s1-nb", 1, 0, PUBLISHED))
-    spec = spec_of(bounds_chart(audits[audits.group != "control"]))
-    assert "1 of 2 audits" in to_svg(spec)
-    assert spec["description"].endswith("Violated: paper-s1-nb.")
 
 
 @pytest.mark.slow

@@ -82,10 +82,7 @@ print(len(done.table), "tensorflow" in sys.modules)
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler and two workers on loopback. The workers start in another folder than the client."""
-    environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parents[1]),
-        "SLOW_LOG": str(tmp_path / "fits"),
-    }
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "SLOW_LOG": str(tmp_path / "fits")}
     (tmp_path / "far").mkdir()
 
     def dask(*arguments):

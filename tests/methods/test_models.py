@@ -9,12 +9,7 @@ from dpnotes.methods.encoding import Encoding
 from dpnotes.methods.models import Model, log_softmax
 
 DATA = mixed_table(1300)
-CANDIDATES = {
-    0: np.linspace(-10, 100, 10),
-    2: np.array([0.3, 0.9]),
-    3: np.arange(5.0),
-    4: np.array([0.0, 1.0]),
-}
+CANDIDATES = {0: np.linspace(-10, 100, 10), 2: np.array([0.3, 0.9]), 3: np.arange(5.0), 4: np.array([0.0, 1.0])}
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,18 @@
 
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
-from support import SOUND
 
 from dpnotes import make_method
+from dpnotes.methods.table import METHODS
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", [*SOUND, "paper-s1-nb", "paper-s3-nb"])
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "tfprivacy-nn"])
 def test_estimator_checks(name):
-    checks = check_estimator(make_method(name, epsilon=100, schema="from-data", random_state=0), on_fail=None)
+    estimator = make_method(name, epsilon=100, schema="from-data", random_state=0)
+    if "epochs" in estimator.get_params():
+        estimator.set_params(epochs=3)
+    checks = check_estimator(estimator, on_fail=None)
     assert len(checks) > 40
     assert {check["check_name"]: check["exception"] for check in checks if check["status"] == "failed"} == {}

@@ -5,8 +5,9 @@ from itertools import repeat
 import numpy as np
 import pytest
 from scipy import stats
-from support import MIXED, WeakNoise
+from support import MIXED
 
+from dpnotes.book.audit_controls import Weakened
 from dpnotes.methods import training
 from dpnotes.methods.base import Task
 from dpnotes.methods.s2 import S2AdaptiveNetwork
@@ -73,7 +74,7 @@ def test_an_empty_batch_gets_exactly_the_accounted_noise(count_deviation):
         return stats.kstest(np.concatenate(gradients), stats.norm(scale=3).cdf).pvalue
 
     assert p_value(Noise(0)) > 1e-3
-    assert p_value(WeakNoise(0, 0.5)) < 1e-9
+    assert p_value(Weakened(Noise(0), 0.5)) < 1e-9
 
 
 def test_the_loop_itself_clips():

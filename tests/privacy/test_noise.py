@@ -3,8 +3,8 @@ import copy
 import numpy as np
 import pytest
 from scipy import stats
-from support import WeakNoise
 
+from dpnotes.book.audit_controls import Weakened
 from dpnotes.privacy.noise import Noise, SecureNoise, noise_source
 
 SAMPLERS = {
@@ -23,7 +23,7 @@ def fits(noise, kind):
 def test_noise_has_its_stated_law_and_half_of_it_does_not(kind):
     assert fits(Noise(0), kind)
     assert fits(SecureNoise(), kind)
-    assert not fits(WeakNoise(0, 0.5), kind)
+    assert not fits(Weakened(Noise(0), 0.5), kind)
 
 
 def test_the_halves_of_a_block_of_gradient_noise_are_independent():

@@ -34,15 +34,15 @@ def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]
 
     Args:
         spec: `NAME`, or `NAME=PATH` for data that does not come with the package.
-        classes: Some of the entry's `paper_classes`. By default, its `default_classes`.
+        classes: Some of the entry's `valid_classes`. By default, its `default_classes`.
     """
     name, _, location = spec.partition("=")
     if name not in DATASETS:
         raise unknown_name("data set", name, DATASETS)
     entry = DATASETS[name]
     counts = entry.default_classes if classes is None else tuple(dict.fromkeys(classes))
-    if not counts or any(count not in entry.paper_classes for count in counts):
-        asked, valid = (", ".join(map(str, numbers)) for numbers in (counts, entry.paper_classes))
+    if not counts or any(count not in entry.valid_classes for count in counts):
+        asked, valid = (", ".join(map(str, numbers)) for numbers in (counts, entry.valid_classes))
         raise InputError(f"{name} cannot have {asked or 'no'} classes. Choose from: {valid}.")
     if location and not entry.obtain:
         raise InputError(f"{name} comes with the package and takes no file: write just {name!r}.")

@@ -80,9 +80,4 @@ def load(_: str, classes: Sequence[int]) -> Prepared:
     return Prepared(np.array(frame[SCHEMA.names], dtype=np.float64, order="C"), [(y, SCHEMA)])
 
 
-ENTRY = NamedData(
-    load,
-    "48,842 people in the 1994 US census, labelled by whether they earn over $50,000",
-    default_classes=(2,),
-    paper_classes=(2,),
-)
+ENTRY = NamedData(load, default_classes=(2,), valid_classes=(2,))

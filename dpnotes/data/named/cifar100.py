@@ -102,9 +102,5 @@ def _download() -> Path:
 
 
 ENTRY = NamedData(
-    load,
-    "50,000 small images, as 50 principal components",
-    default_classes=(20,),
-    paper_classes=(20, 100),
-    obtain=f"Write cifar100=download, or get {URL} yourself.",
+    load, default_classes=(20,), valid_classes=(20, 100), obtain=f"Write cifar100=download, or get {URL} yourself."
 )

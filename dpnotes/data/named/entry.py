@@ -21,14 +21,12 @@ class NamedData:
 
     Attributes:
         loader: Takes the text after `NAME=` (empty if there is none) and valid class counts.
-        description: One line, for lists.
         default_classes: The class counts used when none are asked for.
-        paper_classes: Every valid class count: the paper's, for its data and their stand-ins.
+        valid_classes: Every valid class count: the paper's, for its data and their stand-ins.
         obtain: A sentence on where to get the file. Empty for data that needs none.
     """
 
     loader: Callable[[str, Sequence[int]], Prepared]
-    description: str
     default_classes: tuple[int, ...]
-    paper_classes: tuple[int, ...]
+    valid_classes: tuple[int, ...]
     obtain: str = ""

@@ -41,8 +41,7 @@ def load(location: str, classes: Sequence[int]) -> Prepared:
 
 ENTRY = NamedData(
     load,
-    "24,983 people's ratings of 100 jokes, labelled by k-means; a stand-in for Netflix",
     default_classes=(10,),
-    paper_classes=PAPER_CLASSES,
+    valid_classes=PAPER_CLASSES,
     obtain="Get jester-data-1.zip from the Jester project at the University of California, Berkeley.",
 )

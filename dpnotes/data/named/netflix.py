@@ -46,8 +46,7 @@ def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
 
 ENTRY = NamedData(
     load,
-    "up to 100,000 viewers' ratings of the 1,000 most rated films, labelled by k-means",
     default_classes=(10,),
-    paper_classes=PAPER_CLASSES,
+    valid_classes=PAPER_CLASSES,
     obtain="Get the Netflix Prize data from Kaggle (it needs a login), unpack it, and name the folder.",
 )

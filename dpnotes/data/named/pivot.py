@@ -49,11 +49,7 @@ def bit_columns(items: Iterable[object]) -> list[Categorical]:
 
 
 def labelled(
-    X: Array,
-    columns: Sequence[Column],
-    labels: Sequence[Array],
-    classes: Sequence[int],
-    notices: tuple[str, ...] = (),
+    X: Array, columns: Sequence[Column], labels: Sequence[Array], classes: Sequence[int], notices: tuple[str, ...] = ()
 ) -> Prepared:
     schemas = [Schema(tuple(columns), tuple(range(count)), source=SOURCE) for count in classes]
     return Prepared(X, list(zip(labels, schemas, strict=True)), notices)

@@ -37,9 +37,8 @@ def _load_ready(path: Path, classes: Sequence[int]) -> Prepared:
 
 ENTRY = NamedData(
     load,
-    "up to 200,000 shoppers by 599 kinds of product, labelled by k-means",
     default_classes=(10,),
-    paper_classes=PAPER_CLASSES,
+    valid_classes=PAPER_CLASSES,
     obtain="Get transactions.csv.gz from Kaggle's Acquire Valued Shoppers Challenge (it needs a login), "
     "or Shokri's Purchase-100 file, dataset_purchase.tgz.",
 )

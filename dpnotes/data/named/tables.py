@@ -67,15 +67,13 @@ def _lines_at(location: str) -> pivot.Lines:
 
 BASKETS = NamedData(
     lambda location, classes: pivot.prepare_baskets(_lines_at(location), classes),
-    "any table of person, item and quantity, prepared as Purchase is",
     default_classes=(10,),
-    paper_classes=PAPER_CLASSES,
+    valid_classes=PAPER_CLASSES,
     obtain=OBTAIN,
 )
 RATINGS = NamedData(
     lambda location, classes: pivot.prepare_ratings(_lines_at(location), classes),
-    "any table of person, item and rating from 1 to 5, prepared as Netflix is",
     default_classes=(10,),
-    paper_classes=PAPER_CLASSES,
+    valid_classes=PAPER_CLASSES,
     obtain=OBTAIN,
 )

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpnotes.data.tables.identifiers import FEW_VALUES
 from dpnotes.data.tables.limits import MAX_CLASSES
-from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.notices import Notices, quoted
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
 
@@ -41,7 +41,7 @@ def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -
     rows = cells.typical_rows(groups, present)
     classes: list[Any] = cells.take(rows).text.to_pylist()
     if rare := [name for name, count in zip(classes, counts, strict=True) if count < 5]:
-        advice = f"Check for slips, and that they may be named in public: {listed(rare, 10)}."
+        advice = f"Check for slips, and that they may be named in public: {quoted(rare, 10)}."
         notices.add(f"Classes of {label!r} with fewer than 5 rows: {len(rare)}.", advice)
     if originals is not None:
         own = [value.item() if isinstance(value, np.generic) else value for value in originals.iloc[rows]]

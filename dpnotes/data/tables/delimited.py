@@ -39,10 +39,7 @@ def read_delimited(data: bytes, reading: Reading, expected: Sequence[str], notic
     if separator != " " and f'{separator} "'.encode() in data:
         # Arrow takes a quote for text unless it comes straight after the separator.
         mark = re.escape(separator).encode()
-        data, offset = (
-            re.sub(mark + b' "(?![' + mark + b'"\r\n])', separator.encode() + b'"', data[offset:]),
-            0,
-        )
+        data, offset = (re.sub(mark + b' "(?![' + mark + b'"\r\n])', separator.encode() + b'"', data[offset:]), 0)
     columns = _parse(data, offset, separator, len(layout.headings), notices)
     return layout.table(columns, replace(reading, separator=separator, encoding=encoding), notices)
 

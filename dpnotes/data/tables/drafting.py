@@ -18,7 +18,7 @@ from dpnotes.data.tables.encoding import measure
 from dpnotes.data.tables.formats import guess_date_order, guess_decimal
 from dpnotes.data.tables.identifiers import FEW_VALUES, has_units, is_identifier
 from dpnotes.data.tables.limits import MAX_CATEGORIES
-from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.notices import Notices, quoted
 from dpnotes.data.tables.schema_file import SchemaFile, parts_of
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError
@@ -66,7 +66,7 @@ def draft(table: Table, classes: tuple[Any, ...], notices: Notices) -> SchemaFil
     holders = f"{_common(len(table))} {'people' if reading.person else 'rows'}"
     notices.add_counts(f"Categories that the draft omits, as fewer than {holders} have them", rare)
     if not columns:
-        unusable = f" ({listed(left_out)}: identifiers, free text or empty)" if left_out else ""
+        unusable = f" ({quoted(left_out)}: identifiers, free text or empty)" if left_out else ""
         raise InputError(f"No usable column is left besides the label{unusable}. Check --separator and --drop.")
     schema = Schema(tuple(columns), classes, str(reading.label), public=False)
     reading = replace(reading, drop=(*reading.drop, *left_out))

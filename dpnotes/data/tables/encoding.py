@@ -17,7 +17,7 @@ from dpnotes.data.reading import Reading
 from dpnotes.data.schema import Array, Categorical, Numeric, Schema
 from dpnotes.data.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key
 from dpnotes.data.tables.dates import parse_dates
-from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.notices import Notices, quoted
 from dpnotes.data.tables.numbers import parse_numbers
 from dpnotes.data.tables.schema_file import SchemaFile
 from dpnotes.data.tables.sources import frame_table
@@ -53,7 +53,7 @@ def measure(cells: Cells, markers: Sequence[str], reading: Reading, *, dates: bo
     return Measured(values, unreadable)
 
 
-def category_codes(cells: Cells, categories: Sequence[Any], markers: Sequence[str]) -> tuple[Array, int]:
+def match_categories(cells: Cells, categories: Sequence[Any], markers: Sequence[str]) -> tuple[Array, int]:
     """Each row's position in `categories`, then k for missing and k + 1 for unknown; and how many rows
     matched only by a looser spelling.
     """
@@ -78,8 +78,8 @@ def needed_columns(table: Table, names: Sequence[str]) -> list[Cells]:
     absent = [name for name, match in zip(names, matches, strict=True) if match is None or matches.count(match) > 1]
     if absent:
         raise InputError(
-            f"The schema needs {listed(absent, 10)}, which the table lacks. "
-            f"Its columns are {listed(list(table.columns))}.{table.header_hint}"
+            f"The schema needs {quoted(absent, 10)}, which the table lacks. "
+            f"Its columns are {quoted(list(table.columns))}.{table.header_hint}"
         )
     return [table.columns[match] for match in matches if match is not None]
 
@@ -93,11 +93,11 @@ def encode(table: Table, schema_file: SchemaFile, notices: Notices) -> Array:
         column = schema.columns[position]
         name, markers = column.name, reading.markers(column.name)
         if isinstance(column, Categorical):
-            values, counts[_RESPELT][name] = category_codes(cells, column.categories, markers)
+            values, counts[_RESPELT][name] = match_categories(cells, column.categories, markers)
             counts[_MISSING][name] = np.count_nonzero(values == column.missing_code)
             counts[_UNKNOWN][name] = np.count_nonzero(values == column.unknown_code)
             if column.closed and (values >= column.missing_code).any():
-                raise InputError(f"Closed column {name!r} takes only {listed(column.categories)}.")
+                raise InputError(f"Closed column {name!r} takes only {quoted(column.categories)}.")
         else:
             measured = measure(cells, markers, reading, dates=name in schema_file.dates)
             values, unreadable = _with_flags_and_dates(cells, measured, column)

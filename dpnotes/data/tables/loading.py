@@ -11,10 +11,10 @@ from dpnotes.data.schema import Array
 from dpnotes.data.tables.cells import spelling_key
 from dpnotes.data.tables.classes import draft_classes
 from dpnotes.data.tables.drafting import draft
-from dpnotes.data.tables.encoding import category_codes, encode, needed_columns
+from dpnotes.data.tables.encoding import encode, match_categories, needed_columns
 from dpnotes.data.tables.limits import MIN_ROWS
 from dpnotes.data.tables.markers import warn_of_markers
-from dpnotes.data.tables.notices import Notices, counted, listed
+from dpnotes.data.tables.notices import Notices, counted, quoted
 from dpnotes.data.tables.people import check_repeats, one_row_each
 from dpnotes.data.tables.schema_file import SchemaFile
 from dpnotes.data.tables.sources import Source, flattened, open_table, source_name
@@ -54,7 +54,7 @@ def load_table(
         table, schema_file = _open_by_schema(source, reading, schema_file, notices)
     schema, reading = schema_file.schema, table.reading
     label = table.columns[str(reading.label)]
-    y, respelt = category_codes(label, schema.classes, schema_file.reading.markers(schema.label))
+    y, respelt = match_categories(label, schema.classes, schema_file.reading.markers(schema.label))
     notices.add_counts("Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt})
     k = len(schema.classes)
     rows = _usable(table, {"with no label": y == k, "whose label is none of the classes": y > k}, notices)
@@ -76,7 +76,7 @@ def load_table(
 def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple[Table, SchemaFile]:
     table = open_table(source, reading, [reading.label] if reading.label else [], notices)
     if reading.label is None:
-        columns = listed(list(table.columns), 100)
+        columns = quoted(list(table.columns), 100)
         raise InputError(f"Name the column to predict with --label. The columns are {columns}.{table.header_hint}")
     label = table.find(reading.label, "--label")
     reading = replace(
@@ -89,7 +89,7 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
     if label in (reading.person, *reading.drop):
         raise InputError(f"Column {label!r} is the label, so it cannot also be given to --person or --drop.")
     if reading.drop:
-        notices.add(f"Left out, as asked: {listed(reading.drop)}.")
+        notices.add(f"Left out, as asked: {quoted(reading.drop)}.")
     table = replace(table, reading=reading)
     reasons = {"with no label": table.columns[label].groups(reading.markers(label)) < 0}
     reasons["of totals or repeated headings"] = _furniture(table) & ~reasons["with no label"]
@@ -110,10 +110,7 @@ def _furniture(table: Table) -> Array:
         rows = rows[cells.take(rows).spelt_as([name])]
     found = np.isin(np.arange(len(table)), rows)
     first = next(iter(table.columns.values()))
-    if len(table) and spelling_key(first.take(np.array([len(table) - 1])).text[0].as_py()) in (
-        "total",
-        "totals",
-    ):
+    if len(table) and spelling_key(first.take(np.array([len(table) - 1])).text[0].as_py()) in ("total", "totals"):
         found[-1] = first.spelt_as(["total", "totals"]).sum() == 1
     return found
 
@@ -131,7 +128,7 @@ def _open_by_schema(
     table = replace(table, reading=replace(table.reading, label=table.match(schema.label), person=person))
     used = {person, table.reading.label, *map(table.match, schema.names)}
     if unused := [name for name in table.columns if name not in used]:
-        notices.add(f"Left out, since the schema does not use them: {listed(unused)}.")
+        notices.add(f"Left out, since the schema does not use them: {quoted(unused)}.")
     return table, schema_file
 
 

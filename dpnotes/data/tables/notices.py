@@ -26,7 +26,7 @@ class Notices:
         return tuple(self._details)
 
 
-def listed(names: Sequence[object], most: int = 30) -> str:
+def quoted(names: Sequence[object], most: int = 30) -> str:
     return ", ".join(repr(name) for name in names[:most]) + (", ..." if len(names) > most else "")
 
 

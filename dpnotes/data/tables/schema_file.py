@@ -97,12 +97,7 @@ class SchemaFile:
         marked = set(_phrases(schema, self.drafted))
         if others := [phrase for phrase in schema.from_data if phrase not in marked]:
             lines += [_line("also_from_data", others)]
-        lines += [
-            "",
-            "# How the table is read. These choices override every guess.",
-            "[reading]",
-            *self._choices(),
-        ]
+        lines += ["", "# How the table is read. These choices override every guess.", "[reading]", *self._choices()]
         lines += ["", "# Rows whose label is none of these classes are left out.", "[label]"]
         lines += [_line("name", schema.label), _line("classes", _classes(schema))]
         lines += self._marks(schema.label, {"classes": schema.classes})
@@ -153,10 +148,7 @@ def values_of(column: Column) -> dict[str, Any]:
 
 
 def parts_of(schema: Schema) -> list[Part]:
-    return [
-        *((column.name, key) for column in schema.columns for key in values_of(column)),
-        (schema.label, "classes"),
-    ]
+    return [*((column.name, key) for column in schema.columns for key in values_of(column)), (schema.label, "classes")]
 
 
 def checksum(value: Any) -> str:

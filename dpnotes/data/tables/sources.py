@@ -18,7 +18,7 @@ from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import Cells
 from dpnotes.data.tables.delimited import read_delimited
 from dpnotes.data.tables.limits import check_bytes, check_shape
-from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.notices import Notices, quoted
 from dpnotes.data.tables.table import Table, named
 from dpnotes.data.tables.workbooks import read_workbook
 from dpnotes.messages import InputError
@@ -106,7 +106,7 @@ def _unpacked(data: bytes, member: str | None) -> bytes:
         return data
     tables = [name for name in names if re.search(r"(?i)\.(csv|tsv|data|xlsx|parquet)$", name)] or names
     if member not in names and len(tables) != 1:
-        raise InputError(f"The zip holds {listed(tables) or 'no file'}. Choose one with --sheet.")
+        raise InputError(f"The zip holds {quoted(tables) or 'no file'}. Choose one with --sheet.")
     with archive.open(member if member in names else tables[0]) as stream:
         return stream.read(sum(entry.file_size for entry in archive.infolist()))
 

@@ -11,7 +11,7 @@ from dpnotes.data.reading import Reading
 from dpnotes.data.tables.cells import Cells, cell_text
 from dpnotes.data.tables.layout import HEAD_ROWS, Rows, find_layout, header_position
 from dpnotes.data.tables.limits import check_shape
-from dpnotes.data.tables.notices import Notices, listed
+from dpnotes.data.tables.notices import Notices, quoted
 from dpnotes.data.tables.table import Table
 from dpnotes.messages import InputError, unknown_name
 
@@ -45,7 +45,7 @@ def _guess_sheet(book: CalamineWorkbook, expected: Sequence[str]) -> str:
         if header_position(_head(sheet.to_python(nrows=HEAD_ROWS)), expected) is not None:
             matching.append(name)
     if len(matching) > 1:
-        raise InputError(f"Several sheets could hold the table: {listed(matching)}. Choose one with --sheet.")
+        raise InputError(f"Several sheets could hold the table: {quoted(matching)}. Choose one with --sheet.")
     return matching[0] if matching else max(sizes, key=sizes.__getitem__)
 
 

@@ -43,10 +43,7 @@ def _among(summary: str, label: int, *classes: Array) -> Design:
     """A canary at the upper bound, then the values of each class."""
     labels = np.repeat(np.arange(len(classes)), [len(values) for values in classes])
     return Design(
-        summary,
-        unit_cube(1, len(classes), SOURCE),
-        np.concatenate([[1.0], *classes]),
-        np.append(label, labels),
+        summary, unit_cube(1, len(classes), SOURCE), np.concatenate([[1.0], *classes]), np.append(label, labels)
     )
 
 
@@ -74,17 +71,10 @@ _WHOLE_RANGE = np.linspace(0, 1, 20)
 DESIGNS = {
     "lone-row": _among("a table of one row, against a blank", 1, np.empty(0), np.empty(0)),
     "outlier": _among(
-        "a row far from 200 others, against a blank",
-        1,
-        np.linspace(0, 0.02, 100),
-        np.linspace(0.08, 0.1, 100),
+        "a row far from 200 others, against a blank", 1, np.linspace(0, 0.02, 100), np.linspace(0.08, 0.1, 100)
     ),
     "rare-label": _among(
-        "the only row of its class, against a blank; ranges held equal",
-        2,
-        _WHOLE_RANGE,
-        _WHOLE_RANGE,
-        np.empty(0),
+        "the only row of its class, against a blank; ranges held equal", 2, _WHOLE_RANGE, _WHOLE_RANGE, np.empty(0)
     ),
     "equal-counts": replace(
         _among(

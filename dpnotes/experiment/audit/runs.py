@@ -1,23 +1,20 @@
 """The fits of one audit, by the method's real training code."""
 
 import math
-import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from dpnotes.attacks.audit import evidence_from
 from dpnotes.data.schema import Array
 from dpnotes.experiment.audit.neighbours import DESIGNS
 from dpnotes.experiment.audit.result import AuditResult
 from dpnotes.experiment.audit.signals import signals_of
-from dpnotes.experiment.description import seed_of
-from dpnotes.experiment.trial import ONE_THREAD, Tables
+from dpnotes.experiment.description import seed_of, whole_number
+from dpnotes.experiment.trial import Tables, one_thread
 from dpnotes.experiment.workers import local_workers
 from dpnotes.messages import InputError, progress_bar, unknown_name
 from dpnotes.methods.table import METHODS, Method
@@ -25,7 +22,7 @@ from dpnotes.privacy.guarantee import Guarantee, checked_delta, checked_epsilon
 
 # The design that suits each method best, and as many runs as take under a minute on one core.
 PLANS = {
-    "Laplace count": ("outlier", 18_000),
+    "Laplace count": ("outlier", 18_000),  # the book's control
     "s1-nb": ("lone-row", 9000),
     "s1-nn": ("lone-row", 1500),
     "s1-lr": ("lone-row", 2400),
@@ -49,6 +46,7 @@ USUAL_PLAN = ("outlier", 3000)
 # Exact samplers are many times slower, so an audit with secure noise takes this share of the runs.
 SECURE_SHARE = 0.25
 FEWEST_RUNS = 6
+CONFIDENCE = 0.95
 PIECES = 50
 
 Fits = list[tuple[Array, int | None]]  # each fit's coins, and its seed or None for secure noise
@@ -65,7 +63,6 @@ def run_audit(
     seed: int = 0,
     jobs: int | None = None,
     design: str | None = None,
-    confidence: float = 0.95,
     progress: bool = True,
 ) -> AuditResult:
     """Train `method` many times, with canary rows present or blank, and prove a lower bound on its ε.
@@ -85,10 +82,8 @@ def run_audit(
         raise unknown_name("audit design", design, DESIGNS)
     if runs is None:
         runs = round(planned_runs * (SECURE_SHARE if secure else 1))
-    runs = _whole("runs", runs, FEWEST_RUNS)
-    seed, jobs = _whole("seed", seed, 0), None if jobs is None else _whole("jobs", jobs, 1)
-    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
-        raise InputError(f"Confidence must be from 0.5 up to, but not including, 1, not {confidence!r}.")
+    runs = whole_number("runs", runs, FEWEST_RUNS)
+    seed, jobs = whole_number("seed", seed, 0), None if jobs is None else whole_number("jobs", jobs, 1)
 
     tables = DESIGNS[design]
     present = np.random.default_rng(seed_of(seed, "coins")).random((runs, tables.canaries)) < 0.5
@@ -97,8 +92,8 @@ def run_audit(
     # The paper's methods know that they have no guarantee. What is on trial is the ε that they state.
     stated = replace(guarantee, epsilon=epsilon)
     claimed, delta = (epsilon, stated.delta) if tables.stand_in is None else stated.under_replacement
-    with threadpool_limits(1):
-        evidence = evidence_from(np.array(signals), present, delta, confidence)
+    with one_thread():
+        evidence = evidence_from(np.array(signals), present, delta, CONFIDENCE)
     return AuditResult(
         method=method.name,
         epsilon=epsilon,
@@ -106,7 +101,7 @@ def run_audit(
         epsilon_lower_bound=evidence.bound,
         largest_provable_epsilon=evidence.ceiling,
         delta=delta,
-        confidence=float(confidence),
+        confidence=CONFIDENCE,
         runs=runs,
         design=design,
         guesses=evidence.guesses,
@@ -124,12 +119,6 @@ def plan_for(method: Method) -> tuple[str, int]:
     return PLANS.get(method.name) or next((ours[name] for name in parents if name in ours), USUAL_PLAN)
 
 
-def _whole(name: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"`{name}` must be a whole number, {least} or more, not {value!r}.")
-    return int(value)
-
-
 def _fit_all(train: Callable[[Fits], Found], fits: Fits, jobs: int | None, progress: bool) -> Found:
     size = math.ceil(len(fits) / PIECES)
     pieces = [fits[start : start + size] for start in range(0, len(fits), size)]
@@ -145,10 +134,8 @@ def _fit_all(train: Callable[[Fits], Found], fits: Fits, jobs: int | None, progr
 
 
 def _fit_each(method: Method, epsilon: float, delta: float | None, design: str, fits: Fits) -> Found:
-    for name, value in ONE_THREAD.items():
-        os.environ.setdefault(name, value)
     tables, signals = DESIGNS[design], []
-    with threadpool_limits(1):
+    with one_thread():
         for present, noise in fits:
             fitted = method.make(epsilon, delta, tables.schema, noise).fit(*tables.table(present))
             signals.append(signals_of(fitted.model_, tables))

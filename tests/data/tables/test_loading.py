@@ -34,10 +34,7 @@ def test_rows_without_a_known_label_are_left_out(frame, load):
     frame.loc[:2, "outcome"] = [None, "?", "secret"]
     dataset, _ = load(frame, schema_file)
     assert dataset.y.tolist() == ([0, 1] * 30)[3:]
-    assert dataset.notices == (
-        "Left out 2 rows with no label.",
-        "Left out 1 row whose label is none of the classes.",
-    )
+    assert dataset.notices == ("Left out 2 rows with no label.", "Left out 1 row whose label is none of the classes.")
 
 
 @pytest.mark.parametrize(

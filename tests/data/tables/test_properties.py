@@ -5,17 +5,15 @@ import tomllib
 
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from support import quick_properties
 
 from dpnotes.data.schema import Categorical, Numeric, Schema
 from dpnotes.data.tables import SchemaFile, encode_frame, read_for_prediction, read_schema
 from dpnotes.data.tables.drafting import rounded_bounds
 from dpnotes.messages import InputError
 
-quick = settings(
-    max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-)
 finite = st.floats(-1e100, 1e100)
 awkward = st.one_of(
     st.sampled_from(["1,234", "1.234", "1,5", "01/02/1970", "13/02/1970", "a", "A.", "?", "true", None]),
@@ -26,7 +24,7 @@ awkward = st.one_of(
 )
 
 
-@quick
+@quick_properties
 @given(st.lists(awkward, min_size=2, max_size=6))
 def test_a_cell_is_encoded_the_same_whatever_the_other_rows_hold(cells):
     columns = (Numeric("number", 0, 99), Numeric("date", 0, 99), Categorical("category", ("a", "1", "1.234")))
@@ -37,7 +35,7 @@ def test_a_cell_is_encoded_the_same_whatever_the_other_rows_hold(cells):
     np.testing.assert_array_equal(encode_frame(frame, schema_file), alone)
 
 
-@quick
+@quick_properties
 @given(
     rows=st.lists(st.tuples(finite, st.text('aé ,;|\t"\n', max_size=6)), min_size=1, max_size=8),
     separator=st.sampled_from(",;\t|"),
@@ -53,12 +51,9 @@ def test_what_a_csv_writer_wrote_is_read_back(rows, separator, line_end, encodin
     assert list(zip(X[:, 0], kept.remark, strict=True)) == [(number, f"<{text}>") for number, text in rows]
 
 
-@quick
+@quick_properties
 @given(
-    st.lists(
-        st.tuples(st.integers(0, 1400), st.text(',;"\n\r\0é-1 ', max_size=3) | st.binary(max_size=2)),
-        max_size=5,
-    )
+    st.lists(st.tuples(st.integers(0, 1400), st.text(',;"\n\r\0é-1 ', max_size=3) | st.binary(max_size=2)), max_size=5)
 )
 def test_a_damaged_file_is_read_or_refused_in_one_line(frame, save, load, edits):
     data = bytearray(frame.to_csv(index=False).encode())
@@ -72,7 +67,7 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(frame, save, load, edits)
         assert dataset.X.shape == (len(dataset.y), len(dataset.schema.columns))
 
 
-@quick
+@quick_properties
 @given(finite, finite)
 def test_rounded_bounds_hold_the_values(first, second):
     lower, upper = rounded_bounds(min(first, second), max(first, second))
@@ -80,7 +75,7 @@ def test_rounded_bounds_hold_the_values(first, second):
     assert lower < upper and math.isfinite(upper - lower)
 
 
-@quick
+@quick_properties
 @given(
     names=st.lists(st.text(), min_size=3, max_size=3, unique=True),
     bounds=st.lists(finite, min_size=2, max_size=2, unique=True).map(sorted),

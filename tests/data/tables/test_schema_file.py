@@ -25,29 +25,15 @@ def test_version_1_stays_readable():
     schema = schema_file.schema
     city = Categorical("city", ("Köln", "Paris"))
     assert schema.columns == (Numeric("age", 10, 90), city, Numeric("joined", 18262, 18628))
-    assert (schema.label, schema.classes, schema.public, schema.unit) == (
-        "outcome",
-        ("bad", "good"),
-        False,
-        "person",
-    )
-    assert schema.from_data == (
-        "bounds of 'age'",
-        "categories of 'city'",
-        "bounds of 'joined'",
-        "classes of 'outcome'",
-    )
+    assert (schema.label, schema.classes, schema.public, schema.unit) == ("outcome", ("bad", "good"), False, "person")
+    assert schema.from_data == ("bounds of 'age'", "categories of 'city'", "bounds of 'joined'", "classes of 'outcome'")
     assert schema_file.reading == Reading(
         "outcome", ("remark",), (("age", "999"),), "patient", ";", ",", "yes", "utf-8", None, "day-first"
     )
 
 
 def test_review_alone_clears_no_mark(save):
-    changes = [
-        ("public = false", "public = true"),
-        ("lower = 10", "lower = 10.0"),
-        ('"bad", "good"', '"good", "bad"'),
-    ]
+    changes = [("public = false", "public = true"), ("lower = 10", "lower = 10.0"), ('"bad", "good"', '"good", "bad"')]
     schema = edited(save, *changes).schema
     assert schema.public
     assert schema.from_data == read_schema(VERSION_1).schema.from_data
@@ -63,11 +49,7 @@ def test_a_replaced_value_loses_its_mark_and_leaves_no_trace(save):
         "classes of 'outcome'",
     )
     published = schema_file.to_toml()
-    for trace in (
-        "Köln",
-        draft["columns"][0]["from_data"]["upper"],
-        checksum(("Köln",)),
-    ):
+    for trace in ("Köln", draft["columns"][0]["from_data"]["upper"], checksum(("Köln",))):
         assert trace not in published
     assert read_schema(save(published, "again.toml")) == schema_file
 

@@ -6,8 +6,8 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from dpnotes.book.audits import CONTROLS, FURTHER_DESIGNS
 from dpnotes.experiment.audit import AuditResult
-from dpnotes.experiment.audit.suite import CONTROLS, FURTHER_DESIGNS
 from dpnotes.methods.table import METHODS
 from dpnotes.report.charts import GREY, WIDTH, colour_of, finish, rounded
 
@@ -39,7 +39,7 @@ def audit_table(results: Sequence[AuditResult]) -> pd.DataFrame:
     )
 
 
-def listed(audits: pd.DataFrame) -> str:
+def with_bounds(audits: pd.DataFrame) -> str:
     """Each audit with its bound, for a sentence."""
     return "; ".join(f"`{row.audit}` (ε ≥ {row.proved:.2f})" for row in audits.itertuples())
 

@@ -17,6 +17,7 @@ from dpnotes.report.charts import (
     rounded,
     series,
 )
+from dpnotes.report.tables import budget_names
 
 
 def inflection_chart(points: pd.DataFrame, title: str) -> Any:
@@ -34,16 +35,12 @@ def _slider_chart(losses: pd.DataFrame, slider: Any, allowed: str, ranking: list
     """
     counts = sorted(losses["classes"].unique().tolist())
     classes = alt.param(
-        name="classes",
-        value=counts[len(counts) // 2],
-        bind=alt.binding_select(options=counts, name="Classes "),
+        name="classes", value=counts[len(counts) // 2], bind=alt.binding_select(options=counts, name="Classes ")
     )
     base = alt.Chart().transform_filter("datum.classes == classes")
     x, told_apart = log_axis(alt.X, "epsilon", EPSILON_TITLE, losses["epsilon"]), series(losses, "method")
     y = alt.Y(
-        "mean:Q",
-        title=MEASURE_TITLES["acl"],
-        scale=alt.Scale(domain=[min(0, losses["mean"].min()), 1], clamp=True),
+        "mean:Q", title=MEASURE_TITLES["acl"], scale=alt.Scale(domain=[min(0, losses["mean"].min()), 1], clamp=True)
     )
     best = (
         base.transform_filter(allowed)
@@ -96,9 +93,7 @@ def loss_limit_chart(losses: pd.DataFrame) -> Any:
 
 def epsilon_limit_chart(losses: pd.DataFrame) -> Any:
     slider = alt.param(
-        name="power",
-        value=0,
-        bind=alt.binding_range(min=-2, max=3, step=0.1, name="Largest ε, as a power of 10 "),
+        name="power", value=0, bind=alt.binding_range(min=-2, max=3, step=0.1, name="Largest ε, as a power of 10 ")
     )
     rule = (alt.X("at:Q", title=EPSILON_TITLE), "pow(10, power)")
     chart = _slider_chart(losses, slider, "datum.epsilon <= 1.01 * pow(10, power)", ["mean", "epsilon"], rule)
@@ -114,10 +109,8 @@ def epsilon_limit_chart(losses: pd.DataFrame) -> Any:
 def estimate_chart(errors: pd.DataFrame) -> Any:
     """Foretold against measured inflection points."""
     span = pd.concat([errors["epsilon"], errors["expected"]])
-    x, y = (
-        log_axis(alt.X, "epsilon", "Measured inflection point (ε)", span),
-        log_axis(alt.Y, "expected", "Foretold (ε)", span),
-    )
+    x = log_axis(alt.X, "epsilon", "Measured inflection point (ε)", span)
+    y = log_axis(alt.Y, "expected", "Foretold (ε)", span)
     ends = pd.DataFrame({"epsilon": [span.min(), span.max()]})
     guides = alt.Chart(
         pd.concat(ends.assign(expected=ends["epsilon"] * factor, factor=factor) for factor in (1 / 3, 1, 3))
@@ -144,7 +137,7 @@ def estimate_chart(errors: pd.DataFrame) -> Any:
 
 def cost_chart(costs: pd.DataFrame, measure: str, axis_title: str) -> Any:
     """One row a method, and one mark a budget."""
-    shown = costs.assign(budget=[f"ε = {each:g}" if each < float("inf") else "no privacy" for each in costs["epsilon"]])
+    shown = costs.assign(budget=budget_names(costs["epsilon"]))
     typical = costs.groupby("method")[measure].median().sort_values()
     x = (
         log_axis(alt.X, measure, axis_title, costs[measure])

@@ -5,19 +5,9 @@ from html import escape
 from dpnotes.report.charts import colour_of
 
 _STEPS = (
-    (
-        "Private rows",
-        "S1: noise on the input",
-        "Each row is randomised before anyone learns from it.",
-        "s1-nn",
-    ),
+    ("Private rows", "S1: noise on the input", "Each row is randomised before anyone learns from it.", "s1-nn"),
     ("Training", "S2: noise in training", "Each step's gradients are clipped, summed and noised.", "s2-nn"),
-    (
-        "Fitted parameters",
-        "S3: noise on the result",
-        "The model is fitted on clean rows, then noised.",
-        "s3-nb",
-    ),
+    ("Fitted parameters", "S3: noise on the result", "The model is fitted on clean rows, then noised.", "s3-nb"),
     ("Published model", "What we measure", "Accuracy on new rows, and what attacks learn of the old.", ""),
 )
 

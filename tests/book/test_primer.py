@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 import vl_convert
 
-from dpnotes.analysis import primer
+from dpnotes.book import primer, primer_charts
 from dpnotes.messages import InputError
-from dpnotes.report import primer_charts
 
 DRAWS = 40_000
 SHARE_TOLERANCE = 4 * 0.5 / math.sqrt(DRAWS)  # four standard errors of any proportion

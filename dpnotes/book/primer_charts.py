@@ -1,4 +1,4 @@
-"""The primer's charts. Each takes a table from `dpnotes.analysis.primer`."""
+"""The primer's charts. Each takes a table from `dpnotes.book.primer`."""
 
 from typing import Any
 
