@@ -60,7 +60,7 @@ def study(
     delta: float | None = None,
     repeats: int = 3,
     train_size: int | None = None,
-    attacks: Iterable[str] | str = DEFAULT_ATTACKS,
+    attacks: Any = DEFAULT_ATTACKS,
     attack_rows: int = 2500,
     references: int = 8,
     secret: str | None = None,
@@ -82,7 +82,7 @@ def study(
         epsilons: The budgets. Each method's non-private twin always runs too.
         delta: By default, min(1e-5, 0.1 / training rows).
         train_size: By default 10,000 for built-in data, and 80% of a table up to 100,000.
-        attacks: Names, or "none".
+        attacks: Names, `module:name`, your own functions or `Attack` objects, or "none".
         attack_rows: How many members, and non-members, attribute inference uses.
         references: How many reference models `lira`, `rmia` and `shokri-mi` share.
         secret: The column that attribute inference aims at. By default, 20 at random.

@@ -19,6 +19,11 @@ def unknown_name(kind: str, name: object, valid: Iterable[object]) -> InputError
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed}.")
 
 
+def in_one_line(error: BaseException) -> str:
+    kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())[:500]
+
+
 def in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return ipython is not None and hasattr(ipython.get_ipython(), "kernel")

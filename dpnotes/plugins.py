@@ -6,10 +6,14 @@ import inspect
 import marshal
 import re
 import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dpnotes.messages import InputError
+from dpnotes.messages import InputError, in_one_line
 
 
 def is_import_name(name: str) -> bool:
@@ -21,10 +25,20 @@ def imported(name: str) -> Any:
     module, _, attribute = name.partition(":")
     if str(Path.cwd()) not in sys.path and not module.startswith("dpnotes."):
         sys.path.append(str(Path.cwd()))
-    try:
+    with blaming(f"Cannot import {name}"):
         return getattr(importlib.import_module(module), attribute)
+
+
+@contextmanager
+def blaming(part: str) -> Iterator[None]:
+    """Turn whatever a user's code raises into one line, which names `part` and the last line of theirs that ran."""
+    try:
+        yield
     except Exception as error:
-        raise InputError(f"Cannot import {name}: {type(error).__name__}: {error}") from error
+        libraries = ("<", str(Path(__file__).parent), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(libraries)]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise InputError(f"{part}{place}: {in_one_line(error)}") from error
 
 
 def source_fingerprint(thing: Any) -> str:

@@ -60,5 +60,6 @@ def test_a_method_an_attack_and_a_data_set_from_outside(tmp_path):
     (tmp_path / "mine.py").write_text("\n".join(blocks("extending.md", "python")))
     shell(blocks("extending.md", "bash")[0], tmp_path)
     table = pd.read_csv(tmp_path / "runs" / "mine" / "results.csv")
-    assert table.groupby("method")["mine_margin"].count().to_dict() == {"mine:noisy_means": 9, "s3-nb": 9}
+    for column in ("mine_calibrated", "mine_flipped", "mine_flipped_hits"):
+        assert table.groupby("method")[column].count().to_dict() == {"mine:noisy_means": 9, "s3-nb": 9}
     assert "declared, not verified" in (tmp_path / "runs" / "mine" / "report.html").read_text()

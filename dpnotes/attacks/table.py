@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from dpnotes.attacks import attribute, membership, reference
 from dpnotes.attacks.target import Attack
@@ -22,21 +23,30 @@ ATTACKS = {
 DEFAULT_ATTACKS = ("salem-mi", "yeom-ai")
 
 
-def find_attacks(names: Iterable[str]) -> dict[str, Attack]:
-    """Attacks from their names, `module:name`, or "none"."""
+def find_attacks(given: Iterable[Any]) -> dict[str, Attack]:
+    """Attacks from their names, "none", `module:name`, or the user's own functions and `Attack`s."""
     found = {}
-    for name in map(str.strip, names):
-        if is_import_name(name):
-            own = imported(name)
-            if not isinstance(own, Attack) and not callable(own):
-                raise InputError(f"{name} is neither an Attack nor a function of a target and a generator.")
-            attack = own if isinstance(own, Attack) else Attack(own)
-            found[name] = replace(attack, revision=f"{attack.revision}.{source_fingerprint(attack.run)}")
+    for item in given:
+        if not isinstance(item, str):
+            attack = _own(repr(item), item)
+            name = f"own:{getattr(attack.run, '__name__', 'attack')}"
+            if name in found:
+                raise InputError(f"Two attacks are named {name!r}: give their functions different names.")
+            found[name] = attack
+        elif is_import_name(name := item.strip()):
+            found[name] = _own(name, imported(name))
         elif name.lower() in ATTACKS:
             found[name.lower()] = ATTACKS[name.lower()]
         elif name.lower() != "none":
             raise unknown_name("attack", name, [*ATTACKS, "none", "module:name"])
     return found
+
+
+def _own(name: str, own: Any) -> Attack:
+    if not isinstance(own, Attack) and not callable(own):
+        raise InputError(f"{name} is neither an Attack nor a function of a target and a generator.")
+    attack = own if isinstance(own, Attack) else Attack(own)
+    return replace(attack, revision=f"{attack.revision}.{source_fingerprint(attack.run)}")
 
 
 def column_of(attack: str) -> str:

@@ -1,38 +1,53 @@
 """What an attack is, and what it is shown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from dpnotes.data.schema import Array, Schema
+from dpnotes.messages import InputError
 from dpnotes.methods.models import Model
+
+
+def _read_only(array: Array) -> Array:
+    """A trial's attacks share their arrays, so one that wrote to them would change the others' results."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 @dataclass(frozen=True, eq=False)
 class References:
-    """Models trained like the target, each on a known half of the attacked rows.
-
-    Attributes:
-        inside: Models x rows: whether the model trained on the row.
-        signals: Models x rows x signals, as `dpnotes.attacks.reference.signals` gives them.
-    """
+    """Models trained like the target, each on a known half of the attacked rows. `Target` describes the arrays."""
 
     inside: Array
     signals: Array
+
+    def __post_init__(self) -> None:
+        for name in ("inside", "signals"):
+            object.__setattr__(self, name, _read_only(getattr(self, name)))
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     """A fitted model, with as many of its clean training rows (members) as rows that it never saw.
 
+    Its arrays are read-only: copy one to change it.
+
     Attributes:
-        X: The members, then the non-members, each in random order.
-        log_proba: The model's float64 log-probabilities for `X`, which all attacks share.
+        model: `model.log_proba(X)` gives rows x classes of log-probabilities, for any rows in the form of `X`.
+        X: The members, then the non-members, each in random order, in the form of a `Dataset`'s rows.
+        y: Each row's position in `schema.classes`.
+        log_proba: The model's float64 log-probabilities for `X`.
         secrets: The positions of the columns that attribute inference tries to recover.
         attribute_rows: How many members, and how many non-members, attribute inference uses.
+        references: None, unless an attack asks for reference models. `references.inside`, models x rows, says
+            which of them trained on each row. `references.signals`, models x rows x signals, holds the log-odds
+            of the row's label, then the largest three log-probabilities (two, with two classes), in order.
     """
 
     model: Model
@@ -44,18 +59,24 @@ class Target:
     attribute_rows: int = 2500
     references: References | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("X", "y", "log_proba"):
+            object.__setattr__(self, name, _read_only(getattr(self, name)))
+
     @cached_property
     def is_member(self) -> Array:
-        return np.arange(len(self.y)) < len(self.y) // 2
+        """True for the rows that the model trained on. It is the answer: use it to score, not to guess."""
+        return _read_only(np.arange(len(self.y)) < len(self.y) // 2)
 
     @cached_property
     def losses(self) -> Array:
-        return -self.log_proba[np.arange(len(self.y)), self.y]
+        """Each row's cross-entropy."""
+        return _read_only(-self.log_proba[np.arange(len(self.y)), self.y])
 
 
 @dataclass(frozen=True)
 class Attack:
-    """A line of `ATTACKS`, or a user's own attack.
+    """An attack's function, and what it needs.
 
     Attributes:
         run: Takes a `Target` and a NumPy `Generator`. Returns numbers by name, "advantage" among them.
@@ -70,3 +91,14 @@ class Attack:
     infers_attributes: bool = False
     uses_model: bool = True
     revision: int | str = 1
+
+
+def checked_figures(figures: Any) -> dict[str, Any]:
+    """What an attack returned, with its advantage first."""
+    advantage = figures.get("advantage") if isinstance(figures, Mapping) else None
+    if not (isinstance(advantage, Real) and abs(float(advantage)) <= 1):
+        raise InputError('It must return a dict whose "advantage" is a number from -1 to 1.')
+    for name, value in figures.items():
+        if name != "roc" and not isinstance(value, Real | None):
+            raise InputError(f"Its {name!r} is not a number.")
+    return {"advantage": advantage, **figures}

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dpnotes.data.schema import Array, Numeric, Schema
+from dpnotes.data.schema import Array, Categorical, Numeric, Schema
+from dpnotes.messages import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +17,7 @@ class Dataset:
     Attributes:
         name: A built-in name or a file's stem, never a path.
         X: A float matrix with one column for each of the schema's: a number in its own units (NaN when
-            missing), or a category's code.
+            missing), or a category's code, as `Categorical` describes.
         y: Each row's position in `schema.classes`.
         benchmark: True for built-in data, which a study splits into equal halves as the paper does.
         notices: What reading changed or left out. They name columns and counts, never a cell's value,
@@ -29,6 +30,24 @@ class Dataset:
     schema: Schema
     benchmark: bool = False
     notices: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        X, y, columns = np.asarray(self.X), np.asarray(self.y), self.schema.columns
+        if X.dtype.kind not in "biuf":
+            raise InputError("X must hold numbers and category codes. For text, give a DataFrame instead.")
+        if X.shape[1:] != (len(columns),) or y.shape != X.shape[:1]:
+            raise InputError(
+                f"X needs the schema's {len(columns)} columns and y a label for each row, "
+                f"but their shapes are {X.shape} and {y.shape}."
+            )
+        if y.dtype.kind not in "biuf" or not np.isin(y, range(self.classes)).all():
+            raise InputError(f"y must hold each label's position in the schema's classes, 0 to {self.classes - 1}.")
+        for column, values in zip(columns, X.T, strict=True):
+            if isinstance(column, Categorical) and not np.isin(np.unique(values), range(column.levels)).all():
+                spare = "" if column.closed else f", with {column.missing_code} for a missing value"
+                raise InputError(f"Column {column.name!r} must hold codes from 0 to {column.levels - 1}{spare}.")
+        object.__setattr__(self, "X", X)
+        object.__setattr__(self, "y", y.astype(np.int64, copy=False))
 
     @cached_property
     def features_fingerprint(self) -> str:

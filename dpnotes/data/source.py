@@ -12,7 +12,7 @@ from dpnotes.data.named import DATASETS, is_named, load_named
 from dpnotes.data.schema import Schema
 from dpnotes.data.tables import Reading, SchemaFile, load_table, read_schema
 from dpnotes.messages import InputError, unknown_name
-from dpnotes.plugins import imported, is_import_name
+from dpnotes.plugins import blaming, imported, is_import_name
 
 Data: TypeAlias = str | Path | pd.DataFrame | Dataset
 AnySchema: TypeAlias = str | Path | Schema | SchemaFile
@@ -49,7 +49,8 @@ def open_data(
     if isinstance(data, str) and not Path(data).exists():
         if is_import_name(data):
             own = imported(data)
-            data = own() if callable(own) else own
+            with blaming(f"Cannot load {data}"):
+                data = own() if callable(own) else own
         elif data.replace("-", "").replace("_", "").isalnum():
             raise unknown_name("file or data set", data, DATASETS)
     if not isinstance(data, Data):

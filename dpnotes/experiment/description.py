@@ -61,7 +61,7 @@ def describe(
     methods: tuple[Method, ...],
     epsilons: tuple[float, ...],
     repeats: int,
-    attacks: Iterable[str],
+    attacks: Iterable[object],
     seed: int,
     delta: float | None,
     train_size: int | None,

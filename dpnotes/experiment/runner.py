@@ -14,7 +14,7 @@ from dpnotes.experiment.manifest import Manifest, extended
 from dpnotes.experiment.store import Store
 from dpnotes.experiment.trial import GROUP, GUARANTEE, UTILITY, Tables, Trial, run_reference, run_trial
 from dpnotes.experiment.workers import Workers, cluster_workers, local_workers
-from dpnotes.messages import notify, progress_bar
+from dpnotes.messages import in_one_line, notify, progress_bar
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,9 @@ def run_study(
 ) -> list[str]:
     """Extend the folder's study by this one. Returns a line for each trial that failed."""
     manifest = extended(store.manifest, study, datasets)
+    for method in study.methods:
+        if study.epsilons and not method.takes_epsilon:
+            notify(f"{method.name} has no `epsilon` parameter, so it runs without privacy only.")
     tables = Tables({data.classes: data for data in datasets})
     trials = missing_trials(study, list(tables.by_classes), manifest, store)
     if not trials:
@@ -85,7 +88,7 @@ def run_trials(trials: Sequence[Trial], store: Store, workers: Workers) -> list[
                 result = future.result()
             except Exception as error:
                 if trial.key not in failures:
-                    failures[trial.key] = f"{trial} failed: {_one_line(error)}"
+                    failures[trial.key] = f"{trial} failed: {_cause(error)}"
                     notify(failures[trial.key])
             else:
                 if job.reference is None:
@@ -135,7 +138,5 @@ def _submit(job: Job, store: Store, workers: Workers) -> Future[Any]:
     return workers.executor.submit(run_trial, workers.tables, trial, signals)  # type: ignore[arg-type]
 
 
-def _one_line(error: Exception) -> str:
-    if isinstance(error, BrokenExecutor):
-        return "its worker died, perhaps for lack of memory"
-    return " ".join(f"{type(error).__name__}: {error}".split())[:500]
+def _cause(error: Exception) -> str:
+    return "its worker died, perhaps for lack of memory" if isinstance(error, BrokenExecutor) else in_one_line(error)

@@ -12,13 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from dpnotes.attacks.attribute import MOST_COLUMNS
 from dpnotes.attacks.reference import signals
-from dpnotes.attacks.target import Attack, References, Target
+from dpnotes.attacks.target import Attack, References, Target, checked_figures
 from dpnotes.data.dataset import Dataset
 from dpnotes.data.schema import Array
 from dpnotes.experiment.description import Settings, seed_of
 from dpnotes.experiment.utility import by_group, utility
 from dpnotes.methods.base import PrivateClassifier
 from dpnotes.methods.table import Method
+from dpnotes.plugins import blaming
 
 UTILITY, GUARANTEE, GROUP = "utility", "guarantee", "group "
 # Trials are the unit of parallel work, and one thread makes every sum come out the same.
@@ -143,8 +144,9 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
                 position = data.schema.position(name.removeprefix(GROUP))
                 return by_group(position, data.X[test], data.y[test], test_log_proba, target)
             began = time.process_time()
-            figures = trial.attacks[name].run(target, np.random.default_rng(trial.seed(name)))
-            return {"advantage": figures["advantage"]} | figures | {"seconds": time.process_time() - began}
+            with blaming(f"Attack {name}"):
+                figures = checked_figures(trial.attacks[name].run(target, np.random.default_rng(trial.seed(name))))
+            return figures | {"seconds": time.process_time() - began}
 
         taken = {name: measure(name) for name in trial.measures}
     return {trial.measures[name]: values if name == GUARANTEE else _plain(values) for name, values in taken.items()}

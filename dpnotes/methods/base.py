@@ -1,6 +1,7 @@
 """What every method shares: a scikit-learn classifier that carries its guarantee."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from dpnotes.data.schema import Array, Schema, bounds_of
+from dpnotes.data.schema import Array, Categorical, Schema, bounds_of
 from dpnotes.messages import InputError
 from dpnotes.methods.models import Model
 from dpnotes.privacy.guarantee import NOT_PRIVATE, Guarantee, checked_delta, checked_epsilon, default_delta
@@ -154,6 +155,10 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
             from dpnotes.data.tables import encode_frame
 
             X = encode_frame(X, schema)
+            if reset:
+                _warn_of_unmatched_columns(X, schema)
+        elif isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(["str", "category"]).columns):
+            raise InputError(f"Column {text[0]!r} holds categories, which need a `schema` that lists them.")
         X = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan")
         if isinstance(schema, Schema) and X.shape[1] != len(schema.columns):
             raise InputError(f"The schema has {len(schema.columns)} columns, but X has {X.shape[1]}.")
@@ -165,3 +170,10 @@ class PrivateClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.poor_score = True
         tags.non_deterministic = self.random_state is None
         return tags
+
+
+def _warn_of_unmatched_columns(X: Array, schema: Schema) -> None:
+    for column, codes in zip(schema.columns, X.T, strict=True):
+        if isinstance(column, Categorical) and (codes >= column.missing_code).all():
+            message = f"No value of {column.name!r} is among its categories. A DataFrame holds names, not codes."
+            warnings.warn(message, stacklevel=4)

@@ -8,10 +8,12 @@ import numpy as np
 from sklearn.base import clone
 
 from dpnotes.data.schema import Array
+from dpnotes.messages import InputError
 from dpnotes.methods.base import PrivateClassifier, Task
 from dpnotes.methods.encoding import Encoding
 from dpnotes.methods.models import Model, log_softmax
 from dpnotes.methods.table import settings_taken
+from dpnotes.plugins import blaming
 from dpnotes.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.privacy.noise import Noise
 
@@ -26,18 +28,24 @@ class EstimatorModel(Model):
     estimator: Any
 
     def log_proba(self, X: Array) -> Array:
-        inputs, estimator = self.encoding(X), self.estimator
         log_p = np.full((len(X), len(self.encoding.schema.classes)), -np.inf)
-        with np.errstate(divide="ignore"):
-            if hasattr(estimator, "predict_log_proba"):
-                log_p[:, estimator.classes_] = estimator.predict_log_proba(inputs)
-            elif hasattr(estimator, "predict_proba"):
-                log_p[:, estimator.classes_] = np.log(estimator.predict_proba(inputs))
-            else:
-                log_p[np.arange(len(X)), estimator.predict(inputs)] = 0
-        if np.isnan(log_p).any():
-            raise ValueError(f"{type(estimator).__name__} predicted a probability that is not a number.")
+        with blaming(f"Predicting with {type(self.estimator).__name__}"), np.errstate(all="ignore"):
+            seen = np.asarray(getattr(self.estimator, "classes_", None))
+            if seen.ndim != 1 or not np.isin(seen, range(log_p.shape[1])).all():
+                raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
+            log_p[:, seen.astype(int)] = self._own_log_proba(self.encoding(X), seen)
         return log_softmax(np.where(np.isneginf(log_p), LOG_OF_ZERO, log_p))
+
+    def _own_log_proba(self, inputs: Array, seen: Array) -> Array:
+        if hasattr(self.estimator, "predict_log_proba"):
+            log_p = np.asarray(self.estimator.predict_log_proba(inputs))
+        elif hasattr(self.estimator, "predict_proba"):
+            log_p = np.log(np.asarray(self.estimator.predict_proba(inputs)))
+        else:
+            log_p = np.log(1.0 * (np.reshape(self.estimator.predict(inputs), (-1, 1)) == seen))
+        if log_p.shape != (len(inputs), len(seen)) or not np.allclose(np.exp(log_p).sum(axis=1), 1, atol=0.01):
+            raise InputError("Each row needs one probability for each of `classes_`, and they must add up to 1.")
+        return log_p
 
 
 class Declared(PrivateClassifier):
@@ -57,25 +65,39 @@ class Declared(PrivateClassifier):
     def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
         self._declared: Guarantee | None = None
         super().fit(X, y, blank)
-        self.guarantee_ = replace(self._declared or self.guarantee_, standing=DECLARED)
+        # Whatever its author declares, the gaps that we know of remain.
+        ours, own = self.guarantee_, self._declared or self.guarantee_
+        self.guarantee_ = replace(
+            own, standing=DECLARED, stated_epsilon=ours.stated_epsilon, unit=ours.unit,
+            schema_source=ours.schema_source, not_covered=tuple(dict.fromkeys([*own.not_covered, *ours.not_covered])),
+        )  # fmt: skip
         return self
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        seed = None if self.random_state is None else int(noise.rng.integers(2**31))
+        with blaming("Training"):
+            seed = None if self.random_state is None else int(noise.rng.integers(2**31))
+            estimator = self._estimator(task, seed)
+            if isinstance(estimator, PrivateClassifier):
+                own_noise = noise if estimator.random_state is None else Noise(seed or 0)
+                own_task = replace(task, epsilon=estimator.epsilon)
+                self._declared = estimator.guarantee(own_task, own_noise)
+                return estimator.train(own_task, X, y, own_noise)
+            encoding = Encoding(task.schema, plain=True)
+            estimator.fit(encoding(X), y)
+            self._declared = getattr(estimator, "guarantee_", None)
+            if not isinstance(self._declared, Guarantee | None):
+                raise InputError("Its `guarantee_` must be a dpnotes.Guarantee.")
+        return EstimatorModel(encoding, estimator)
+
+    def _estimator(self, task: Task, seed: int | None) -> Any:
         given = {"epsilon": task.epsilon, "delta": task.delta, "schema": task.schema.coded(), "random_state": seed}
         settings = {own: given[name] for own, name in settings_taken(self.factory, given).items()}
-        is_instance = hasattr(self.factory, "get_params") and not inspect.isclass(self.factory)
-        estimator = clone(self.factory).set_params(**settings) if is_instance else self.factory(**settings)
-        if isinstance(estimator, PrivateClassifier):
-            own_noise = noise if estimator.random_state is None else Noise(seed or 0)
-            own_task = replace(task, epsilon=estimator.epsilon)
-            self._declared = estimator.guarantee(own_task, own_noise)
-            return estimator.train(own_task, X, y, own_noise)
-        encoding = Encoding(task.schema, plain=True)
-        estimator.fit(encoding(X), y)
-        if isinstance(getattr(estimator, "guarantee_", None), Guarantee):
-            self._declared = estimator.guarantee_
-        return EstimatorModel(encoding, estimator)
+        if hasattr(self.factory, "get_params") and not inspect.isclass(self.factory):
+            return clone(self.factory).set_params(**settings)
+        estimator = self.factory(**settings)
+        if inspect.isclass(estimator) or not hasattr(estimator, "fit"):
+            raise InputError(f"The function must return an estimator, such as GaussianNB(), not {estimator!r}.")
+        return estimator
 
     def promise(self, task: Task) -> Guarantee:
         unknown = "as the estimator's author states"

@@ -57,13 +57,14 @@ class Guarantee:
 
     def lines(self) -> dict[str, str]:
         """The guarantee in words, by heading."""
+        stated = f" (stated: ε = {self.stated_epsilon:g})" if self.epsilon > self.stated_epsilon else ""
         if math.isinf(self.epsilon):
-            stated = "" if math.isinf(self.stated_epsilon) else f" (stated: ε = {self.stated_epsilon:g})"
             budget = {"Guarantee": f"none{stated}"}
         else:
             epsilon, delta = self.under_replacement
             budget = {
-                "Guarantee": f"ε = {_rounded_up(self.epsilon)}, δ = {_rounded_up(self.delta)}, for one {self.unit}",
+                "Guarantee": f"ε = {_rounded_up(self.epsilon)}, δ = {_rounded_up(self.delta)}, for one {self.unit}"
+                + stated,
                 "Compares": self.adjacency,
                 "If a row is replaced": f"ε = {_rounded_up(epsilon)}, δ = {_rounded_up(delta)}"
                 + (", which promises nothing" if delta >= 1 else ""),

@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from dpnotes.analysis.intervals import private_rows, summarise
+from dpnotes.attacks.table import column_of
 from dpnotes.experiment.record import Record
+from dpnotes.messages import unknown_name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,8 +31,11 @@ class Results:
         return self.record.table
 
     def summary(self, measure: str = "accuracy") -> pd.DataFrame:
-        """A column's mean and 95% interval, for each method and ε."""
-        return summarise(self.table, measure)
+        """A column's mean and 95% interval, for each method and ε. An attack's name gives its advantage."""
+        measures = self.table.select_dtypes("number").columns
+        if column_of(measure) not in map(column_of, measures):
+            raise unknown_name("measure", measure, measures)
+        return summarise(self.table, measure if measure in measures else column_of(measure))
 
     def charts(self) -> list[Any]:
         """The Altair charts of `report.html`."""

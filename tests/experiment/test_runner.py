@@ -147,7 +147,9 @@ def test_other_data_or_settings_are_refused_and_nothing_changes(tmp_path, change
 def test_a_failing_trial_is_reported_and_retried_while_others_go_on(tmp_path, ran, monkeypatch):
     monkeypatch.setenv("FLAKY_FAILS", "1")
     results = study(tmp_path, methods=["own_parts:flaky"], repeats=1)
-    assert results.failures == ("own_parts:flaky at ε = 1, 3 classes, repeat 0 failed: RuntimeError: out of luck",)
+    (failure,) = results.failures
+    assert failure.startswith("own_parts:flaky at ε = 1, 3 classes, repeat 0 failed: Training (own_parts.py, line ")
+    assert failure.endswith("RuntimeError: out of luck")
     assert results.table["epsilon"].tolist() == [10, math.inf]
     monkeypatch.delenv("FLAKY_FAILS")
     ran.clear()

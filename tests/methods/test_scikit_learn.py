@@ -9,8 +9,10 @@ from dpnotes.methods.table import METHODS
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "tfprivacy-nn"])
+@pytest.mark.parametrize("name", METHODS)
 def test_estimator_checks(name):
+    if name == "tfprivacy-nn":
+        pytest.importorskip("tensorflow_privacy")
     estimator = make_method(name, epsilon=100, schema="from-data", random_state=0)
     if "epochs" in estimator.get_params():
         estimator.set_params(epochs=3)

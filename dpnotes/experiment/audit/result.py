@@ -13,7 +13,7 @@ class AuditResult:
 
     Attributes:
         epsilon: The ε that was asked for.
-        claimed_epsilon: The same, or twice that where the design replaces a row.
+        claimed_epsilon: The same, or what a user's method declares. It is doubled where the design replaces a row.
         delta: The δ that the fitted models claim, at which both bounds hold.
         largest_provable_epsilon: What an attack that never errs would have proved with this many runs.
         runs: How many models were trained. A third of them chose the attack, and the rest scored it.

@@ -18,7 +18,7 @@ from dpnotes.experiment.trial import Tables, one_thread
 from dpnotes.experiment.workers import local_workers
 from dpnotes.messages import InputError, progress_bar, unknown_name
 from dpnotes.methods.table import METHODS, Method
-from dpnotes.privacy.guarantee import Guarantee, checked_delta, checked_epsilon
+from dpnotes.privacy.guarantee import DECLARED, Guarantee, checked_delta, checked_epsilon
 
 # The design that suits each method best, and as many runs as take under a minute on one core.
 PLANS = {
@@ -90,8 +90,9 @@ def run_audit(
     fits = [(coins, None if secure else seed_of(seed, method.name, "audit", run)) for run, coins in enumerate(present)]
     signals, guarantee = _fit_all(partial(_fit_each, method, epsilon, delta, design), fits, jobs, progress)
     # The paper's methods know that they have no guarantee. What is on trial is the ε that they state.
-    stated = replace(guarantee, epsilon=epsilon)
-    claimed, delta = (epsilon, stated.delta) if tables.stand_in is None else stated.under_replacement
+    declares = guarantee.standing == DECLARED and math.isfinite(guarantee.epsilon)
+    stated = guarantee if declares else replace(guarantee, epsilon=epsilon)
+    claimed, delta = (stated.epsilon, stated.delta) if tables.stand_in is None else stated.under_replacement
     with one_thread():
         evidence = evidence_from(np.array(signals), present, delta, CONFIDENCE)
     return AuditResult(
