@@ -120,7 +120,8 @@ show_guarantees(SOUND)
 #
 # The paper never defines its **inflection point**. Ours is the midpoint of a logistic curve fitted in log
 # ε: where a measure is half way between its two plateaus. A curve that is flat within its noise, or turns
-# outside the grid, has "none in range".
+# outside the grid, has "none in range". The paper's text mostly names the ε at which a curve first leaves its
+# plateau, so its values are smaller than our midpoints of the same curve.
 #
 # ## Attacks
 #

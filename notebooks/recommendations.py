@@ -67,7 +67,8 @@ notebook.say(
 #
 # The paper's Table 3 gives the smallest ε that keeps the loss within a limit, and the method that needs it.
 # We interpolate between budgets in log ε, since the grid is logarithmic; the paper interpolates in ε, which
-# gives larger values. A cell is empty where no method met the limit.
+# gives larger values. A cell is empty where no method met the limit. In brackets is where the curve's 95% band
+# crosses it; that interval does not allow for having picked the best method.
 
 # %% tags=["hide-input"]
 ours = {name: constraints.least_epsilon(table) for name, table in losses.items()}

@@ -27,12 +27,12 @@ _TABLE_4: dict[float, tuple[float, ...]] = {
 }
 _S1_NN_IN_TABLE_3 = {(0.01, 2)}
 _S1_NN_IN_TABLE_4 = {*((0.01, classes) for classes in _CLASSES), (0.1, 2), (0.1, 10), (0.1, 50)}
-COLUMNS = ["limit", "classes", "value", "method"]
+COLUMNS = ["limit", "classes", "method", "value", "low", "high"]
 
 
 def _printed(table: dict[float, tuple[float, ...]], s1_nn: set[tuple[float, int]]) -> pd.DataFrame:
     rows = [
-        (limit, classes, value, "s1-nn" if (limit, classes) in s1_nn else "s3-nb")
+        (limit, classes, "s1-nn" if (limit, classes) in s1_nn else "s3-nb", value, math.nan, math.nan)
         for limit, values in table.items()
         for classes, value in zip(_CLASSES, values, strict=True)
     ]
@@ -48,9 +48,14 @@ def mean_losses(table: pd.DataFrame) -> pd.DataFrame:
     return summarise(private_rows(table), "acl", ["classes", "method", "epsilon"]).sort_values("epsilon")
 
 
-def crossing(curve: pd.DataFrame, limit: float) -> float:
-    """The ε at which a curve first falls to `limit`, interpolated in log ε. Infinite if it never does."""
-    losses, epsilons = curve["mean"].to_numpy(), curve["epsilon"].to_numpy()
+def crossing(curve: pd.DataFrame, limit: float, line: str = "mean") -> float:
+    """The ε at which a curve, or an edge of its band, first falls to `limit`. Infinite if it never does.
+
+    Between budgets it is interpolated in log ε.
+    """
+    losses, epsilons = curve[line].to_numpy(), curve["epsilon"].to_numpy()
+    if np.isnan(losses).all():
+        return math.nan
     within = np.flatnonzero(losses <= limit)
     if not len(within) or within[0] == 0:
         return float(epsilons[0]) if len(within) else math.inf
@@ -59,10 +64,11 @@ def crossing(curve: pd.DataFrame, limit: float) -> float:
 
 
 def least_epsilon(losses: pd.DataFrame) -> pd.DataFrame:
-    """Table 3: for each limit on ACL, the smallest ε that any method needs."""
-    curves = list(losses.groupby(["classes", "method"]))
+    """Table 3: for each limit on ACL, the smallest ε that any method needs. Its band gives the interval."""
     rows = [
-        (limit, classes, crossing(curve, limit), method) for limit in _TABLE_3 for (classes, method), curve in curves
+        (limit, classes, method, *(crossing(curve, limit, line) for line in ("mean", "low", "high")))
+        for (classes, method), curve in losses.groupby(["classes", "method"])
+        for limit in _TABLE_3
     ]
     return _best(pd.DataFrame(rows, columns=COLUMNS))
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from dpnotes.analysis.inflection import inflections
 from dpnotes.analysis.intervals import TASK, on_every_data_set, private_rows, shared_repeats, with_every_method
+from dpnotes.attacks.table import column_of
 from dpnotes.book import sections
 from dpnotes.book.shown import Shown
 from dpnotes.report import notebook, study_charts
@@ -46,14 +48,20 @@ def sources_in_words(run: str, table: pd.DataFrame) -> str:
 def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: str) -> None:
     """The paper's table with ours beneath each of its rows, a column a class count."""
     rows = pd.concat(table.assign(source=name, order=order) for order, (name, table) in enumerate(tables.items()))
-    cells = [
-        f"{number.format(row.value)} {row.method.removeprefix('paper-')}".replace("-", "‑").replace(" ", "\u00a0")
-        for row in rows.itertuples()
-    ]
+    cells = [_cell(row, number) for row in rows.itertuples()]
     wide = rows.assign(cell=cells).pivot(index=["limit", "order", "source"], columns="classes", values="cell")
     wide = wide.rename(columns="{} classes".format).reset_index().drop(columns="order")
     labels = wide["limit"].map("{:g}".format).mask(wide["limit"].duplicated(), "")
     notebook.table(wide.assign(limit=labels).rename(columns={"limit": limit}))
+
+
+def _cell(row: Any, number: str) -> str:
+    """A line may break only before the interval."""
+    value, low, high = (
+        number.format(each).replace("1e+03", "1000").replace("inf", "∞") for each in (row.value, row.low, row.high)
+    )
+    parts = [f"{value} {row.method.removeprefix('paper-')}", *([] if pd.isna(row.low) else [f"({low} to {high})"])]
+    return " ".join(part.replace("-", "‑").replace(" ", "\u00a0") for part in parts)
 
 
 def stage_charts(shown: Shown) -> Iterator[Any]:
@@ -68,6 +76,8 @@ def stage_charts(shown: Shown) -> Iterator[Any]:
             f" {', '.join(table['dataset'].unique())}."
         )
     table = pd.concat(parts)
-    yield study_charts.loss_chart(table, colour="stage", panel="run")
+    by = ("run", "stage")
+    yield study_charts.loss_chart(table, colour="stage", panel="run", inflections=inflections(table, by=by))
     for attack in ("salem-mi", "yeom-ai"):
-        yield study_charts.attack_chart(table, attack, shown.ceilings, colour="stage", panel="run")
+        points = inflections(table, column_of(attack), by)
+        yield study_charts.attack_chart(table, attack, shown.ceilings, colour="stage", panel="run", inflections=points)
