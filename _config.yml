@@ -17,6 +17,6 @@ sphinx:
     myst_heading_anchors: 2
     autodoc_typehints: none
     napoleon_use_ivar: true
-    nitpick_ignore_regex: [["py:class", "(numpy|pathlib|collections)\\..*"]]  # linking to them would need the network
+    nitpick_ignore_regex: [["py:class", "(numpy|pathlib|collections)\\..*|.*\\.(Model|References)"]]  # no page of ours has them
     html_context: {default_mode: auto}
     html_theme_options: {navbar_persistent: []}  # else: two search bars, and a dead phone menu

@@ -194,7 +194,9 @@ def release(
         from dpnotes.report.page import Released, study_page
 
         same_rows = rows.fingerprint in record.manifest.fingerprints.values()
-        about = Released(chosen.name, fitted.guarantee_, len(rows.y), released.checksum, same_rows)
+        about = Released(
+            chosen.name, fitted.guarantee_, len(rows.y), released.checksum, same_rows, rows.schema.from_data
+        )
         write_text(board, study_page(record, released=about))
         notify(f"The page for a review board is {board.name}, beside the model. It is not for publication.")
     return released

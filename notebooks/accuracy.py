@@ -9,7 +9,7 @@
 # %% [markdown]
 # # Accuracy loss on synthetic data
 #
-# **At what ε does each method start to learn, and does the number of classes move that point?**
+# **At what ε does each method learn, and does the number of classes move that point?**
 
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
@@ -27,7 +27,11 @@ from dpnotes.report import notebook
 
 notebook.begin()
 
-from dpnotes.book import sections
+import pandas as pd
+from IPython.display import display
+
+from dpnotes.book import findings, sections
+from dpnotes.book.plans import CLASS_SIZED
 from dpnotes.book.profiles import results_for
 
 shown = results_for(
@@ -45,9 +49,9 @@ paper, sound = shown.of(*sections.PAPER_FAMILIES), shown.of(*sections.SOUND_FAMI
 
 # %% tags=["remove-input"]
 notebook.say(
-    f"As published, Naive Bayes with S3 noise turns at {sections.turn_range(paper, 'paper-s3-nb')}. "
-    f"With a guarantee that holds, it turns at {sections.turn_range(sound, 's3-nb')}. "
-    f"Sound input noise, which trusts no curator, turns at {sections.turn_range(sound, 's1-nb')}.",
+    "We ask at what ε a model is half way from guessing to its best. For the paper's Naive Bayes with S3 noise, that "
+    f"is {sections.turn_range(paper, 'paper-s3-nb')}. For a sound one, it is {sections.turn_range(sound, 's3-nb')}. "
+    f"With sound noise on the input, it is {sections.turn_range(sound, 's1-nb')}.",
     shown.note,
 )
 
@@ -73,8 +77,24 @@ sections.curves_by_method(shown, paper)
 #
 # `paper-s2-nn` errs the other way. It adds up the cost of 100 epochs in the most cautious way there is, and
 # so adds far more noise than its ε needs. The chapter on [δ and accounting](delta.ipynb) measures what that
-# caution costs.
+# caution costs. Where its point is "none in range", the loss has not come down by the largest budget.
 #
+# ## One thing changed
+#
+# Is it really that rule which keeps S3's lines together? We run the paper's method again, and change only the
+# divisor in its sensitivities, from the table's size to the class's. Its other flaws stay.
+
+# %% tags=["hide-input"]
+if data == "synthetic" and methods is None:
+    corrected = results_for(
+        ["class-size"], profile, classes=classes, epsilons=epsilons, repeats=repeats, seed=seed, out=out
+    )
+    chart = findings.headline_chart(pd.concat([paper, corrected.table]), ("paper-s3-nb", CLASS_SIZED))
+    display("Neither curve turns within these budgets." if chart is None else chart)
+else:
+    notebook.say(sections.NOT_RUN)
+
+# %% [markdown]
 # ## With equal guarantees
 
 # %% tags=["hide-input"]
@@ -85,8 +105,9 @@ sections.curves_by_method(shown, sound)
 # row's influence, and so the noise, stays the same.
 #
 # Do not read the two figures as a race. The paper's S3 adds too little noise for its claim, but it also
-# spends its budget wastefully, so a sound method can need a smaller ε all the same. What the flaw changes
-# is the *slope*: whether the lines in a panel lie together or apart.
+# splits ε evenly over every mean and variance, each sized for the worst row, where ours clips whole rows
+# and spends most of ε on the means. So a sound method can need a smaller ε all the same. What the flaw changes
+# is whether the lines in a panel lie together or apart.
 #
 # ## Loss is not accuracy
 #
@@ -99,8 +120,9 @@ if not sound.empty:
 # %% [markdown]
 # ## Clipping's cost, and noise's
 #
-# At the largest budget the noise has all but gone. Loss that remains there comes from what makes the noise
-# possible: clipping rows and gradients, and for S1, drawing rows from the reports.
+# Some loss comes from what makes the noise possible: clipping rows and gradients, and for S1, drawing rows from
+# the reports. The loss at the largest budget is the most that those can cost. With many classes the curves are
+# still falling there, so part of it is noise.
 
 # %% tags=["hide-input"]
 if not sound.empty:

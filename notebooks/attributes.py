@@ -44,11 +44,12 @@ shown = results_for(
 paper, sound = shown.of(*sections.PAPER_FAMILIES), shown.of(*sections.SOUND_FAMILIES)
 
 # %% tags=["remove-input"]
-means = shown.table.groupby(["classes", "method", "epsilon"])["yeom_ai"].mean()
+twins = shown.table[shown.table["epsilon"] == float("inf")]
 notebook.say(
-    f"With the paper's attack, the largest advantage is {sections.peak(paper, 'yeom_ai')} on its methods, and "
-    f"{sections.peak(sound, 'yeom_ai')} on the sound ones. The lowest, with or without privacy, is {means.min():.3f}. "
-    "A negative advantage is a leak too: the attack then behaves differently on members, only the wrong way round.",
+    "We measure how much more often the paper's attack guesses rightly for people in the training data than for "
+    f"others. At ε up to 1, the largest gap is {sections.peak(shown.table[shown.table['epsilon'] <= 1], 'yeom_ai')}. "
+    f"Without privacy, it is {sections.peak(twins, 'yeom_ai')}. A negative gap is a leak too: the attack then behaves "
+    "differently on members, only the wrong way round.",
     shown.note,
 )
 
@@ -76,13 +77,13 @@ sections.curves_by_method(shown, sound, "yeom-ai")
 # ## Why the advantage can be negative
 #
 # The mean training loss is pulled up by a few badly fitted rows, so most members' losses lie below it. For
-# such a row, a wrong value often raises the loss *towards* the mean, and the attack picks that. The better
-# a model has fitted its members, the more it can miss on them.
+# such a row, a wrong value often raises the loss *towards* the mean, and the attack picks that. This is our
+# explanation, not a measurement. It stops applying when a model fits nearly every member closely: the mean is
+# then close to their losses, and the gap turns positive.
 #
 # The table shows both hit rates without privacy. Blind guessing among 10 values hits 0.1.
 
 # %% tags=["hide-input"]
-twins = shown.table[shown.table["epsilon"] == float("inf")]
 hits = twins.rename(columns={"yeom_ai_member_hits": "members", "yeom_ai_outsider_hits": "others"})
 hits = hits[hits["classes"] == hits["classes"].max()].melt(["method", "repeat"], ["members", "others"], "rows")
 notebook.say(f"Hit rates with {twins['classes'].max()} classes:")

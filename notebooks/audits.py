@@ -33,7 +33,7 @@ sound = tested[tested.group == "sound"]
 # %% tags=["remove-input"]
 caught = tested[tested.verdict == VIOLATED]
 notebook.say(
-    f"Not every one. These audits prove a larger ε than was claimed: {with_bounds(caught)}."
+    f"Not every one. These leak more than they claim: {', '.join(f'`{name}`' for name in caught.method.unique())}."
     if len(caught)
     else "No audit on this page refutes a method's claim.",
     f"Of the sound methods, {len(sound)} audited, **{(sound.verdict == VIOLATED).sum() or 'none'}** caught. "
@@ -76,7 +76,7 @@ results[0]
 # claims as they were, and audit them as we do the originals.
 
 # %% tags=["remove-input"]
-bounds_chart(controls)
+bounds_chart(controls, "A correct count, then methods that were broken on purpose")
 
 # %% tags=["remove-input"]
 broken = controls[controls.method != results[0].method]
@@ -92,7 +92,8 @@ notebook.say(
 # ## Every method's claim
 #
 # The tick is the claim, and the dot is what the audit proves. The diamond is what an attack that never
-# errs would have proved from the same number of fits.
+# errs would have proved from the same number of fits. Methods that you have not met yet are in [the next
+# chapter](stage_or_model.ipynb), and a word in brackets names the [design](../book/manual/audit.md#designs).
 
 # %% tags=["remove-input"]
 bounds_chart(tested)
@@ -131,7 +132,8 @@ notebook.say(
     f"These reach at least half of their claim: {with_bounds(standing[is_close])}." if is_close.any() else "",
     f"These do not: {with_bounds(standing[~is_close])}." if not is_close.all() else "",
 )
-notebook.table(audits.drop(columns=["audit", "group"]), float_format="{:.2f}".format)
+shown = audits.drop(columns=["audit", "group"]).rename(columns={"ceiling": "most provable"})
+notebook.table(shown, float_format="{:.2f}".format)
 
 # %% [markdown]
 # - **Gaussian noise** reaches its ε only in events about as rare as δ, which an audit of this size does not
@@ -145,7 +147,7 @@ notebook.table(audits.drop(columns=["audit", "group"]), float_format="{:.2f}".fo
 # ## What to take with you
 #
 # - Test the code as well as the proof, and test the audit on code that you know is broken.
-# - Read a bound beside its ceiling. An audit with too few fits could not have caught anything.
+# - Read a bound beside the most that was provable. An audit with too few fits could not have caught anything.
 # - "Not caught" is not "private".
 #
 # To audit your own estimator, call `dpnotes.audit`.

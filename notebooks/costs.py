@@ -23,6 +23,7 @@ import pandas as pd
 
 from dpnotes.book import charts
 from dpnotes.book.costs import measure_costs
+from dpnotes.book.plans import ALL_SOUND
 from dpnotes.book.profiles import published_path
 
 if profile == "published":
@@ -34,12 +35,13 @@ else:
 private = costs[costs["epsilon"] < float("inf")]
 
 # %% tags=["remove-input"]
-sound = private[~private["method"].str.contains("paper|priv")]
-by_stage = sound.groupby("stage")["seconds"].agg(["min", "max"])
-spans = ", ".join(f"{row['min']:.2g} to {row['max']:.2g} at {stage}" for stage, row in by_stage.iterrows())
+sound = private[private["method"].isin(ALL_SOUND)]
+plain = costs[costs["epsilon"] == float("inf")].set_index("method")["seconds"]
+ratios = (sound.groupby("method")["seconds"].median() / plain).dropna()
 notebook.say(
-    f"On {costs['rows'].iloc[0]:,} rows, a sound fit takes at most {sound['seconds'].max():.1f} CPU seconds and "
-    f"{sound['megabytes'].max():,} MB. In seconds, it is {spans}.",
+    f"A sound method takes from {ratios.min():.1f} to {ratios.max():.0f} times as long as the same model without "
+    f"privacy. On {costs['rows'].iloc[0]:,} rows, that is at most {sound['seconds'].max():.1f} CPU seconds and "
+    f"{sound['megabytes'].max():,} MB.",
     f"*This page shows the **{profile}** profile.*",
 )
 

@@ -34,8 +34,8 @@ shown = results_for(deltas.FOLDERS, profile, epsilons=epsilons, repeats=repeats,
 notebook.say(deltas.answer(shown.table), shown.note)
 
 # %% [markdown]
-# δ is the guarantee's allowance for failure. Gaussian noise cannot do without it. The paper sets δ =
-# 10⁻¹⁰⁰, to come near to pure DP; the usual choice is a little below one over the number of rows.
+# δ is the guarantee's allowance for failure. Gaussian noise cannot do without it. The paper's text claims δ = 0,
+# and its code sets 10⁻¹⁰⁰; the usual choice is a little below one over the number of rows.
 #
 # DP-SGD takes hundreds of noisy steps, and an *accountant* adds up their cost. All four here are correct.
 # They differ in how much they waste:
@@ -70,6 +70,6 @@ notebook.table(deltas.multipliers(shown))
 display(deltas.chart(shown, "yeom_mi"))
 
 # %% [markdown]
-# A flat line is no argument for a large δ. At δ = 10⁻³, a method could publish ten of these 10,000 rows
+# A low line is no argument for a large δ. At δ = 10⁻³, a method could publish ten of these 10,000 rows
 # outright and still meet its guarantee. Ours default to the smaller of 10⁻⁵ and 0.1 over the number of
 # rows.

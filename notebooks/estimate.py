@@ -69,9 +69,14 @@ notebook.say(f"Roughly. {estimate.error_in_words(errors)} The median {aim} our a
 # twice the rows need half the ε.
 
 # %% tags=["hide-input"]
-notebook.table(estimate.exponents(points), float_format="{:z.2f}".format)
+powers = estimate.exponents(points)
+notebook.table(powers, float_format="{:z.2f}".format)
+for_rows = " and ".join(f"{row.rows:.2f} for {row.trust} methods" for row in powers.itertuples())
+notebook.say(f"For rows, the arithmetic expects −1 for central methods and −0.5 for local ones. We measure {for_rows}.")
 
 # %% [markdown]
+# Where they disagree, the estimate follows the measurements. We have not found the cause.
+#
 # Each method has a constant of its own. The powers are shared by the local methods, and by the central ones.
 #
 # Dropping features from a table also drops their signal, so the power for features mixes less noise with a
@@ -94,4 +99,5 @@ charts.estimate_chart(errors)
 # `dpnotes estimate --rows N --features P --classes K` does the same from the command line.
 
 # %%
+print(f"{rows:,} rows, {features} features, {classes} classes")
 dpnotes.estimate(rows=rows, features=features, classes=classes)

@@ -33,10 +33,10 @@ groups, gaps = shown.detail("groups"), shown.detail("gaps")
 by_sex, by_race = (groups[groups["column"] == name] for name in ("sex", "race"))
 
 # %% tags=["remove-input"]
-notebook.say(fairness.answer(groups), shown.note)
+notebook.say(*fairness.answer(groups), shown.note)
 
 # %% [markdown]
-# Noise drowns small signals first, and a small group's patterns are a small signal. We look for that on
+# Noise drowns small signals first, so one might expect small groups to pay most. We look for that on
 # Adult, which predicts whether a person earns over 50,000 dollars. The groups are the census's own
 # categories. On your table, `--group COL` gives the same charts.
 #

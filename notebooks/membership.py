@@ -44,11 +44,14 @@ shown = results_for(
 paper, sound = shown.of(*sections.PAPER_FAMILIES), shown.of(*sections.SOUND_FAMILIES)
 
 # %% tags=["remove-input"]
+private = sound[sound["epsilon"] < float("inf")]
 notebook.say(
-    f"Against the paper's methods, its attack reaches an advantage of {sections.peak(paper, 'salem_mi')}. Against the"
-    f" sound ones it reaches {sections.peak(sound, 'salem_mi')}. At ε up to 1, the most that it gets from a sound"
-    f" method is {sections.peak(sound[sound['epsilon'] <= 1], 'salem_mi')}, and from one of the paper's"
-    f" {sections.peak(paper[paper['epsilon'] <= 1], 'salem_mi')}.",
+    "An attack's *advantage* is the share of training rows that it flags, less the share of other rows. On the sound "
+    "methods, at ε up to 1, the paper's attack gets at most "
+    f"{sections.peak(private[private['epsilon'] <= 1], 'salem_mi')}. "
+    f"At any budget it gets up to {sections.peak(private, 'salem_mi')}. On the paper's methods, at a stated ε up to 1, "
+    f"it gets {sections.peak(paper[paper['epsilon'] <= 1], 'salem_mi')}.",
+    sections.leak_starts(sound),
     shown.note,
 )
 
@@ -56,8 +59,7 @@ notebook.say(
 # A model is often more sure of itself on rows that it has seen. The attack of Salem and others uses only
 # that: it asks the model about a row, and calls the row a member if the top probability is high enough.
 #
-# Its *advantage* is the share of members that it flags, less the share of other rows. An advantage of 0.1
-# could mean flagging 55% of members and 45% of the rest.
+# An advantage of 0.1 could mean flagging 55% of members and 45% of the rest.
 #
 # ## As published
 #

@@ -78,7 +78,8 @@ results
 # ## 2. Take a recommendation
 #
 # Say what you can bear: a loss of accuracy, an ε, or an attacker's advantage. The last limit binds what the
-# guarantee allows *any* attacker, not what ours happened to get.
+# guarantee allows *any* attacker, not what ours happened to get. It is a worst case, so the
+# numbers look large: 0.7 admits ε = 1 and no larger budget here. Unless you ask, no ε above 10 is advised.
 
 # %%
 advice = dpnotes.recommend(results, max_advantage=0.7)
@@ -105,22 +106,32 @@ print(draft[start : draft.index("[[columns]]", start + 1)])
 
 # %% [markdown]
 # In practice you save the draft and edit it by hand. Replace each marked value with one that you could have
-# given without looking, then set `public = true`. Here we replace the bounds on age, and leave the rest
-# marked, to show what happens.
+# given without looking, or delete its mark if it is common knowledge. Then set `public = true`. Here the bounds
+# are round limits of our own, and we take the lists of categories to be common knowledge.
 
 # %%
 import tomlkit
 
 schema = tomlkit.parse(draft)
-schema["columns"][0].update(lower=16, upper=100)
+bounds = {"age": (16, 100), "education-num": (1, 16), "hours-per-week": (0, 100)}
+for column in schema["columns"]:
+    if column["name"] in bounds:
+        column["lower"], column["upper"] = bounds[column["name"]]
+    del column["from_data"]
+del schema["label"]["from_data"]
+schema["columns"][2]["categories"] = [  # all of them: a draft leaves out rare ones, and so tells which are rare
+    "Never-married", "Married-civ-spouse", "Married-AF-spouse", "Married-spouse-absent",
+    "Separated", "Divorced", "Widowed",
+]  # fmt: skip
 schema["public"] = True
 _ = (folder / "schema.toml").write_text(tomlkit.dumps(schema), encoding="utf-8")
 
 # %% [markdown]
 # ## 4. Release
 #
-# A release trains on every row, with fresh system randomness. It prints its privacy statement, which lists
-# the values that we left marked.
+# A release trains on every row, with fresh system randomness, and prints its privacy statement. Had we left a
+# mark, the statement would open with a warning. On a table this narrow, Laplace noise is the smaller, so the model
+# may use none of the δ that it was allowed.
 
 # %%
 dpnotes.release(

@@ -80,11 +80,25 @@ primer.difference((103, 55_500), (99, 56_600))
 # The promise does not stop anyone from learning about people in general, and so guessing about you. It
 # limits what *your row* adds to that.
 #
+# ### Choosing ε
+#
+# Suppose that an attacker knows every other row, and thinks it an even bet whether yours is there. After
+# seeing the output, they can be right with probability $e^{\varepsilon} / (1 + e^{\varepsilon})$ at most.
+
+# %%
+{budget: f"{np.exp(budget) / (1 + np.exp(budget)):.3%}" for budget in (0.1, 1, 3, 10)}
+
+# %% [markdown]
+# So 0.1 is a strong promise, 1 a moderate one, and 10 rules out very little. Which is enough is a policy,
+# not a theorem. This book quotes most figures at ε = 1, and follows the paper up to 1000 only to see where
+# each curve ends.
+#
 # ## Sensitivity sizes the noise
 #
 # A question's **sensitivity**, Δ, is the most that one person can change its true answer. It belongs to
 # the question, and to neither the noise nor the table at hand. Adding Laplace noise of scale
-# $\Delta / \varepsilon$ to the answer makes it ε-DP.
+# $\Delta / \varepsilon$ to the answer makes it ε-DP. That is a random number centred on zero, typically of
+# about that size, whose larger values become exponentially rarer.
 #
 # One person joining or leaving moves a head count by 1. They could move a payroll by any amount, so we
 # first *clip* salaries to a cap, chosen without looking at them. The cap is then the sensitivity. Each
@@ -138,7 +152,7 @@ Markdown(
     f"After one answer at ε = {each}, the attacker is right {once.right:.0%} of the time (the ceiling is "
     f"{once.ceiling:.0%}). After {often.questions:.0f} answers, it is **{often.right:.0%}**. Adding budgets "
     "up is safe, but pessimistic when there are many. Later chapters use tighter accounting, which allows "
-    "a tiny slack, δ, on the right of the definition."
+    "a tiny slack, δ, on the right of the definition: roughly, the chance that the promise fails."
 )
 
 # %% [markdown]

@@ -33,10 +33,11 @@ notebook.begin()
 
 from IPython.display import display
 
-from dpnotes.analysis.inflection import inflections, two_digits
+from dpnotes.analysis.inflection import inflections
 from dpnotes.analysis.intervals import shared_repeats, summarise
 from dpnotes.book import sections, variance_repair
 from dpnotes.book.profiles import results_for
+from dpnotes.book.shown import like_the_papers
 from dpnotes.report import charts, study_charts
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
@@ -51,23 +52,12 @@ shown = results_for(
     files=files,
     out=out,
 )
-paper = shared_repeats(shown.of(*sections.PAPER_FAMILIES))
-sound = shared_repeats(shown.of(*sections.SOUND_FAMILIES))
+averaged = shared_repeats(like_the_papers(shown.table))
+paper, sound = (averaged[averaged["family"].isin(kept)] for kept in (sections.PAPER_FAMILIES, sections.SOUND_FAMILIES))
 points = inflections(shown.of("paper", "sound", "own"))
 
 # %% tags=["remove-input"]
-turns = points.groupby("method")["epsilon"].agg(["min", "max"]).dropna()
-spans = [
-    f"from ε = {two_digits(row['min'])} to {two_digits(row['max'])} for `{name}`"
-    for name, row in turns.iterrows()
-    if name.removeprefix("paper-") in ("s1-nb", "s3-nb")
-]
-notebook.say(
-    f"Across {', '.join(shown.table['dataset'].unique())}, and all their class counts, accuracy turns"
-    f" {'; '.join(spans) or 'nowhere in range'}. The [verdicts](verdicts.ipynb) compare each point with its synthetic"
-    " counterpart.",
-    shown.note,
-)
+notebook.say(sections.patterns(points), shown.note)
 
 # %% [markdown]
 # The paper uses CIFAR-100, Purchase and Netflix. The last two may not be redistributed, so **Ta-Feng's
@@ -75,8 +65,9 @@ notebook.say(
 # same way, but they are different data. If you have the originals, pass their paths as the parameters
 # `purchase` and `netflix`.
 #
-# Like the paper, each chart averages the data sets that share a class count. This table says which went
-# into each line, and with how many repeats.
+# Like the paper, each chart averages the data sets that share a class count, over the repeats that they all
+# have. Adult, which the paper did not use, joins those averages only if it is all that there is. This table
+# gives the repeats that were run.
 
 # %% tags=["hide-input"]
 runs = shown.table.groupby(["dataset", "method"], sort=False)["repeat"].nunique().astype(str)
@@ -88,8 +79,8 @@ notebook.table(runs.unstack(0, fill_value="not run").reset_index())
 #
 # ## Accuracy loss
 #
-# As published, this is the paper's Figure 5. Where a line falls below zero, noise has *improved* the model;
-# the section after next explains why.
+# As published, this is the paper's Figure 5. Where a line falls below zero, the noisy model beats the plain one;
+# the section after next looks at why.
 
 # %% tags=["hide-input"]
 sections.curves_by_method(shown, paper)
@@ -109,28 +100,30 @@ sections.inflection_table(points, ["dataset", "classes"])
 # %% [markdown]
 # ## Attacks
 #
+# Read these as in the last two chapters. A flat line shows that this attack failed, not that the method is safe.
+#
 # Membership inference, as published (Figure 6):
 
 # %% tags=["hide-input"]
-sections.curves_by_method(shown, paper, "salem-mi")
+sections.curves_by_method(shown, paper, "salem-mi", folded=True)
 
 # %% [markdown]
 # With equal guarantees:
 
 # %% tags=["hide-input"]
-sections.curves_by_method(shown, sound, "salem-mi")
+sections.curves_by_method(shown, sound, "salem-mi", folded=True)
 
 # %% [markdown]
 # Attribute inference, as published (Figure 7):
 
 # %% tags=["hide-input"]
-sections.curves_by_method(shown, paper, "yeom-ai")
+sections.curves_by_method(shown, paper, "yeom-ai", folded=True)
 
 # %% [markdown]
 # With equal guarantees:
 
 # %% tags=["hide-input"]
-sections.curves_by_method(shown, sound, "yeom-ai")
+sections.curves_by_method(shown, sound, "yeom-ai", folded=True)
 
 # %% [markdown]
 # ## When noise helps
@@ -143,7 +136,8 @@ sections.curves_by_method(shown, sound, "yeom-ai")
 # variances larger, and so repairs the model by accident.
 #
 # If that is right, noise on the variances should help, noise on the means should not, and a floor under the
-# variances should help with no noise at all. We test it live, on Adult, whose one-hot columns are sparse.
+# variances should help with no noise at all. The floor is set, at each ε, to what the noise would typically
+# leave. We test it live, on Adult, whose one-hot columns are sparse.
 # The measure is *balanced* accuracy: this baseline is so poor that, by plain accuracy, a model that noise has
 # reduced to guessing the commonest class would also look like a gain.
 
@@ -156,7 +150,9 @@ finding = (
     f"{at_ten['a floor, no noise']:.2f}, and noisy means {at_ten['noisy means']:.2f}"
 )
 chart = charts.curves(summary, "Loss of balanced accuracy (below 0 is a gain)", colour="variant")
-charts.finish(chart, finding, f"Loss of balanced accuracy against ε for four variants. {finding}.", study_charts.BANDS)
+charts.finish(
+    chart, finding, f"Loss of balanced accuracy against ε for four variants. {finding}.", study_charts.bands(summary)
+)
 
 # %% [markdown]
 # So a negative loss is a sign of a poor baseline, not of free privacy. The sound `s3-nb` treats bits as
@@ -172,3 +168,5 @@ if adult.empty:
     notebook.say(sections.NOT_RUN)
 else:
     display(study_charts.utility_chart(adult))
+    notebook.say("Accuracy, with 95% intervals:")
+    sections.means_table(adult[adult["epsilon"].isin([0.1, 1, 10])], "accuracy", ["method"], "epsilon")

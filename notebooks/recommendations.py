@@ -34,8 +34,10 @@ notebook.begin()
 from IPython.display import display
 
 from dpnotes.analysis import constraints
-from dpnotes.book import charts, choices
+from dpnotes.analysis.inflection import two_digits
+from dpnotes.book import charts, choices, sections
 from dpnotes.book.profiles import results_for
+from dpnotes.report import study_charts
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 shown = results_for(
@@ -53,33 +55,40 @@ runs = choices.comparable_runs(shown)
 losses = {name: constraints.mean_losses(table) for name, table in runs.items()}
 
 # %% tags=["remove-input"]
-notebook.say(
-    "The paper's answer is nearly always S3 Naive Bayes. "
-    + " ".join(choices.winners_in_words(name, table) for name, table in runs.items()),
-    shown.note,
-)
+notebook.say(choices.answer(runs), shown.note)
 
 # %% [markdown]
 # These are averages over a few benchmarks. For a decision, [run the study on your own
 # table](own_table.ipynb).
 #
+# ## By accuracy
+#
+# The paper ranks by loss, which flatters a weak model. So first, here is accuracy itself at ε = 1, with 95%
+# intervals.
+
+# %% tags=["hide-input"]
+run = list(runs)[-1]  # the sound methods, if any ran
+at_one = runs[run][runs[run]["epsilon"] == study_charts.nearest_epsilon(runs[run])]
+sections.means_table(at_one, "accuracy", ["classes"], "method", digits=2)
+
+# %% [markdown]
 # ## A limit on accuracy loss
 #
 # The paper's Table 3 gives the smallest ε that keeps the loss within a limit, and the method that needs it.
+# Each cell has that ε, then that method. Rows marked "printed" are the paper's own, rounded.
 # We interpolate between budgets in log ε, since the grid is logarithmic; the paper interpolates in ε, which
 # gives larger values. A cell is empty where no method met the limit. In brackets is where the curve's 95% band
 # crosses it; that interval does not allow for having picked the best method.
 
 # %% tags=["hide-input"]
 ours = {name: constraints.least_epsilon(table) for name, table in losses.items()}
-choices.side_by_side("ACL", {"the paper's table": constraints.PRINTED_TABLE_3, **ours}, "{:.3g}")
-notebook.say(*(choices.sources_in_words(name, table) for name, table in runs.items()))
+choices.side_by_side("ACL", {"printed": constraints.PRINTED_TABLE_3, **ours}, two_digits)
+notebook.say(choices.sources_in_words(runs))
 
 # %% [markdown]
 # Set your own limit.
 
 # %% tags=["hide-input"]
-run = list(losses)[-1]  # the methods with equal guarantees, if any ran
 sliding = losses[run]
 notebook.say(f'This chart, like the next, shows the rows marked "{run}".')
 charts.loss_limit_chart(sliding)
@@ -92,7 +101,7 @@ charts.loss_limit_chart(sliding)
 
 # %% tags=["hide-input"]
 ours = {name: constraints.least_loss(table) for name, table in losses.items()}
-choices.side_by_side("ε", {"the paper's table": constraints.PRINTED_TABLE_4, **ours}, "{:z.3f}")
+choices.side_by_side("ε", {"printed": constraints.PRINTED_TABLE_4, **ours}, "{:z.2f}".format)
 
 # %% [markdown]
 # Look at the paper's first two rows. S1's wins there barely change when ε grows tenfold, which is how a

@@ -69,7 +69,8 @@ for chart in leaks.advantage_charts(shown):
     display(chart)
 
 # %% [markdown]
-# This table ranks the methods by each attack, at the largest budget that was run.
+# This table ranks the methods by each attack, at the smallest and largest budgets that were run. The sign ≈
+# joins neighbours that lie within two standard errors.
 
 # %% tags=["hide-input"]
 notebook.table(leaks.rankings(shown))
@@ -97,7 +98,8 @@ notebook.table(leaks.low_rate_counts(shown))
 #
 # Three numbers bracket a method's leak: what the best attack gets on typical rows, what an
 # [audit](audits.ipynb) gets on the worst row that we could build, and what ε allows. Here all three are on
-# the audit's scale, as an ε for a row against a blank. The audits are the stored ones, in every profile.
+# the audit's scale, as an ε for a row against a blank. The audits are the stored ones, in every profile. Attacks
+# find less on Adult, so compare only marks of one kind.
 
 # %% tags=["hide-input"]
 leaks.bracket_chart(shown, audit_table(audits_for("published")))

@@ -31,10 +31,9 @@ from dpnotes.report import notebook
 
 notebook.begin()
 
-import inspect
 
 from dpnotes.analysis import claims
-from dpnotes.book import findings, leaks, sections
+from dpnotes.book import leaks, verdicts
 from dpnotes.book.profiles import results_for
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
@@ -49,27 +48,22 @@ shown = results_for(
     files=files,
     out=out,
 )
-arms = sections.arms(shown.table)
-
-
-def judge(criterion, arms=arms):
-    sections.evidence_table({name: criterion(arm) for name, arm in arms.items()})
-    source = inspect.getsource(criterion)
-    notebook.say(f"````{{dropdown}} The criterion, in code\n```python\n{source}```\n````")
-
+arms = verdicts.arms_of(shown.table)
 
 # %% tags=["remove-input"]
-table = sections.verdicts(arms)
-notebook.say(findings.tally(table), shown.note)
+table = verdicts.summary(arms)
+notebook.say(verdicts.tally(table), verdicts.survivors(table), shown.note)
 notebook.table(table)
 
 # %% [markdown]
 # Each claim is turned into tests of a measured quantity. It **holds** if every 95% interval lies in the
 # range that the claim needs, **fails** if any lies wholly outside, and is otherwise **unclear**.
 #
-# A quantity is averaged over the eleven budgets, then over *tasks* (a data set with one class count); each
-# cell says over how many. Intervals come from the repeats. Where some task has only one, they come from the
-# spread between tasks, which is wider. They are not corrected for the number of tests.
+# A quantity is averaged over the eleven budgets, then over *tasks* (a data set with one class count). Adult, which
+# the paper did not use, is left out. Intervals come from the repeats, so they speak of these tasks and not of
+# tables in general; each cell also gives the lowest and highest task. Where some task has only one repeat, the
+# interval comes from the spread between tasks, and is marked †. None is corrected for the number of tests. A
+# ratio such as ×3 means three times the ε. In the first column of results, names stand for the `paper-` methods.
 #
 # The thresholds are our reading of the paper's words, which give none. Two inflection points count as the
 # same within a factor of 3. Classes have no influence if ten times as many move a point by less than a
@@ -89,7 +83,7 @@ notebook.table(table)
 # **Our test:** for each model, accuracy at its later stage against accuracy at S1.
 
 # %% tags=["hide-input"]
-judge(claims.later_stages_predict_better)
+verdicts.judge(claims.later_stages_predict_better, arms)
 
 # %% [markdown]
 # **We infer:** S1 pays for something that the others do not offer. Each row must hide by itself, with no
@@ -98,32 +92,41 @@ judge(claims.later_stages_predict_better)
 # %% [markdown]
 # ## Takeaway 2: earlier noise, smaller leaks
 #
-# **Their text:** to cut attack advantage with the least noise, add it early, in the order S1, S2, S3.
+# **Their text:** to cut attack advantage with the least noise, add it early, in the order S1, S2, S3. The next
+# takeaway reads this as the order of the attacks' inflection points.
 #
 # **Their code:** adds far more noise at S2 than its ε needs, and too little at S3.
 #
-# **Our test:** membership advantage rises from each stage to the next.
+# **Our test:** the membership attack turns at a larger ε for each earlier stage. The paper finds next to no leak
+# in its own S2 network, which so has no such point, and is not tested here or in Takeaway 5.
 
 # %% tags=["hide-input"]
-judge(claims.earlier_stages_leak_less)
+verdicts.judge(claims.earlier_stages_resist_longer, arms)
 
 # %% [markdown]
-# **We infer:** a model that has learnt little leaks little, so a ranking of leaks at equal ε largely
-# mirrors the ranking of accuracy. It also depends on the attack, as the last section shows.
+# The words can also mean that at one ε, each later stage leaks more. We do not count this reading: the paper
+# itself reports that its S2 network leaks ten times less than its S1 network (section 4.2.2).
+
+# %% tags=["hide-input"]
+verdicts.judge(claims.earlier_stages_leak_less, arms)
+
+# %% [markdown]
+# **We infer:** this attack needs a model that has learnt, so the order largely mirrors that of accuracy. A
+# stronger attack can find a leak even in a model that only guesses, as the last section shows.
 
 # %% [markdown]
 # ## Takeaway 3: the method sets where attacks start
 #
-# **Their text:** the amount of noise does not influence an attack's inflection point; the method and the
+# **Their text:** the amount of noise does not influence the inflection point of either attack; the method and the
 # stage do.
 #
 # **Their code:** has no part in this, since the paper reads inflection points off its figures.
 #
-# **Our test:** for the one model that leaks at two stages, Naive Bayes, the attack's two inflection points
+# **Our test:** for Naive Bayes, which leaks at both its stages in both runs, each attack's two inflection points
 # differ.
 
 # %% tags=["hide-input"]
-judge(claims.the_stage_sets_where_attacks_turn)
+verdicts.judge(claims.the_stage_sets_where_attacks_turn, arms)
 
 # %% [markdown]
 # **We infer:** an inflection point is itself an amount of noise, so only the second half of the claim can
@@ -137,27 +140,28 @@ judge(claims.the_stage_sets_where_attacks_turn)
 #
 # **Their code:** sizes S3's noise without regard to the number of classes.
 #
-# **Our test:** the slope of each inflection point against the number of classes, within each data set, and
-# the slope of the leak.
+# **Our test:** what ten times the classes do to each inflection point, within each data set, and to the leak. A
+# curve with no point in range drops out, which hides part of the shift for the paper's S2 network: see
+# [its panel](accuracy.ipynb).
 
 # %% tags=["hide-input"]
-judge(claims.classes_raise_leaks_but_move_no_inflection)
+verdicts.judge(claims.classes_raise_leaks_but_move_no_inflection, arms)
 
 # %% [markdown]
 # **We infer:** the claim has two halves, and its rows can be read apart. For S3, the independence from
-# classes is built into the noise rule.
+# classes is built into the noise rule, and [goes when that alone is corrected](accuracy.ipynb).
 
 # %% [markdown]
 # ## Takeaway 5: attacks turn where accuracy does
 #
-# **Their text:** the inflection points of accuracy loss and of attack advantage lie at about the same ε.
+# **Their text:** the inflection points of accuracy loss and of both attacks lie at about the same ε.
 #
 # **Their code:** records the membership attack's AUC; how that became an advantage is not published.
 #
 # **Our test:** the ratio of the two points, on tasks where both exist.
 
 # %% tags=["hide-input"]
-judge(claims.attacks_turn_where_accuracy_does)
+verdicts.judge(claims.attacks_turn_where_accuracy_does, arms)
 
 # %% [markdown]
 # **We infer:** where the attack turns later than accuracy, some budgets are useful and defeat this attack.
@@ -173,11 +177,14 @@ judge(claims.attacks_turn_where_accuracy_does)
 # **Our test:** on the paper's own measure, ACL, it beats each other method.
 
 # %% tags=["hide-input"]
-judge(claims.s3_naive_bayes_is_best)
+verdicts.judge(claims.s3_naive_bayes_is_best, arms)
 
 # %% [markdown]
-# **We infer:** ACL flatters a weak model, which has little to lose. The
-# [recommendations](recommendations.ipynb) also rank by accuracy itself.
+# **We infer:** ACL flatters a weak model, which has little to lose. Here is the same test on accuracy itself,
+# which the paper does not claim, and we do not count.
+
+# %% tags=["hide-input"]
+verdicts.judge(claims.s3_naive_bayes_is_most_accurate, arms)
 
 # %% [markdown]
 # ## Takeaway 7: synthetic data foretells real data
@@ -190,7 +197,7 @@ judge(claims.s3_naive_bayes_is_best)
 # **Our test:** how far each real task's inflection point lies from the synthetic one with as many classes.
 
 # %% tags=["hide-input"]
-judge(claims.real_data_turns_where_synthetic_does)
+verdicts.judge(claims.real_data_turns_where_synthetic_does, arms)
 
 # %% [markdown]
 # **We infer:** features and the balance of classes matter as well as their number. [A later
@@ -207,7 +214,7 @@ judge(claims.real_data_turns_where_synthetic_does)
 # **Our test:** the part of Takeaway 4 that concerns accuracy.
 
 # %% tags=["hide-input"]
-judge(claims.classes_do_not_move_the_trade_off)
+verdicts.judge(claims.classes_do_not_move_the_trade_off, arms)
 
 # %% [markdown]
 # **We infer:** the intuition has arithmetic behind it. More classes leave fewer rows in each, to outweigh
@@ -224,7 +231,7 @@ judge(claims.classes_do_not_move_the_trade_off)
 # later stage.
 
 # %% tags=["hide-input"]
-judge(claims.input_noise_wins_at_high_privacy)
+verdicts.judge(claims.input_noise_wins_at_high_privacy, arms)
 
 # %% [markdown]
 # **We infer:** at these budgets a win for S1 is the win of a majority guess, made from labels that were
@@ -238,11 +245,12 @@ judge(claims.input_noise_wins_at_high_privacy)
 
 # %% tags=["hide-input"]
 stages = results_for(["stages-adult", "stages-cifar100", "stages-dry-bean", "stages-bank"], profile, seed=seed, out=out)
-judge(claims.later_stages_win_for_one_model, {"with equal guarantees": claims.Arm(stages.table)})
+verdicts.judge(claims.later_stages_win_for_one_model, {"with equal guarantees": claims.Arm(stages.table)})
 
 # %% [markdown]
 # The verdicts above use the paper's membership attack. Here it is beside the strongest that we ran, at the
-# largest budget of [that chapter](strong_attacks.ipynb).
+# smallest and largest budgets of [that chapter](strong_attacks.ipynb). The sign ≈ joins neighbours that lie
+# within two standard errors.
 
 # %% tags=["hide-input"]
 attacked = results_for(["attacks-adult", "attacks-synthetic"], profile, seed=seed, out=out)

@@ -98,6 +98,7 @@ def test_a_release_is_fresh_states_its_gaps_and_keeps_the_board_page_outside(hom
     assert (tmp_path / "one" / "weights.npz").read_bytes() != (tmp_path / "two" / "weights.npz").read_bytes()
     assert statement == (tmp_path / "one" / "privacy-statement.txt").read_text()
     assert "Repeated releases add up" in statement
+    assert statement.splitlines()[2].startswith("WARNING: schema.toml publishes these exactly")
     assert "bounds of 'weight'" in " ".join(statement.split())
     manifest = json.loads((tmp_path / "one" / "model.json").read_text())
     assert set(manifest) == {"format_version", "method", "kind", "rows", "weights_sha256", "domain_sha256", "guarantee"}

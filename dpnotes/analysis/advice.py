@@ -170,7 +170,7 @@ class Recommendation:
                 " a larger ε."
             )
         return [
-            f"Use {choice.method} at ε = {choice.epsilon:g}, δ = {choice.delta:.3g} (limits: {self.limits}).",
+            f"Use {choice.method} at ε = {choice.epsilon:g}, δ up to {choice.delta:.3g} (limits: {self.limits}).",
             f"Expect {metric} {choice.utility:.3f} ({spread}), "
             + (f"a loss of {choice.loss:.1%}." if choice.loss > 0 else "with no loss."),
             context,

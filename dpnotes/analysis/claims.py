@@ -16,6 +16,7 @@ from dpnotes.analysis.intervals import TASK, over_tasks, private_rows
 
 HOLDS, FAILS, UNCLEAR = "holds", "fails", "unclear"
 METHODS = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")
+ATTACKS = {"salem-mi": "salem_mi", "yeom-ai": "yeom_ai"}
 # Two inflection points are "about the same" within a factor of 3, less than the grid's widest step.
 SAME = math.log10(3)
 # The number of classes "has no influence" if ten times as many move the point by under a factor of 2.
@@ -55,6 +56,8 @@ class Arm:
 
     def __init__(self, table: pd.DataFrame, prefix: str = "") -> None:
         self.table, self.prefix = table, prefix
+        # The paper itself finds no leak to speak of in its S2 network, so no attack on that one turns.
+        self.leaking = [method for method in METHODS if prefix + method != "paper-s2-nn"]
         self._turns: dict[tuple[str, str], pd.Series] = {}
 
     def trials(self, method: str) -> pd.DataFrame:
@@ -86,56 +89,83 @@ def per_tenfold_classes(values: pd.Series) -> pd.Series:
 
 def later_stages_predict_better(arm: Arm) -> list[Evidence]:
     return [
-        Evidence(f"accuracy, {later} less {first}", arm.mean(later, "accuracy") - arm.mean(first, "accuracy"))
+        Evidence(f"accuracy, {later} minus {first}", arm.mean(later, "accuracy") - arm.mean(first, "accuracy"))
         for later, first in (("s3-nb", "s1-nb"), ("s2-nn", "s1-nn"))
     ]
 
 
+def earlier_stages_resist_longer(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(
+            f"salem-mi's inflection, {first} over {later}",
+            arm.turn(first, "salem_mi") - arm.turn(later, "salem_mi"), is_ratio=True,
+        )
+        for first, later in (("s1-nb", "s3-nb"), ("s1-nn", "s2-nn"), ("s2-nn", "s3-nb"))
+        if {first, later} <= set(arm.leaking)
+    ]  # fmt: skip
+
+
 def earlier_stages_leak_less(arm: Arm) -> list[Evidence]:
     return [
-        Evidence(f"salem-mi, {later} less {first}", arm.mean(later, "salem_mi") - arm.mean(first, "salem_mi"))
-        for later, first in (("s2-nn", "s1-nn"), ("s3-nb", "s2-nn"), ("s3-nb", "s1-nb"))
+        Evidence(f"salem-mi, {later} minus {first}", arm.mean(later, "salem_mi") - arm.mean(first, "salem_mi"))
+        for first, later in (("s1-nb", "s3-nb"), ("s1-nn", "s2-nn"), ("s2-nn", "s3-nb"))
     ]
 
 
 def the_stage_sets_where_attacks_turn(arm: Arm) -> list[Evidence]:
-    gap = arm.turn("s1-nb", "salem_mi") - arm.turn("s3-nb", "salem_mi")
-    return [Evidence("salem-mi's inflection, s1-nb over s3-nb", gap, least=SAME, is_ratio=True)]
-
-
-def classes_do_not_move_the_trade_off(arm: Arm, measure: str = "acl") -> list[Evidence]:
     return [
         Evidence(
-            f"{method}: shift of {measure.replace('_', '-')}'s inflection, for ten times the classes",
-            per_tenfold_classes(arm.turn(method, measure)), -NO_INFLUENCE, NO_INFLUENCE, is_ratio=True,
+            f"{name}'s inflection, s1-nb over s3-nb",
+            arm.turn("s1-nb", attack) - arm.turn("s3-nb", attack), least=SAME, is_ratio=True,
+        )
+        for name, attack in ATTACKS.items()
+    ]  # fmt: skip
+
+
+def classes_do_not_move_the_trade_off(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(
+            f"{method}: shift of ACL's inflection",
+            per_tenfold_classes(arm.turn(method, "acl")), -NO_INFLUENCE, NO_INFLUENCE, is_ratio=True,
         )
         for method in METHODS
-        if measure == "acl" or method.endswith("nb")
     ]  # fmt: skip
 
 
 def classes_raise_leaks_but_move_no_inflection(arm: Arm) -> list[Evidence]:
-    rise = per_tenfold_classes(arm.mean("s3-nb", "salem_mi"))
-    return [
-        *classes_do_not_move_the_trade_off(arm),
-        *classes_do_not_move_the_trade_off(arm, "salem_mi"),
-        Evidence("s3-nb: rise in salem-mi, for ten times the classes", rise),
-    ]
+    shifts = [
+        Evidence(
+            f"{method}: shift of {name}'s inflection",
+            per_tenfold_classes(arm.turn(method, attack)), -NO_INFLUENCE, NO_INFLUENCE, is_ratio=True,
+        )
+        for name, attack in ATTACKS.items()
+        for method in ("s1-nb", "s3-nb")
+    ]  # fmt: skip
+    rise = Evidence("s3-nb: rise in salem-mi", per_tenfold_classes(arm.mean("s3-nb", "salem_mi")))
+    return [*classes_do_not_move_the_trade_off(arm), *shifts, rise]
 
 
 def attacks_turn_where_accuracy_does(arm: Arm) -> list[Evidence]:
     return [
         Evidence(
-            f"{method}: salem-mi's inflection over ACL's",
-            arm.turn(method, "salem_mi") - arm.turn(method, "acl"), -SAME, SAME, is_ratio=True,
+            f"{method}: {name}'s inflection over ACL's",
+            arm.turn(method, attack) - arm.turn(method, "acl"), -SAME, SAME, is_ratio=True,
         )
-        for method in ("s1-nb", "s1-nn", "s3-nb")  # the paper itself finds no leak to speak of in s2-nn
+        for name, attack in ATTACKS.items()
+        for method in arm.leaking
     ]  # fmt: skip
 
 
 def s3_naive_bayes_is_best(arm: Arm) -> list[Evidence]:
     return [
-        Evidence(f"ACL, {other} less s3-nb", arm.mean(other, "acl") - arm.mean("s3-nb", "acl"))
+        Evidence(f"ACL, {other} minus s3-nb", arm.mean(other, "acl") - arm.mean("s3-nb", "acl"))
+        for other in ("s1-nb", "s1-nn", "s2-nn")
+    ]
+
+
+def s3_naive_bayes_is_most_accurate(arm: Arm) -> list[Evidence]:
+    return [
+        Evidence(f"accuracy, s3-nb minus {other}", arm.mean("s3-nb", "accuracy") - arm.mean(other, "accuracy"))
         for other in ("s1-nb", "s1-nn", "s2-nn")
     ]
 
@@ -158,7 +188,7 @@ def real_data_turns_where_synthetic_does(arm: Arm) -> list[Evidence]:
 def input_noise_wins_at_high_privacy(arm: Arm) -> list[Evidence]:
     return [
         Evidence(
-            f"ACL at ε ≤ {HIGH_PRIVACY}, {later} less s1-nn",
+            f"ACL at ε ≤ {HIGH_PRIVACY}, {later} minus s1-nn",
             arm.mean(later, "acl", HIGH_PRIVACY) - arm.mean("s1-nn", "acl", HIGH_PRIVACY),
         )
         for later in ("s2-nn", "s3-nb")
@@ -167,7 +197,7 @@ def input_noise_wins_at_high_privacy(arm: Arm) -> list[Evidence]:
 
 def later_stages_win_for_one_model(arm: Arm) -> list[Evidence]:
     return [
-        Evidence(f"accuracy, {later} less s1-lr", arm.mean(later, "accuracy") - arm.mean("s1-lr", "accuracy"))
+        Evidence(f"accuracy, {later} minus s1-lr", arm.mean(later, "accuracy") - arm.mean("s1-lr", "accuracy"))
         for later in ("s2-lr", "s3-lr")
     ]
 
@@ -183,14 +213,18 @@ class Claim:
 
 CLAIMS = (
     Claim("Takeaway 1", "At one ε, later noise leaves a better model", later_stages_predict_better),
-    Claim("Takeaway 2", "At one ε, earlier noise leaks less", earlier_stages_leak_less),
+    Claim("Takeaway 2", "Earlier noise holds off an attack up to a larger ε", earlier_stages_resist_longer),
     Claim("Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn),
     Claim(
         "Takeaway 4", "More classes leak more, but move no inflection point", classes_raise_leaks_but_move_no_inflection
     ),
     Claim("Takeaway 5", "Attacks and accuracy turn at about the same ε", attacks_turn_where_accuracy_does),
-    Claim("Takeaway 6", "S3 Naive Bayes is the best method", s3_naive_bayes_is_best),
+    Claim("Takeaway 6", "S3 Naive Bayes loses the least of its own accuracy", s3_naive_bayes_is_best),
     Claim("Takeaway 7", "Synthetic data foretells real data's inflection points", real_data_turns_where_synthetic_does),
-    Claim("Abstract 1", "The number of classes does not move the trade-off", classes_do_not_move_the_trade_off),
+    Claim(
+        "Abstract 1",
+        "The number of classes does not move the trade-off (part of Takeaway 4)",
+        classes_do_not_move_the_trade_off,
+    ),
     Claim("Abstract 2", "At high privacy, input noise costs least", input_noise_wins_at_high_privacy),
 )

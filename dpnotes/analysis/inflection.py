@@ -13,15 +13,16 @@ from dpnotes.data.schema import Array
 NONE_IN_RANGE = "none in range"
 # In decades of ε. The steepest rises from 10% to 90% within one step of the paper's grid.
 WIDTHS = np.geomspace(0.07, 0.8, 10)
-# A rise counts only if it is this many residual deviations high.
+# A rise counts only if it is this many deviations high, of the residuals and of the values' own error.
 LEAST_RISE = 4
 
 
-def midpoint(epsilons: Array, values: Array, limit: float | None = None) -> float:
+def midpoint(epsilons: Array, values: Array, limit: float | None = None, error: float = 0.0) -> float:
     """The ε at the midpoint, or NaN when the curve is flat within its noise or turns outside the grid.
 
     The two plateaus enter linearly, so a grid over midpoint and width finds the least-squares fit with
-    no starting guess. `limit` is the non-private value, which anchors the upper plateau.
+    no starting guess. `limit` is the non-private value, which anchors the upper plateau. `error` is a value's
+    standard error: a model that predicts one class leaves no residuals, beside which any blip would look real.
     """
     x = np.log10(epsilons)
     if len(np.unique(x)) < 4:
@@ -35,14 +36,16 @@ def midpoint(epsilons: Array, values: Array, limit: float | None = None) -> floa
     residuals = ((values - rises[:, None] * shapes) ** 2).sum(axis=1)
     best = residuals.argmin()
     centre, scatter = centres[best // len(WIDTHS)], math.sqrt(residuals[best] / max(1, len(values) - 4))
-    is_real = abs(rises[best]) * np.ptp(shapes[best]) > LEAST_RISE * scatter + 1e-9
+    is_real = abs(rises[best]) * np.ptp(shapes[best]) > LEAST_RISE * max(scatter, error) + 1e-9
     return float(10**centre) if is_real and x.min() < centre < x.max() else math.nan
 
 
 def midpoint_of(trials: pd.DataFrame, measure: str) -> float:
     means = trials.groupby("epsilon")[measure].mean().dropna()
     private = means[np.isfinite(means.index)]
-    return midpoint(private.index.to_numpy(), private.to_numpy(), means.get(math.inf))
+    errors = trials.reindex(columns=[f"{measure}_se"]).squeeze(axis=1).fillna(0)
+    error = errors.max() / math.sqrt(len(trials) / max(1, len(means)))
+    return midpoint(private.index.to_numpy(), private.to_numpy(), means.get(math.inf), error)
 
 
 def inflections(

@@ -65,7 +65,7 @@ class Target:
 
     @cached_property
     def is_member(self) -> Array:
-        """True for the rows that the model trained on. It is the answer: use it to score, not to guess."""
+        """True for the rows that the model trained on. It is the answer, so use it only to score."""
         return _read_only(np.arange(len(self.y)) < len(self.y) // 2)
 
     @cached_property

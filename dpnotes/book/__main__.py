@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.book import audits
+from dpnotes.book import audits, findings
 from dpnotes.book.costs import measure_costs
-from dpnotes.book.findings import headline_chart
 from dpnotes.book.plans import NEED_FILES, PLANS, UNPUBLISHED
 from dpnotes.book.shapes import HELD_OUT_FOLDERS, held_out_shapes, measure_shapes
 from dpnotes.data.csv_text import csv_text
@@ -45,7 +44,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
     if "costs" in parts:
         write_text(out / "costs.csv", csv_text(measure_costs()))
     if "figure" in parts and (out / "synthetic").is_dir():
-        write_text(out / "finding.svg", to_svg(spec_of(headline_chart(Record.read(out / "synthetic").table))))
+        table = pd.concat(Record.read(out / folder).table for folder in findings.FOLDERS if (out / folder).is_dir())
+        write_text(out / "finding.svg", to_svg(spec_of(findings.headline_chart(table))))
     return 1 if failed else 0
 
 

@@ -44,7 +44,7 @@ def with_bounds(audits: pd.DataFrame) -> str:
     return "; ".join(f"`{row.audit}` (ε ≥ {row.proved:.2f})" for row in audits.itertuples())
 
 
-def bounds_chart(audits: pd.DataFrame) -> Any:
+def bounds_chart(audits: pd.DataFrame, title: str = "") -> Any:
     """For each audit, on one axis: the claim, what was proved, and the most that could have been."""
     data = rounded(audits).assign(
         colour=[colour_of(name) if name in METHODS else GREY for name in audits["method"]],
@@ -72,7 +72,7 @@ def bounds_chart(audits: pd.DataFrame) -> Any:
     caught = audits[audits["verdict"] == VIOLATED]
     return finish(
         chart,
-        f"{len(caught)} of {len(audits)} audits prove a larger ε than was claimed",
+        title or f"{len(caught)} of {len(audits)} audits show a larger leak than was claimed",
         "For each audit, the claimed ε, the proved lower bound and the largest provable bound. "
         f"Violated: {', '.join(caught['audit']) or 'none'}.",
         "A dot is the lower end of a one-sided 95% interval. A dot past its tick refutes the claim.",

@@ -20,11 +20,16 @@ from dpnotes.report.charts import (
 from dpnotes.report.tables import budget_names
 
 
-def inflection_chart(points: pd.DataFrame, title: str) -> Any:
-    """Inflection points against the number of classes. A flat line means that classes do not matter."""
-    summary = points.dropna(subset="epsilon").rename(columns={"epsilon": "mean"})
-    chart = curves(summary, "ε for half of the accuracy gain", x=("classes", "Classes"), log_y=True)
-    note = "Lower is better. Dashed: the paper's methods. Solid: sound ones. Bands are 95% intervals over repeats."
+def inflection_chart(points: pd.DataFrame, title: str, names: dict[str, str]) -> Any:
+    """Inflection points against the number of classes, with `names` in the legend."""
+    summary = pd.concat(points[points["method"] == method] for method in names).rename(columns={"epsilon": "mean"})
+    chart = curves(
+        summary, "ε needed to learn (the inflection point)", x=("classes", "Classes"), log_y=True, names=names
+    )
+    note = (
+        "On synthetic data, the ε at which accuracy is half way from guessing to its best. Bands are 95% intervals."
+        " Compare slopes, not heights: our methods differ from the paper's in more than their guarantee."
+    )
     return finish(chart, title, f"The inflection point against the number of classes, on log-log axes. {title}.", note)
 
 

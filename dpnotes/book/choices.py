@@ -1,6 +1,6 @@
 """The recommendations chapter's tables, sentences and charts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,65 +9,82 @@ from dpnotes.analysis.inflection import inflections
 from dpnotes.analysis.intervals import TASK, on_every_data_set, private_rows, shared_repeats, with_every_method
 from dpnotes.attacks.table import column_of
 from dpnotes.book import sections
-from dpnotes.book.shown import Shown
+from dpnotes.book.shown import Shown, like_the_papers
 from dpnotes.report import notebook, study_charts
+
+PUBLISHED, EQUAL = "as published", "sound"
 
 
 def _runs(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     table = table.dropna(subset="acl")
-    families = {"as published": sections.PAPER_FAMILIES, "equal guarantees": sections.SOUND_FAMILIES}
+    families = {PUBLISHED: sections.PAPER_FAMILIES, EQUAL: sections.SOUND_FAMILIES}
     runs = {name: table[table["family"].isin(kept)] for name, kept in families.items()}
     return {name: run for name, run in runs.items() if not run.empty}
 
 
 def comparable_runs(shown: Shown) -> dict[str, pd.DataFrame]:
     """Both runs, on our counterparts of the paper's real data. Other data counts only when those are absent."""
-    like_the_papers = shown.table[~shown.table["dataset"].isin(["Adult", "synthetic"])]
-    real = shown.table[shown.table["dataset"] != "synthetic"]
-    table = next(each for each in (like_the_papers, real, shown.table) if not each.empty)
-    return {name: on_every_data_set(run) for name, run in _runs(table).items()}
+    table = like_the_papers(shown.table)
+    real = table[table["dataset"] != "synthetic"]
+    return {name: on_every_data_set(run) for name, run in _runs(table if real.empty else real).items()}
 
 
-def winners_in_words(run: str, table: pd.DataFrame) -> str:
+def answer(runs: dict[str, pd.DataFrame]) -> str:
     """How often each method is best, over every task and budget."""
-    means = private_rows(table).groupby([*TASK, "epsilon", "method"])[["acl", "accuracy"]].mean()
-    by_loss, by_accuracy = means["acl"].unstack().idxmin(axis=1), means["accuracy"].unstack().idxmax(axis=1)
-    first, second = (winners.value_counts(normalize=True) for winners in (by_loss, by_accuracy))
-    return (
-        f"In our run {'with ' * (run != 'as published')}{run}, of {table['method'].nunique()} methods,"
-        f" `{first.index[0]}` has the least loss in {first.iloc[0]:.0%} of {len(by_loss)} pairs of task and budget, and"
-        f" `{second.index[0]}` the highest accuracy in {second.iloc[0]:.0%}."
+    winners = {}
+    for name, table in runs.items():
+        means = private_rows(table).groupby([*TASK, "epsilon", "method"])[["acl", "accuracy"]].mean()
+        winners[name] = (
+            means["accuracy"].unstack().idxmax(axis=1).value_counts(normalize=True),
+            means["acl"].unstack().idxmin(axis=1).value_counts(normalize=True),
+        )
+    sentences = []
+    if EQUAL in winners:
+        accurate, least_loss = winners[EQUAL]
+        shares = " and ".join(f"`{name}` in {share:.0%}" for name, share in accurate.iloc[:2].items())
+        sentences.append(
+            f"**Try {' and '.join(f'`{name}`' for name in accurate.index[:2])}.** Over every task and budget, the most"
+            f" accurate sound method is {shares} of cases. The paper asks a different question: which method keeps most"
+            f" of *its own* non-private accuracy. That is `{least_loss.index[0]}`, in {least_loss.iloc[0]:.0%}."
+        )
+    if PUBLISHED in winners:
+        least_loss = winners[PUBLISHED][1]
+        sentences.append(
+            f"Among {runs[PUBLISHED]['method'].nunique()} of the paper's methods it is `{least_loss.index[0]}`, in"
+            f" {least_loss.iloc[0]:.0%}; never release one of those."
+        )
+    return " ".join(sentences)
+
+
+def sources_in_words(runs: dict[str, pd.DataFrame]) -> str:
+    return " ".join(
+        f'Rows marked "{name}" average {", ".join(table["dataset"].unique())}, and choose among'
+        f" {', '.join(f'`{method}`' for method in table['method'].unique())}."
+        for name, table in runs.items()
     )
 
 
-def sources_in_words(run: str, table: pd.DataFrame) -> str:
-    data, methods = (", ".join(table[part].unique()) for part in ("dataset", "method"))
-    return f'Rows marked "{run}" average {data}, and choose among the methods that ran on all of them: {methods}.'
-
-
-def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: str) -> None:
+def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: Callable[[float], str]) -> None:
     """The paper's table with ours beneath each of its rows, a column a class count."""
     rows = pd.concat(table.assign(source=name, order=order) for order, (name, table) in enumerate(tables.items()))
     cells = [_cell(row, number) for row in rows.itertuples()]
     wide = rows.assign(cell=cells).pivot(index=["limit", "order", "source"], columns="classes", values="cell")
     wide = wide.rename(columns="{} classes".format).reset_index().drop(columns="order")
     labels = wide["limit"].map("{:g}".format).mask(wide["limit"].duplicated(), "")
-    notebook.table(wide.assign(limit=labels).rename(columns={"limit": limit}))
+    notebook.table(wide.assign(limit=labels).rename(columns={"limit": limit}), classes="dp-dense")
 
 
-def _cell(row: Any, number: str) -> str:
-    """A line may break only before the interval."""
-    value, low, high = (
-        number.format(each).replace("1e+03", "1000").replace("inf", "∞") for each in (row.value, row.low, row.high)
-    )
-    parts = [f"{value} {row.method.removeprefix('paper-')}", *([] if pd.isna(row.low) else [f"({low} to {high})"])]
-    return " ".join(part.replace("-", "‑").replace(" ", "\u00a0") for part in parts)
+def _cell(row: Any, number: Callable[[float], str]) -> str:
+    """A line may break before the interval, and not within the rest."""
+    best = f"{number(row.value)}\u00a0{row.method.removeprefix('paper-')}"
+    interval = "" if pd.isna(row.low) else f" ({number(row.low)}\u00a0to {number(row.high).replace('inf', '∞')})"
+    return (best + interval).replace("-", "‑")
 
 
 def stage_charts(shown: Shown) -> Iterator[Any]:
     """Loss and both attacks, averaged over each stage's methods and the tasks on which all four ran."""
     parts = []
-    for name, run in _runs(shown.table).items():
+    for name, run in _runs(like_the_papers(shown.table)).items():
         table = with_every_method(run)
         every_task = shared_repeats(table.assign(dataset=table["dataset"] + table["classes"].astype(str), classes=0))
         parts.append(table.loc[every_task.index].assign(run=name))

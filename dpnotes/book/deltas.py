@@ -13,7 +13,7 @@ from dpnotes.data.schema import unit_cube
 from dpnotes.methods.base import Task
 from dpnotes.methods.s2 import S2Network
 from dpnotes.report.charts import curves, finish
-from dpnotes.report.study_charts import BANDS, nearest_epsilon
+from dpnotes.report.study_charts import ADVANTAGE, bands, nearest_epsilon
 
 FOLDERS = [plan.folder for plan in PLANS if plan.folder.startswith("delta-")]
 
@@ -22,10 +22,11 @@ def answer(table: pd.DataFrame) -> str:
     epsilon = nearest_epsilon(table)
     means = table[table["epsilon"] == epsilon].groupby(["method", "delta"])["accuracy"].mean()
     return (
-        f"At ε = {epsilon:g} and δ = 10⁻⁵, the same network scores {means['pld', 1e-5]:.2f} with the tightest"
-        f" accountant and {means['plain', 1e-5]:.2f} with plain composition. Under RDP, shrinking δ from 10⁻⁵ to the"
-        f" paper's 10⁻¹⁰⁰ takes it from {means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. Both cautions together"
-        f" leave {means['plain', 1e-100]:.2f}, where guessing scores {table['majority_accuracy'].mean():.2f}."
+        f"At ε = {epsilon:g} and δ = 10⁻⁵, the same network scores {means['pld', 1e-5]:.2f} when its privacy cost is"
+        f" added up tightly, and {means['plain', 1e-5]:.2f} when it is added up most cautiously. The promise is"
+        f" the same. Shrinking δ, the chance that the promise fails, to 10⁻¹⁰⁰ takes a nearly tight count from"
+        f" {means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. The paper's code is cautious both ways, which here"
+        f" leaves {means['plain', 1e-100]:.2f}; guessing scores {table['majority_accuracy'].mean():.2f}."
     )
 
 
@@ -56,10 +57,12 @@ def chart(shown: Shown, measure: str) -> Any:
             if guarantee.delta
         ]
         ceilings = _placed(pd.DataFrame(allowed, columns=["method", "epsilon", "delta", "mean"]))
-        drawn = curves(summary, "Advantage (0 is guessing)", ceilings=ceilings, **placing)
-        title = f"The attack's advantage is at most {summary['mean'].max():.3f}, whatever δ is"
+        drawn = curves(summary, ADVANTAGE, ceilings=ceilings, **placing)
+        by_zeros = summary[summary["accountant"] == "rdp"].groupby("zeros")["mean"].mean()
+        first, last = by_zeros.iloc[[0, -1]]
+        title = f"Under rdp, the attack's mean advantage goes from {first:.3f} to {last:.3f} as δ shrinks"
         note = " Dotted, where it fits on the chart: the most that the guarantee allows."
-    return finish(drawn, title, f"{measure} against δ, one line an accountant. {title}.", BANDS + note)
+    return finish(drawn, title, f"{measure} against δ, one line an accountant. {title}.", bands(summary) + note)
 
 
 def multipliers(shown: Shown) -> pd.DataFrame:

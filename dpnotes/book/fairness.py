@@ -14,16 +14,28 @@ def costs(groups: pd.DataFrame) -> pd.DataFrame:
     return (twin_rows(groups).set_index(keys)["accuracy"] - private).dropna().reset_index(name="cost")
 
 
-def answer(groups: pd.DataFrame) -> str:
-    """For each method, the group that pays most and the group that pays least."""
-    lines = []
-    for method, paid in summarise(costs(groups), "cost", ["method", "group"]).groupby("method"):
+def answer(groups: pd.DataFrame) -> list[str]:
+    """For each method, the group that pays most and the group that pays least; then the largest leak."""
+    epsilon, lines, any_apart = nearest_epsilon(groups), [], False
+    in_points = costs(groups).assign(cost=lambda rows: 100 * rows["cost"])
+    for method, paid in summarise(in_points, "cost", ["method", "column", "group"]).groupby("method"):
         most, least = (paid.loc[end] for end in (paid["mean"].idxmax(), paid["mean"].idxmin()))
-        ends = [f"{figure(each['mean'], each['low'], each['high'])} for {each['group']}" for each in (least, most)]
-        apart = "" if most["low"] > least["high"] else ", which the intervals cannot tell apart"
-        lines.append(f"- `{method}`: from {ends[0]} to {ends[1]}{apart}.")
-    opening = (
-        f"It depends on the method. At ε = {nearest_epsilon(groups):g}, the accuracy that privacy takes from a group"
-        " runs:"
-    )
-    return "\n".join([opening, "", *lines])
+        is_apart = most["low"] > least["high"]
+        any_apart |= is_apart
+        doubt = "" if is_apart else ", though the intervals cannot tell the two apart"
+        lines.append(
+            f"- `{method}` costs {_named(most)} {most['mean']:z.1f}, and {_named(least)} {least['mean']:z.1f}{doubt}."
+        )
+    leaks = summarise(groups[groups["epsilon"] == epsilon], "advantage", ["method", "column", "group"])
+    top = leaks.loc[leaks["mean"].idxmax()]
+    return [
+        f"{'**No.** ' * int(any_apart)}At ε = {epsilon:g}, these groups lose the most and fewest points of accuracy:",
+        "\n".join(lines),
+        f"Of {len(leaks)} pairs of method and group, our attack does best on `{top['method']}` and {_named(top)},"
+        f" with an advantage of {figure(top['mean'], top['low'], top['high'])}. The best of so many is partly"
+        " luck, and a stronger attack may find more.",
+    ]
+
+
+def _named(row: pd.Series) -> str:
+    return f"{row['column']} “{row['group']}”"

@@ -4,80 +4,81 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.analysis import claims
 from dpnotes.analysis.inflection import inflections, two_digits
 from dpnotes.analysis.intervals import TASK, with_every_method
-from dpnotes.book import sections
+from dpnotes.book import sections, verdicts
 from dpnotes.book.charts import inflection_chart
+from dpnotes.book.plans import CLASS_SIZED
 from dpnotes.book.shown import Shown
 
-HEADLINE_METHODS = ("paper-s3-nb", "s3-nb", "paper-s1-nb", "s1-nb", "s2-nn")
+FOLDERS = ("synthetic", "class-size")
+HEADLINE_METHODS = {
+    "paper-s3-nb": "S3 Naive Bayes as published",
+    CLASS_SIZED: "the same, with noise sized to each class",
+    "s3-nb": "our S3 Naive Bayes",
+    "s2-nn": "our S2 network",
+    "s1-nb": "our S1 Naive Bayes",
+}
 
 
 def _synthetic(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["dataset"] == "synthetic"]
 
 
-def headline_chart(trials: pd.DataFrame) -> Any:
+def headline_chart(trials: pd.DataFrame, methods: tuple[str, ...] = tuple(HEADLINE_METHODS)) -> Any:
     table = _synthetic(trials)
-    points = inflections(table[table["method"].isin(HEADLINE_METHODS)]).dropna(subset="epsilon")
+    points = inflections(table[table["method"].isin(methods)]).dropna(subset="epsilon").sort_values("classes")
     if points.empty:
         return None
-    points = (
-        points.sort_values("classes")
-        .set_index("method")
-        .loc[lambda rows: [name for name in HEADLINE_METHODS if name in rows.index]]
-        .reset_index()
-    )
     growth = points.groupby("method")["epsilon"].agg(lambda turns: turns.iloc[-1] / turns.iloc[0])
     title = "The ε that each method needs, as classes are added"
-    if {"s3-nb", "paper-s3-nb"} <= set(growth.index):
-        title = (
-            f"From the fewest classes to the most, sound S3 Naive Bayes needs {two_digits(growth['s3-nb'])} times the"
-            f" ε, and the paper's {two_digits(growth['paper-s3-nb'])} times"
-        )
-    return inflection_chart(points, title)
-
-
-def tally(verdicts: pd.DataFrame) -> str:
-    def counted(arm: str) -> str:
-        counts = verdicts[arm].value_counts()
-        holds, fails, unclear = (counts.get(name, 0) for name in (claims.HOLDS, claims.FAILS, claims.UNCLEAR))
-        return (
-            f"{holds} {'holds' if holds == 1 else 'hold'}, {fails} {'fails' if fails == 1 else 'fail'} and {unclear}"
-            f" {'is' if unclear == 1 else 'are'} unclear"
-        )
-
-    return (
-        f"Of the paper's {len(verdicts)} claims, by our criteria, {counted('as published')} when its methods run as "
-        f"published; with equal guarantees, {counted('with equal guarantees')}."
-    )
+    if growth.get("paper-s3-nb", 2) < 2 < growth.drop("paper-s3-nb", errors="ignore").min():
+        title = "More classes need a larger ε, unless the noise ignores them"
+    return inflection_chart(points, title, {name: HEADLINE_METHODS[name] for name in methods if name in growth})
 
 
 def sentences(shown: Shown) -> list[str]:
-    synthetic, sound = _synthetic(shown.table), with_every_method(shown.of("sound"))
-    found = [
-        "The paper's winner, S3 Naive Bayes, sizes its noise without regard to the classes, and so has no guarantee: "
-        f"on synthetic data it learns half of what it can at {sections.turn_range(synthetic, 'paper-s3-nb')}, "
-        f"where a sound version needs {sections.turn_range(synthetic, 's3-nb')}."
-    ]
-    at_one = sound[sound["epsilon"] == 1].groupby([*TASK, "method"])["accuracy"].mean().unstack()
+    synthetic, sound, found = _synthetic(shown.table), with_every_method(shown.of("sound")), []
+    at_one = sound[sound["epsilon"] == 1].groupby([*TASK, "method"])[["accuracy", "majority_accuracy"]].mean()
     if not at_one.empty:
-        wins, means = at_one.idxmax(axis=1).value_counts(), at_one.mean()
+        accuracy = at_one["accuracy"].unstack()
+        wins, means = accuracy.idxmax(axis=1).value_counts(), accuracy.mean()
+        advice = (
+            ""
+            if wins.index.str.startswith("s1").any()
+            else "**If someone may hold the raw table, add the noise late:** "
+        )
         found.append(
-            f"With equal guarantees at ε = 1, the most accurate method on {len(at_one)} tasks is "
+            f"{advice or 'With equal guarantees, '}at ε = 1, the most accurate method is "
             + ", and ".join(f"`{name}` on {count}" for name, count in wins.items())
-            + "."
+            + f" of {len(accuracy)} tasks."
         )
         local = means.index.str.startswith("s1")
         if local.any() and not local.all():
             found.append(
-                "Only input noise needs no trusted curator, and it pays for that: at ε = 1 its best mean accuracy is"
-                f" {means[local].max():.2f}, against {means[~local].max():.2f} for later noise."
+                f"Noise on each person's input needs no trust in anyone, and at ε = 1 its mean accuracy is"
+                f" {means[local].max():.2f}, against {means[~local].max():.2f} for later noise and"
+                f" {at_one['majority_accuracy'].mean():.2f} for always guessing the commonest class."
             )
-    found.append(
-        "At ε up to 1, the paper's membership attack gets an advantage of at most"
-        f" {sections.peak(sound[sound['epsilon'] <= 1], 'salem_mi')} from a sound method, which is no proof of safety:"
-        " [stronger attacks](strong_attacks.ipynb) exist."
-    )
-    return [*found, tally(sections.verdicts(sections.arms(shown.table)))]
+    if CLASS_SIZED in set(synthetic["method"]):
+        published, corrected = (
+            inflections(synthetic[synthetic["method"] == name]).dropna(subset="epsilon").sort_values("classes")
+            for name in ("paper-s3-nb", CLASS_SIZED)
+        )
+        if len(published) and len(corrected):
+            fewest, most = corrected.iloc[0], corrected.iloc[-1]
+            found.append(
+                f"The paper's winner, S3 Naive Bayes, needs ε = {sections.span(published['epsilon'])} for any number of"
+                " classes, but its noise is too small for its guarantee; correct that alone, and it needs"
+                f" {two_digits(fewest['epsilon'])} with {fewest['classes']} classes and {two_digits(most['epsilon'])}"
+                f" with {most['classes']}."
+            )
+    private = sound[sound["epsilon"] <= 1]
+    leak = private.groupby([*TASK, "method", "epsilon"])["salem_mi"].mean().max()
+    if len(private):
+        found.append(
+            "At ε up to 1, the paper's attack on who was in the data flags people who were at most"
+            f" {100 * leak:.1f} percentage points more often than people who were not, which is no proof of safety:"
+            " [stronger attacks](strong_attacks.ipynb) exist."
+        )
+    return [*found, verdicts.tally(verdicts.summary(verdicts.arms_of(shown.table)))]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise, permutations
 from typing import Any
 
 import altair as alt
@@ -10,14 +11,14 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from dpnotes.analysis.ceiling import as_stated, highest_tpr
-from dpnotes.analysis.intervals import private_rows, twin_rows
+from dpnotes.analysis.intervals import private_rows, summarise, twin_rows
 from dpnotes.analysis.leakage import attacks_run, strongest_attack
 from dpnotes.attacks.audit import clopper_pearson_bound
 from dpnotes.attacks.table import column_of
 from dpnotes.book.plans import OTHER_SOUND
 from dpnotes.book.shown import Shown
 from dpnotes.report import study_charts
-from dpnotes.report.charts import GREY, WIDTH, finish, rounded, series
+from dpnotes.report.charts import GREY, WIDTH, curves, finish, rounded, series
 from dpnotes.report.tables import budget_names
 
 PAPERS_ATTACK = "salem-mi"
@@ -41,36 +42,51 @@ def _strongest(shown: Shown, trials: pd.DataFrame) -> str:
 def rankings(shown: Shown) -> pd.DataFrame:
     """Each family's methods from most to least leaky, by the paper's attack and by the strongest."""
     table, rows = private_rows(_curves(shown)), []
-    for (dataset, family), trials in table.groupby(["dataset", "family"]):
-        top = trials[trials["epsilon"] == trials["epsilon"].max()]
+    ends = table[table["epsilon"].isin([table["epsilon"].min(), table["epsilon"].max()])]
+    for (dataset, family, epsilon), trials in ends.groupby(["dataset", "family", "epsilon"]):
         for attack in dict.fromkeys([PAPERS_ATTACK, _strongest(shown, table[table["dataset"] == dataset])]):
-            means = top.groupby("method")[column_of(attack)].mean().sort_values(ascending=False)
-            order = " > ".join(f"{name.removeprefix('paper-')}\u00a0{mean:z.3f}" for name, mean in means.items())
-            rows.append((dataset, family, f"{top['epsilon'].max():g}", attack, order))
+            rows.append((dataset, family, f"{epsilon:g}", attack, _in_order(trials, attack)))
     return pd.DataFrame(rows, columns=["data", "methods", "ε", "attack", "advantage, in order"])
+
+
+def _means(trials: pd.DataFrame, attack: str) -> pd.DataFrame:
+    """Each method's mean advantage and its standard error, most leaky first."""
+    column, by_method = column_of(attack), trials.groupby("method")
+    errors = by_method[f"{column}_se"].mean() / np.sqrt(by_method.size())
+    return pd.DataFrame({"mean": by_method[column].mean(), "se": errors}).sort_values("mean", ascending=False)
+
+
+def _is_above(first: pd.Series, second: pd.Series) -> bool:
+    return bool(first["mean"] - second["mean"] > 2 * math.hypot(first["se"], second["se"]))
+
+
+def _in_order(trials: pd.DataFrame, attack: str) -> str:
+    rows = [row for _, row in _means(trials, attack).iterrows()]
+    signs = ["", *(" > " if _is_above(*pair) else " ≈ " for pair in pairwise(rows))]
+    return "".join(
+        f"{sign}{str(row.name).removeprefix('paper-')}\u00a0{row['mean']:z.3f}"
+        for sign, row in zip(signs, rows, strict=True)
+    )
 
 
 def answer(shown: Shown) -> list[str]:
     """On the task with most classes, where there is most to find."""
     table = _curves(shown)
     table = table[table["classes"] == table["classes"].max()]
-    attack, sentences = _strongest(shown, private_rows(table)), []
-    top = table[table["epsilon"] == private_rows(table)["epsilon"].max()]
-    for family, trials in top.groupby("family"):
-        weak, strong = (
-            trials.groupby("method")[column_of(name)].mean().sort_values(ascending=False)
-            for name in (PAPERS_ATTACK, attack)
-        )
-        change = (
-            "the order of methods stays" if list(weak.index) == list(strong.index) else "the order of methods changes"
-        )
-        sentences.append(
-            f"Among the {'paper’s' if family == 'paper' else family} methods, {change}: the paper's attack finds most"
-            f" in `{weak.index[0]}` ({weak.iloc[0]:.2f}), and `{attack}` in `{strong.index[0]}` ({strong.iloc[0]:.2f})."
-        )
+    attack, compared, reversals = _strongest(shown, private_rows(table)), 0, []
+    for (_, epsilon), trials in private_rows(table).groupby(["family", "epsilon"]):
+        weak, strong = _means(trials, PAPERS_ATTACK), _means(trials, attack)
+        for first, second in permutations(weak.index, 2):
+            if _is_above(weak.loc[first], weak.loc[second]):
+                compared += 1
+                if _is_above(strong.loc[second], strong.loc[first]):
+                    reversals.append(f"`{first}` and `{second}` at ε = {epsilon:g}")
+    weak, strong = (private_rows(table)[column_of(name)].mean() for name in (PAPERS_ATTACK, attack))
     paragraphs = [
-        f"On {table['dataset'].iloc[0]} data with {table['classes'].max()} classes, at ε = {top['epsilon'].max():g},"
-        f" the strongest attack is `{attack}`. " + " ".join(sentences)
+        f"On {table['dataset'].iloc[0]} data with {table['classes'].max()} classes, the paper's attack has a mean"
+        f" advantage of {weak:.2f}, and the best of those described below, `{attack}`, {strong:.2f}. The paper's attack"
+        f" clearly ranks {compared} pairs of methods at some budget, and the better attack clearly reverses"
+        f" {len(reversals) or 'none'} of them{': ' * bool(reversals)}{'; '.join(reversals)}."
     ]
     for method, title in NETWORK_TWINS.items():
         twin = twin_rows(table[table["method"] == method])
@@ -84,12 +100,19 @@ def answer(shown: Shown) -> list[str]:
 
 
 def advantage_charts(shown: Shown) -> Iterator[Any]:
-    for dataset, table in _curves(shown).groupby("dataset", sort=False):
-        table = table.assign(family=table["family"].replace({"paper": "as published", "sound": "equal guarantees"}))
-        for attack in dict.fromkeys([PAPERS_ATTACK, _strongest(shown, private_rows(table))]):
-            chart = study_charts.attack_chart(table, attack, shown.ceilings, panel="family")
-            chart.title["text"] = [f"On {dataset} data,", *chart.title["text"]]
-            yield chart
+    """For each data set, a panel a method: the paper's attack and the strongest, under that method's ceiling."""
+    for dataset, table in private_rows(_curves(shown)).groupby("dataset", sort=False):
+        attacks = dict.fromkeys([PAPERS_ATTACK, _strongest(shown, table)])
+        summary = pd.concat(
+            summarise(table, column_of(attack), ["method", "epsilon"]).assign(attack=attack) for attack in attacks
+        )
+        allowed = shown.ceilings.merge(table[["classes", "method", "epsilon"]].drop_duplicates())
+        ceilings = allowed.rename(columns={"advantage": "mean"})
+        chart = curves(summary, study_charts.ADVANTAGE, colour="attack", panel="method", ceilings=ceilings)
+        most = summary.groupby("attack", sort=False)["mean"].max()
+        title = f"On {dataset} data, " + ", and ".join(f"{name} reaches {top:.3f}" for name, top in most.items())
+        note = f"{study_charts.bands(summary)} {study_charts.ceiling_note(allowed)}"
+        yield finish(chart, title, f"Advantage against ε for each method. {title}.", note)
 
 
 def roc_charts(shown: Shown) -> Iterator[Any]:
@@ -134,7 +157,8 @@ def _rate_in_words(trials: pd.DataFrame, column: str, rate: str) -> str:
         return "too few rows"
     true, false, rows = counts
     low, high = binomtest(true, rows).proportion_ci()
-    return f"{true / rows:.2%} ({low:.2%} to {high:.2%}): {true:,} true, {false:,} false, of {rows:,} each"
+    missed = f", so really at {false / rows:.2%} FPR" if 100 * false / rows > 2 * float(rate) else ""
+    return f"{true / rows:.2%} ({low:.2%} to {high:.2%}): {true:,} true, {false:,} false, of {rows:,} each{missed}"
 
 
 def attribute_hits(shown: Shown) -> pd.DataFrame:
@@ -159,7 +183,8 @@ def attribute_hits(shown: Shown) -> pd.DataFrame:
 def bracket_chart(shown: Shown, audits: pd.DataFrame) -> Any:
     """For each method at the audits' budget: its best attack, its audit and its claim."""
     epsilon, marks = study_charts.nearest_epsilon(shown.table), []
-    for method, trials in shown.table[shown.table["epsilon"] == epsilon].groupby("method", sort=False):
+    table = shown.table[shown.table["epsilon"] == epsilon].sort_values(["family", "method"], ascending=[False, True])
+    for method, trials in table.groupby("method", sort=False):
         counts = [
             _counts(task, column_of(attack), "1") for _, task in trials.groupby("dataset") for attack in _attacks(shown)
         ]
@@ -171,7 +196,7 @@ def bracket_chart(shown: Shown, audits: pd.DataFrame) -> Any:
         ]
         proved = audits[(audits["method"] == method) & (audits["claimed"] == epsilon)]["proved"].max()
         marks += [
-            (method, "best attack, typical rows", max(bounds, default=math.nan)),
+            (method, f"best attack, on {' or '.join(sorted(set(trials['dataset'])))}", max(bounds, default=math.nan)),
             (method, "audit, worst row", proved),
         ]
     data = pd.DataFrame(marks, columns=["method", "by", "epsilon"]).dropna()
@@ -187,10 +212,10 @@ def bracket_chart(shown: Shown, audits: pd.DataFrame) -> Any:
             **series(data, "by"),
         ),
     ).properties(width=WIDTH, height=20 * data["method"].nunique())
-    best = data.groupby("by")["epsilon"].max()
+    best = data.groupby(data["by"].str.split(",").str[0])["epsilon"].max()
     title = (
         f"At a stated ε of {epsilon:g}, attacks on typical rows show at most"
-        f" {best.get('best attack, typical rows', 0):.2f}, and audits up to {best.get('audit, worst row', 0):.1f}"
+        f" {best.get('best attack', 0):.2f}, and audits up to {best.get('audit', 0):.1f}"
     )
     return finish(
         chart,

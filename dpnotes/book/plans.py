@@ -7,6 +7,7 @@ from typing import Any
 
 from dpnotes import api
 from dpnotes.experiment.description import PAPER_EPSILONS
+from dpnotes.methods.paper import ClassSizedNaiveBayes
 from dpnotes.methods.s2 import S2Network
 from dpnotes.methods.table import find_methods
 from dpnotes.privacy.accounting import SMALLEST_PLD_DELTA
@@ -18,6 +19,7 @@ SOUND = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")
 ALL_SOUND = tuple(method.name for method in find_methods(["sound"]))
 OTHER_SOUND = tuple(name for name in ALL_SOUND if name not in SOUND)
 LIBRARIES = tuple(method.name for method in find_methods(["library"]))
+CLASS_SIZED = "class-sized-s3-nb"
 STRONG_ATTACKS = ("salem-mi", "yeom-mi", "shokri-mi", "lira", "lira-offline", "rmia", "yeom-ai", "impute-ai")
 DELTAS = (1e-100, 1e-30, 1e-12, 1e-5, 1e-3)
 # Real tables that are read as a user's own would be, with a drafted schema.
@@ -88,9 +90,10 @@ def _delta_plan(delta: float) -> Plan:
     return Plan(f"delta-{delta:.0e}", "synthetic", (10,), methods, 3, (1, 10), {"delta": delta, "attacks": "yeom-mi"})
 
 
-CLUSTERED = (2, 10, 20, 50, 100)
+SYNTHETIC, CLUSTERED = (2, 5, 10, 20, 50, 100, 200), (2, 10, 20, 50, 100)
 PLANS = (
-    *grid_plans("synthetic", (2, 5, 10, 20, 50, 100, 200), 5),
+    *grid_plans("synthetic", SYNTHETIC, 5),
+    Plan("class-size", "synthetic", SYNTHETIC, ((CLASS_SIZED, ClassSizedNaiveBayes),), 5, options={"attacks": "none"}),
     *grid_plans("cifar100", (20, 100), 3),
     *grid_plans("ta-feng", CLUSTERED, 3),
     *grid_plans("jester", CLUSTERED, 3),

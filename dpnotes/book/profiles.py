@@ -81,7 +81,7 @@ def _published(plans: list[Plan], chosen: dict[str, tuple[Any, ...] | None], rep
     if not records:
         raise InputError(f"No results are published for {', '.join(paths)}. Give its file, and set profile to full.")
     own = [folder for folder in records if paths[folder].parent.resolve() != PUBLISHED.resolve()]
-    note = "*This page shows the **published** profile: stored results, read from `book/results`.*"
+    note = "*This page shows the **published** profile: results that are stored with the book.*"
     if own:
         others = "" if len(own) == len(records) else ", and the published ones for the rest"
         note = f"*This page shows **your own** stored results for {', '.join(own)}{others}.*"

@@ -1,51 +1,54 @@
 """Pieces of a page that several chapters share."""
 
-import math
+from typing import Any
 
 import pandas as pd
 from IPython.display import display
 
-from dpnotes.analysis import claims
 from dpnotes.analysis.inflection import in_words, inflections, two_digits
-from dpnotes.analysis.intervals import over_tasks, private_rows, summarise
+from dpnotes.analysis.intervals import private_rows, summarise
 from dpnotes.attacks.table import column_of
 from dpnotes.book.shown import Shown
 from dpnotes.report import notebook, study_charts
-from dpnotes.report.tables import budget_names, figure, with_interval
+from dpnotes.report.tables import budget_names, with_interval
 
 NOT_RUN = "None of these methods was run, with these parameters."
 PAPER_FAMILIES, SOUND_FAMILIES = ("paper",), ("sound", "own")
 
 
-def curves_by_method(shown: Shown, table: pd.DataFrame, attack: str | None = None) -> None:
+def curves_by_method(shown: Shown, table: pd.DataFrame, attack: str | None = None, *, folded: bool = False) -> None:
     """One of the paper's figures, a panel a method and a line a class count, then its inflection points."""
     table = table if attack else table.dropna(subset="acl")
     if table.empty:
         return notebook.say(NOT_RUN)
     points = inflections(table, column_of(attack) if attack else "acl", by=("method", "classes"))
+    placing: dict[str, Any] = {"colour": "classes", "panel": "method", "inflections": points}
     if attack:
-        display(
-            study_charts.attack_chart(
-                table, attack, shown.ceilings, colour="classes", panel="method", inflections=points
-            )
-        )
+        display(study_charts.attack_chart(table, attack, shown.ceilings, **placing))
     else:
-        by_classes = points.pivot(index="classes", columns="method", values="epsilon").dropna(axis=1, how="all")
-        turns = by_classes.dropna().median().dropna().sort_values()  # over the class counts that all of them have
-        title = (
-            f"Accuracy turns first for {turns.index[0]} (near ε = {two_digits(turns.iloc[0])}) and last for"
-            f" {turns.index[-1]} (near {two_digits(turns.iloc[-1])})"
-            if len(turns) > 1
-            else ""
-        )
-        display(study_charts.loss_chart(table, colour="classes", panel="method", inflections=points, title=title))
-    inflection_table(points, ["classes"])
+        display(study_charts.loss_chart(table, title=_first_to_learn(points), **placing))
+    inflection_table(points, ["classes"], folded=folded)
 
 
-def inflection_table(points: pd.DataFrame, rows: list[str]) -> None:
-    notebook.say("The ε of each inflection point, with its 95% interval:")
+def _first_to_learn(points: pd.DataFrame) -> str:
+    turns = points.dropna(subset="epsilon").groupby("method")["epsilon"]
+    if turns.ngroups < 2:
+        return ""
+    first = turns.median().idxmin()
+    return f"{first} learns at the smallest budgets, with inflection points at ε = {span(turns.get_group(first))}"
+
+
+def span(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(map(two_digits, (values.min(), values.max()))))
+
+
+def inflection_table(points: pd.DataFrame, rows: list[str], *, folded: bool = False) -> None:
+    heading = "The ε of each inflection point, with its 95% interval where the repeats give one"
     words = [in_words(row.epsilon, row.low, row.high) for row in points.itertuples()]
-    notebook.table(points.assign(words=words).pivot(index=rows, columns="method", values="words").reset_index())
+    table = points.assign(words=words).pivot(index=rows, columns="method", values="words").reset_index()
+    if not folded:
+        notebook.say(f"{heading}:")
+    notebook.table(table, na_rep="not run", folded_under=heading * folded)
 
 
 def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str, digits: int = 3) -> None:
@@ -62,12 +65,39 @@ def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str
 
 
 def peak(table: pd.DataFrame, measure: str) -> str:
-    """The highest mean of a measure under privacy, and where it is, in words."""
-    summary = summarise(private_rows(table), measure)
+    """The mean of a measure that is furthest from zero, and where it is, in words."""
+    summary = summarise(table, measure)
     if summary.empty:
         return "nothing (not run)"
-    top = summary.nlargest(1, "mean").iloc[0]
-    return f"{top['mean']:.3f} (`{top['method']}`, {top['classes']} classes, ε = {top['epsilon']:g})"
+    top = study_charts.furthest_from_zero(summary)
+    return f"{top['mean']:z.3f} (`{top['method']}`, {top['classes']} classes, {budget_names([top['epsilon']])[0]})"
+
+
+def patterns(points: pd.DataFrame) -> str:
+    """How often the synthetic data's two patterns recur among the sound methods' inflection points."""
+    turns = points[~points["method"].str.startswith("paper-")].dropna(subset="epsilon").sort_values("classes")
+    by_task = turns.pivot(index=["dataset", "classes"], columns="method", values="epsilon")
+    gaps = pd.concat(
+        by_task.reindex(columns=pair).diff(axis=1)[pair[1]] for pair in (["s3-nb", "s1-nb"], ["s2-nn", "s1-nn"])
+    ).dropna()
+    curves = [each for _, each in turns.groupby(["dataset", "method"])["epsilon"] if len(each) > 1]
+    found = [f"later noise learns at a smaller ε than input noise in {(gaps > 0).sum()} of {len(gaps)} comparisons"]
+    if curves:
+        rising = sum(each.iloc[-1] > each.iloc[0] for each in curves)
+        found.append(f"the most classes need a larger ε than the fewest in {rising} of {len(curves)}")
+    return f"With the sound methods, on {', '.join(points['dataset'].unique())}, {', and '.join(found)}."
+
+
+def leak_starts(table: pd.DataFrame) -> str:
+    """With the most classes, the smallest budget from which each method's membership leak is clearly above zero."""
+    most = private_rows(table[table["classes"] == table["classes"].max()])
+    starts = []
+    for method, curve in summarise(most, "salem_mi").groupby("method"):
+        falling = curve.sort_values("epsilon", ascending=False)
+        clear = falling[(falling["low"] > 0).cummin()]
+        if len(clear):
+            starts.append(f"from ε = {clear['epsilon'].min():g} for `{method}`")
+    return f"With {most['classes'].max()} classes, its interval stays above zero {', '.join(starts)}." if starts else ""
 
 
 def turn_range(table: pd.DataFrame, method: str) -> str:
@@ -81,45 +111,3 @@ def turn_range(table: pd.DataFrame, method: str) -> str:
         else []
     )
     return " and ".join(dict.fromkeys(ends)) or "no ε that was run"
-
-
-def arms(table: pd.DataFrame) -> dict[str, claims.Arm]:
-    return {"as published": claims.Arm(table, "paper-"), "with equal guarantees": claims.Arm(table)}
-
-
-def verdicts(both: dict[str, claims.Arm]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"claim": claim.source, "in short": claim.gist}
-        | {name: claims.verdict_of(claim.criterion(arm)) for name, arm in both.items()}
-        for claim in claims.CLAIMS
-    )
-
-
-def evidence_table(evidence: dict[str, list[claims.Evidence]]) -> None:
-    """Each test's quantity, the range that it needs, and what each arm measured."""
-    first = next(iter(evidence.values()))
-    columns = {name: [_measured(each) for each in tests] for name, tests in evidence.items()}
-    notebook.table(
-        pd.DataFrame(
-            {"quantity": [each.quantity for each in first], "needs": [_needed(each) for each in first]} | columns
-        )
-    )
-    notebook.say(" ".join(f"{name.capitalize()}: **{claims.verdict_of(tests)}**." for name, tests in evidence.items()))
-
-
-def _measured(evidence: claims.Evidence) -> str:
-    mean, low, high = over_tasks(evidence.values)
-    if math.isnan(mean):
-        return "nothing to measure"
-    shown = "×" + in_words(10**mean, 10**low, 10**high) if evidence.is_ratio else figure(mean, low, high)
-    tasks = evidence.values.dropna().groupby(["dataset", "classes"]).ngroups
-    return f"{shown}, over {tasks}: {evidence.verdict}"
-
-
-def _needed(evidence: claims.Evidence) -> str:
-    ends = {"above": evidence.least, "below": evidence.most}
-    return ", ".join(
-        f"{side} ×{10**end:.2g}" if evidence.is_ratio else f"{side} {end:g}"
-        for side, end in ends.items()
-        if math.isfinite(end)
-    )

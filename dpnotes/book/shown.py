@@ -43,9 +43,15 @@ class Shown:
         return rows.merge(self.table[place])
 
 
+def like_the_papers(table: pd.DataFrame) -> pd.DataFrame:
+    """Without Adult, which the paper did not use, unless that is the only real data."""
+    is_adult = table["dataset"] == "Adult"
+    return table[~is_adult] if (~is_adult & (table["dataset"] != "synthetic")).any() else table
+
+
 def whole_curves(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:
     """What `plans` ask of `records`, by folder. Part of a curve, from a sweep that was stopped, is left out."""
-    tables, done, planned = [], 0, 0
+    tables, short = [], {}
     for plan in plans:
         table = records[plan.folder].table
         epsilons = [*plan.epsilons, float("inf")]
@@ -57,15 +63,13 @@ def whole_curves(records: dict[str, Record], plans: list[Plan], note: str) -> Sh
         table = table[asked & (table["repeat"] < plan.repeats)]
         table = table[table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == len(epsilons)]
         tables.append(table.assign(folder=plan.folder))
-        done += len(table) // len(epsilons)
-        planned += len(plan.classes) * len(plan.methods) * plan.repeats
-    if not done:
+        for method in plan.method_names:
+            if (table["method"] == method).sum() < len(epsilons) * len(plan.classes) * plan.repeats:
+                short[method] = f"`{method}`"
+    if all(table.empty for table in tables):
         raise InputError("No results match these parameters. Loosen them, or set profile to quick or full.")
-    if done < planned:
-        note += (
-            f" *The grid is not yet whole: {done} of its {planned} curves have been run. A curve with one repeat has no"
-            " interval.*"
-        )
+    if short:
+        note += f" *Some planned repeats have not yet been run, so figures for {', '.join(short.values())} may move.*"
     table = pd.concat(tables, ignore_index=True).replace({"dataset": TITLES})
     is_constant = np.isinf(table["epsilon"]) & (table["balanced_accuracy"] * table["test_classes"] < 1.02)
     curve = [table[part] for part in ("folder", "classes", "method", "repeat")]

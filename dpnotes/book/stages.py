@@ -5,24 +5,33 @@ import pandas as pd
 from dpnotes.analysis.intervals import private_rows, twin_rows
 from dpnotes.report.study_charts import nearest_epsilon
 
+STAGES = ["s1-synth", "s2-lr", "s3-lr"]
+MODELS = {"S2": ["s2-lr", "s2-nn"], "S3": ["s3-lr", "s3-nb", "s3-rf"]}
+
 
 def answer(table: pd.DataFrame) -> str:
-    """The spread of accuracy over stages with the model fixed, against that over models with the stage fixed."""
+    """How far trust, stage and model each move accuracy, with the other two held fixed.
+
+    Each spread is taken within a data set and then averaged, so that gains on one cannot cancel losses on another.
+    """
     epsilon = nearest_epsilon(table)
-    means = (
-        table[table["epsilon"] == epsilon].groupby(["dataset", "method"])["accuracy"].mean().groupby("method").mean()
-    )
-    needed = ["s1-lr", "s2-lr", "s3-lr", "s1-synth", "s2-nn", "s3-nb"]
-    if not set(needed) <= set(means.index):
-        return f"At ε = {epsilon:g}, `{means.idxmax()}` does best. A full answer needs {', '.join(needed)}."
-    by_stage = means[["s1-lr", "s2-lr", "s3-lr"]]
-    by_model = max(abs(means["s2-lr"] - means["s2-nn"]), abs(means["s3-lr"] - means["s3-nb"]))
+    means = table[table["epsilon"] == epsilon].groupby(["dataset", "method"])["accuracy"].mean().unstack()
+    needed = sorted({"s1-lr", *STAGES, *MODELS["S2"], *MODELS["S3"]})
+    if not set(needed) <= set(means):
+        return f"At ε = {epsilon:g}, `{means.mean().idxmax()}` does best. A full answer needs {', '.join(needed)}."
+
+    def spreads(methods: list[str]) -> pd.Series:
+        return 100 * (means[methods].max(axis=1) - means[methods].min(axis=1))
+
+    trust, stage = spreads(["s1-lr", "s1-synth"]), spreads(STAGES).mean()
+    models = {name: spreads(methods).mean() for name, methods in MODELS.items()}
+    sizes = {"Trust": trust.mean(), "The stage": stage, "The model": max(models.values())}
     return (
-        f"The {'stage' if by_stage.max() - by_stage.min() > by_model else 'model'} matters more. At ε = {epsilon:g},"
-        f" averaged over {', '.join(table['dataset'].unique())}, logistic regression scores {means['s1-lr']:.3f} at S1,"
-        f" {means['s2-lr']:.3f} at S2 and {means['s3-lr']:.3f} at S3. Swapping it for a network at S2, or Naive Bayes"
-        f" at S3, changes that average by at most {by_model:.3f}. With a trusted curator, input noise scores"
-        f" {means['s1-synth']:.3f}: the gap from there to S1 is the price of trusting nobody."
+        f"**{max(sizes, key=sizes.__getitem__)} matters most.** At ε = {epsilon:g}, averaged over"
+        f" {', '.join(means.index)}, having a trusted curator or not moves the accuracy of input noise by"
+        f" {trust.mean():.1f} points (most on {trust.idxmax()}: {trust.max():.0f}). Given a curator, the best stage and"
+        f" the worst are {stage:.1f} points apart, for logistic regression. The best model and the worst are"
+        f" {models['S2']:.1f} points apart at S2, and {models['S3']:.1f} at S3."
     )
 
 

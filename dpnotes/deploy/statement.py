@@ -25,9 +25,15 @@ def privacy_statement(method: str, guarantee: Guarantee, rows: int, schema_file:
         limits.append("That each row is a different person is the owner's statement, and was not checked.")
     if guarantee.trust == LOCAL:
         limits.append("The rows were randomised here, after collection, so whoever made this release saw them.")
+    exposed = schema_file.schema.from_data
+    warning = (
+        f"WARNING: schema.toml publishes these exactly, and they came from the private rows: {', '.join(exposed)}. "
+        "They can give away who is in the data. What follows holds only if they are in fact public knowledge."
+    )
     return "\n\n".join(
         [
             "PRIVACY STATEMENT",
+            *([textwrap.fill(warning)] if exposed else []),
             textwrap.fill(
                 f"This model predicts {label!r}. It was trained on {rows:,} {units} by {method}{summary}, under "
                 "differential privacy, with fresh system randomness that was not kept."

@@ -29,9 +29,11 @@ def noisy_inputs(inputs: Array, epsilon: float, noise: Noise) -> Array:
     return inputs + np.ptp(inputs, axis=0) * noise.laplace(np.zeros(inputs.shape), inputs.shape[1] / epsilon)
 
 
-def noisy_parameters(fitted: GaussianNB, inputs: Array, epsilon: float, noise: Noise) -> tuple[Array, Array]:
+def noisy_parameters(
+    fitted: GaussianNB, inputs: Array, epsilon: float, noise: Noise, *, by_class_size: bool = False
+) -> tuple[Array, Array]:
     """Means and variances, by the rule that `PaperS3NaiveBayes` describes."""
-    rows, ranges = len(inputs), np.ptp(inputs, axis=0)
+    rows, ranges = fitted.class_count_[:, None] if by_class_size else len(inputs), np.ptp(inputs, axis=0)
     each = epsilon / (2 * inputs.shape[1])
     means = fitted.theta_ + ranges / rows * noise.laplace(np.zeros(fitted.theta_.shape), 1 / each)
     # Redrawing negative values costs privacy; this larger scale is the one that pays for it.
@@ -80,27 +82,37 @@ class PaperS3NaiveBayes(PrivateClassifier):
     with n the whole training size. A class's mean really moves by range / class size.
     """
 
+    by_class_size = False
+
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         encoding = Encoding(task.schema, plain=True)
         inputs = encoding(X)
         fitted = GaussianNB().fit(inputs, y)
         if task.private:
-            fitted.theta_, fitted.var_ = noisy_parameters(fitted, inputs, task.epsilon, noise)
+            noisy = noisy_parameters(fitted, inputs, task.epsilon, noise, by_class_size=self.by_class_size)
+            fitted.theta_, fitted.var_ = noisy
         return from_gaussian_nb(encoding, fitted)
 
     def promise(self, task: Task) -> Guarantee:
+        gaps = (
+            "sensitivities divide by the number of rows, not the class's, so k classes get about "
+            "k times too little noise",
+            "class counts are exact",
+            "bounds come from the private rows",
+        )
         return task.guarantee(
             epsilon=math.inf,
             delta=0.0,
             standing=AS_PUBLISHED,
             accountant="Laplace noise on each mean and variance, plain composition",
-            not_covered=(
-                "sensitivities divide by the number of rows, not the class's, so k classes get about "
-                "k times too little noise",
-                "class counts are exact",
-                "bounds come from the private rows",
-            ),
+            not_covered=gaps[1:] if self.by_class_size else gaps,
         )
+
+
+class ClassSizedNaiveBayes(PaperS3NaiveBayes):
+    """The same with n the class's size, and nothing else changed. It isolates that flaw, and keeps the others."""
+
+    by_class_size = True
 
 
 class PaperNetwork(PrivateClassifier):

@@ -1,5 +1,6 @@
 """Altair charts of a measure against ε, and the look that all charts share."""
 
+import json
 import math
 import textwrap
 import zlib
@@ -15,6 +16,7 @@ _COLOURS = {
     "s2-nn": "#0072B2", "s2-lr": "#56B4E9", "s2-nn-adaptive": "#6F5BD0",
     "s3-nb": "#009E73", "s3-lr": "#999933", "s3-rf": "#AA3355",
     "diffprivlib-nb": "#888888", "diffprivlib-rf": "#A67C52", "tfprivacy-nn": "#44AA99",
+    "S1": "#E69F00", "S2": "#0072B2", "S3": "#009E73", "class-sized-s3-nb": "#AA3355",
 }  # fmt: skip
 _SPARE_COLOURS = ("#777777", "#EE6677", "#66AA00", "#BBAA33")
 _SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#888888")
@@ -36,10 +38,12 @@ def finish(chart: Any, title: str, description: str, subtitle: str = "") -> Any:
 
 
 def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: Any) -> Any:
-    """A logarithmic axis with a tick at each power of ten, or at the values if they span too few."""
+    """A logarithmic axis with a tick at each power of ten, or at the values if they are few or span too few."""
     low, high = values.min(), values.max()
     ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
-    axis = alt.Axis(values=ticks if len(ticks) > 1 else sorted(set(values.dropna())), format="~g", labelOverlap=True)
+    distinct = sorted(set(values.dropna()))
+    is_grid = len(distinct) <= 7 and all(each == float(f"{each:.2g}") for each in distinct) and len(distinct) > 2
+    axis = alt.Axis(values=distinct if is_grid or len(ticks) < 2 else ticks, format="~g", labelOverlap=True)
     return channel(
         f"{field}:Q",
         title=title,
@@ -48,11 +52,11 @@ def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: A
     )
 
 
-def series(data: pd.DataFrame, field: str) -> dict[str, Any]:
+def series(data: pd.DataFrame, field: str, labels: dict[str, str] | None = None) -> dict[str, Any]:
     """Colour and shape encodings that tell a field's values apart, with one legend."""
     names = data[field].dropna().unique().tolist()
     colours: Any = {"range": list(_SERIES_COLOURS)}
-    if field == "method":
+    if field in ("method", "stage"):
         colours = {"range": [colour_of(name) for name in names]}
     elif field == "classes":
         names, colours = sorted(names), {"scheme": alt.SchemeParams("viridis", extent=[0.85, 0.15])}
@@ -63,6 +67,8 @@ def series(data: pd.DataFrame, field: str) -> dict[str, Any]:
         symbolOpacity=1,
         labelLimit=200,
     )
+    if labels:
+        legend.labelExpr, legend.columns, legend.labelLimit = f"{json.dumps(labels)}[datum.value]", 2, 300
     return {
         "color": alt.Color(f"{field}:O", scale=alt.Scale(domain=names, **colours), legend=legend),
         "shape": alt.Shape(f"{field}:O", scale=alt.Scale(domain=names, range=list(_SHAPES)), legend=legend),
@@ -86,14 +92,16 @@ def curves(
     ceilings: pd.DataFrame | None = None,
     inflections: pd.DataFrame | None = None,
     log_y: bool = False,
+    names: dict[str, str] | None = None,
 ) -> Any:
     """Lines with 95% bands, from `summarise`, on a logarithmic x axis.
 
     Args:
         panel: A column that splits the chart into panels, which wrap to fit the page.
         levels: Horizontal reference lines: a `mean`, and a `label` or the `colour` column. By default, 0.
-        ceilings: Dotted lines, with the summary's columns. They leave the chart where they pass the data.
+        ceilings: Dotted lines, with the summary's columns, and grey without `colour`. They may leave the chart.
         inflections: Ticks on the x axis, at `epsilon`.
+        names: What the legend calls each value of `colour`.
     """
     field, x_title = x
     summary = summary[summary[field] < math.inf]
@@ -118,7 +126,7 @@ def curves(
             "mean:Q", title=y_title, scale=alt.Scale(domain=_range_of(scaled, least_top), nice=False, zero=False)
         )
     )
-    told_apart = series(summary, colour)
+    told_apart = series(summary, colour, names)
     tint = told_apart["color"]
 
     def layer(kind: str, condition: str = "true") -> Any:
@@ -127,16 +135,24 @@ def curves(
     line = layer("curve").encode(x=along, y=up, color=tint)
     tips = [f"{colour}:N", f"{field}:Q", *(f"{name}:Q" for name in ("mean", "low", "high", "repeats"))]
     dashes = alt.condition("indexof('' + datum.method, 'paper-') == 0", alt.value([6, 3]), alt.value([1, 0]))
+    is_low = "datum.label == 'majority guess'"
     layers = [
         layer("curve", "isValid(datum.low)")
         .mark_area(opacity=0.15, clip=True)
         .encode(x=along, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=tint),
         layer("level", "isValid(datum.label)").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
         layer("level", "isValid(datum.label)")
-        .mark_text(align="right", x="width", dx=-3, dy=alt.expr("datum.label == 'majority guess' ? 9 : -6"), color=GREY)
+        .mark_text(  # curves rise to the right, which leaves these two corners free
+            align=alt.expr(f"{is_low} ? 'right' : 'left'"),
+            x=alt.expr(f"{is_low} ? width - 3 : 3"),
+            dy=alt.expr(f"{is_low} ? 9 : -7"),
+            color=GREY,
+        )
         .encode(y=up, text="label:N"),
         layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
-        layer("ceiling").mark_line(strokeDash=[1, 3], clip=True).encode(x=along, y=up, color=tint),
+        layer("ceiling")
+        .mark_line(strokeDash=[1, 3], clip=True)
+        .encode(x=along, y=up, color=tint if ceilings is not None and colour in ceilings else alt.value(GREY)),
         layer("inflection", f"isValid(datum.{field})")
         .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
         .encode(x=along, color=tint),

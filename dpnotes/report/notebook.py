@@ -1,6 +1,7 @@
 """What every chapter calls: a start, and ways to show sentences and tables."""
 
 import ast
+import html
 import os
 from pathlib import Path
 from typing import Any
@@ -53,8 +54,11 @@ def say(*paragraphs: str) -> None:
     display(Markdown("\n\n".join(filter(None, paragraphs))))
 
 
-def table(frame: pd.DataFrame, **options: Any) -> None:
-    """A table that scrolls within itself on a narrow screen."""
+def table(frame: pd.DataFrame, *, folded_under: str = "", **options: Any) -> None:
+    """A table that scrolls within itself on a narrow screen. With `folded_under`, that line opens it."""
     shown = {"index": False, "na_rep": "", "border": 0, "float_format": "{:.3f}".format} | options
     with pd.option_context("display.max_colwidth", None):
-        display(HTML(f'<div class="dp-table" tabindex="0">{frame.rename_axis(columns=None).to_html(**shown)}</div>'))
+        markup = f'<div class="dp-table" tabindex="0">{frame.rename_axis(columns=None).to_html(**shown)}</div>'
+    if folded_under:
+        markup = f'<details class="dp-fold"><summary>{html.escape(folded_under)}</summary>{markup}</details>'
+    display(HTML(markup))

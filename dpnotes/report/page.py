@@ -41,6 +41,7 @@ class Released:
     rows: int
     checksum: str
     same_rows: bool
+    from_data: tuple[str, ...]
 
 
 def overview_charts(record: Record) -> list[Any]:

@@ -9,7 +9,17 @@ from dpnotes.analysis.intervals import private_rows, summarise, twin_rows
 from dpnotes.attacks.table import column_of
 from dpnotes.report.charts import GREY, MEASURE_TITLES, curves, finish, in_panels, log_axis, rounded, series
 
-BANDS = "Bands are 95% intervals over repeats."
+ADVANTAGE = "Advantage (0 is guessing)"
+TRIANGLES = " Triangles mark inflection points, half way along a curve's rise or fall."
+
+
+def bands(summary: pd.DataFrame) -> str:
+    """A caption for the intervals that `summary` really has."""
+    if summary["low"].isna().all():
+        return "Each point is one repeat, so has no interval."
+    return "Bands are 95% intervals over repeats." + " A line with none is one repeat." * bool(
+        summary["low"].isna().any()
+    )
 
 
 def measure_title(measure: str) -> str:
@@ -46,7 +56,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
         f" {at_epsilon.max():.3f}"
     )
     chart = curves(summary, name, panel=panel, levels=pd.concat(levels))
-    return finish(chart, finding, f"{name} against ε on a log scale, one line a method. {finding}.", BANDS)
+    return finish(chart, finding, f"{name} against ε on a log scale, one line a method. {finding}.", bands(summary))
 
 
 def loss_chart(
@@ -71,13 +81,13 @@ def loss_chart(
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
-    ticks = " Triangles mark inflection points." if inflections is not None else ""
+    ticks = TRIANGLES if inflections is not None else ""
     chart = curves(summary, MEASURE_TITLES["acl"], colour=colour, panel=panel, levels=levels, inflections=inflections)
     return finish(
         chart,
         title,
         f"Accuracy loss against ε on a log scale. {title}.",
-        f"{BANDS} Dashed levels: the loss of a majority guess.{ticks}",
+        f"{bands(summary)} Dashed levels: the loss of a majority guess.{ticks}",
     )
 
 
@@ -93,25 +103,33 @@ def attack_chart(
     """An attack's advantage against ε, under the most that each guarantee allows."""
     keys = _keys(colour, panel)
     summary = summarise(table, column_of(attack), [*keys, "epsilon"])
-    top = private_rows(summary).nlargest(1, "mean").iloc[0]
+    top = furthest_from_zero(private_rows(summary))
     where = ", ".join(f"{top[key]} classes" if key == "classes" else str(top[key]) for key in keys)
-    finding = f"{attack} peaks at an advantage of {top['mean']:.3f} ({where}, ε = {top['epsilon']:g})"
-    shown = ceilings.merge(
-        private_rows(table)[[*dict.fromkeys(["classes", "method", *keys, "epsilon"])]].drop_duplicates()
-    )
-    shown = shown.groupby([*keys, "epsilon"])["advantage"].max().reset_index(name="mean")
-    epsilon = nearest_epsilon(table)
-    allowed = shown[shown["epsilon"] == epsilon]["mean"].max()
+    finding = f"The largest gap that {attack} finds is {top['mean']:z.3f} ({where}, ε = {top['epsilon']:g})"
+    # Where lines differ only in their classes, they share one ceiling.
+    apart = [key for key in keys if key != colour or colour in ("method", "stage")]
+    places = private_rows(table)[[*dict.fromkeys(["classes", "method", *apart, "epsilon"])]].drop_duplicates()
+    shown = ceilings.merge(places)
+    allowed = shown.groupby([*apart, "epsilon"])["advantage"].max().reset_index(name="mean")
+    chart = curves(summary, ADVANTAGE, colour=colour, panel=panel, ceilings=allowed, inflections=inflections)
+    note = f"{bands(summary)} {ceiling_note(shown)}{TRIANGLES if inflections is not None else ''}"
+    return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", note)
+
+
+def furthest_from_zero(summary: pd.DataFrame) -> pd.Series:
+    """A negative advantage is a leak too: the attacker need only turn the guess round."""
+    return summary.loc[summary["mean"].abs().idxmax()]
+
+
+def ceiling_note(ceilings: pd.DataFrame) -> str:
+    epsilon = nearest_epsilon(ceilings)
+    ends = ceilings[ceilings["epsilon"] == epsilon]["advantage"].agg(["min", "max"])
+    span = " to ".join(dict.fromkeys(f"{end:.2f}" for end in ends))
     note = (
-        f"Dotted, until it leaves the chart: the most that any attack could reach, up to {allowed:.2f} at ε ="
-        f" {epsilon:g}."
+        f"Dotted, until it leaves the chart: the most that a method's guarantee allows any attack, on average"
+        f" ({span} at ε = {epsilon:g})."
     )
-    if (ceilings.merge(table[["method"]].drop_duplicates())["nominal"]).any():
-        note += " Where a method has no guarantee, it is drawn for the stated ε."
-    chart = curves(
-        summary, "Advantage (0 is guessing)", colour=colour, panel=panel, ceilings=shown, inflections=inflections
-    )
-    return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", f"{BANDS} {note}")
+    return note + " Where a method has no guarantee, it is drawn for the stated ε." * bool(ceilings["nominal"].any())
 
 
 def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = None) -> Any:
@@ -142,7 +160,7 @@ def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = N
         chart,
         finding,
         f"ROC curves on log-log axes. {finding}.",
-        f"{BANDS} Dashed: chance. Dotted: the most that the guarantee allows.",
+        f"{bands(summary)} Dashed: chance. Dotted: the most that the guarantee allows.",
     )
 
 
@@ -162,14 +180,10 @@ def group_chart(groups: pd.DataFrame, measure: str, ceilings: pd.DataFrame) -> A
         note = "Dashed levels: the same group without privacy."
     else:
         shown = ceilings.groupby(["method", "epsilon"])["advantage"].max().reset_index(name="mean")
-        chart = curves(
-            summary,
-            "Advantage (0 is guessing)",
-            colour="group",
-            panel="method",
-            ceilings=shown.merge(summary[["group"]].drop_duplicates(), how="cross"),
-        )
+        chart = curves(summary, ADVANTAGE, colour="group", panel="method", ceilings=shown)
         note = (
             "The attack is a threshold on the loss, chosen for each group. Dotted: the most that the guarantee allows."
         )
-    return finish(chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{BANDS} {note}")
+    return finish(
+        chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{bands(summary)} {note}"
+    )

@@ -21,7 +21,7 @@ def test_published_results_cannot_pose_as_another_seed_or_grid():
         profiles.results_for(["adult"], "published", seed=1)
     with pytest.raises(InputError, match="No results match"):
         profiles.results_for(["adult"], "published", epsilons="0.123")
-    assert "not yet whole" in profiles.results_for(["adult"], "published", repeats=99).note
+    assert "not yet been run, so figures for `s1-nb`" in profiles.results_for(["adult"], "published", repeats=99).note
 
 
 def test_a_computed_profile_follows_its_parameters_and_stays_out_of_the_published_folder(tmp_path, monkeypatch):
