@@ -44,12 +44,11 @@ shown = results_for(
 paper, sound = shown.of(*sections.PAPER_FAMILIES), shown.of(*sections.SOUND_FAMILIES)
 
 # %% tags=["remove-input"]
-twins = shown.table[shown.table["epsilon"] == float("inf")]
 notebook.say(
     "We measure how much more often the paper's attack guesses rightly for people in the training data than for "
     f"others. At ε up to 1, the largest gap is {sections.peak(shown.table[shown.table['epsilon'] <= 1], 'yeom_ai')}. "
-    f"Without privacy, it is {sections.peak(twins, 'yeom_ai')}. A negative gap is a leak too: the attack then behaves "
-    "differently on members, only the wrong way round.",
+    f"Over all runs, it is {sections.peak(shown.table, 'yeom_ai')}. A negative gap is a leak too: the attack then "
+    "behaves differently on members, only the wrong way round.",
     shown.note,
 )
 
@@ -84,6 +83,7 @@ sections.curves_by_method(shown, sound, "yeom-ai")
 # The table shows both hit rates without privacy. Blind guessing among 10 values hits 0.1.
 
 # %% tags=["hide-input"]
+twins = shown.table[shown.table["epsilon"] == float("inf")]
 hits = twins.rename(columns={"yeom_ai_member_hits": "members", "yeom_ai_outsider_hits": "others"})
 hits = hits[hits["classes"] == hits["classes"].max()].melt(["method", "repeat"], ["members", "others"], "rows")
 notebook.say(f"Hit rates with {twins['classes'].max()} classes:")

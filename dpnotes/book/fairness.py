@@ -24,7 +24,8 @@ def answer(groups: pd.DataFrame) -> list[str]:
         any_apart |= is_apart
         doubt = "" if is_apart else ", though the intervals cannot tell the two apart"
         lines.append(
-            f"- `{method}` costs {_named(most)} {most['mean']:z.1f}, and {_named(least)} {least['mean']:z.1f}{doubt}."
+            f"- `{method}`: {most['mean']:z.1f} for {_named(most)}, and"
+            f" {least['mean']:z.1f} for {_named(least)}{doubt}."
         )
     leaks = summarise(groups[groups["epsilon"] == epsilon], "advantage", ["method", "column", "group"])
     top = leaks.loc[leaks["mean"].idxmax()]
@@ -38,4 +39,4 @@ def answer(groups: pd.DataFrame) -> list[str]:
 
 
 def _named(row: pd.Series) -> str:
-    return f"{row['column']} “{row['group']}”"
+    return f"{row['group']} ({row['column']})"

@@ -49,9 +49,9 @@ def sentences(shown: Shown) -> list[str]:
             else "**If someone may hold the raw table, add the noise late:** "
         )
         found.append(
-            f"{advice or 'With equal guarantees, '}at ε = 1, the most accurate method is "
-            + ", and ".join(f"`{name}` on {count}" for name, count in wins.items())
-            + f" of {len(accuracy)} tasks."
+            f"{advice or 'With equal guarantees, '}on {len(accuracy)} tasks at ε = 1, the most accurate method is "
+            + " and ".join(f"`{name}` for {count}" for name, count in wins.items())
+            + "."
         )
         local = means.index.str.startswith("s1")
         if local.any() and not local.all():
@@ -68,17 +68,17 @@ def sentences(shown: Shown) -> list[str]:
         if len(published) and len(corrected):
             fewest, most = corrected.iloc[0], corrected.iloc[-1]
             found.append(
-                f"The paper's winner, S3 Naive Bayes, needs ε = {sections.span(published['epsilon'])} for any number of"
-                " classes, but its noise is too small for its guarantee; correct that alone, and it needs"
-                f" {two_digits(fewest['epsilon'])} with {fewest['classes']} classes and {two_digits(most['epsilon'])}"
-                f" with {most['classes']}."
+                f"The paper's winner, S3 Naive Bayes, learns at ε = {sections.span(published['epsilon'])} whatever the"
+                " number of classes, but only by adding too little noise: correct that alone, and it needs"
+                f" ε = {two_digits(fewest['epsilon'])} with {fewest['classes']} classes and"
+                f" {two_digits(most['epsilon'])} with {most['classes']}."
             )
     private = sound[sound["epsilon"] <= 1]
     leak = private.groupby([*TASK, "method", "epsilon"])["salem_mi"].mean().max()
     if len(private):
         found.append(
-            "At ε up to 1, the paper's attack on who was in the data flags people who were at most"
-            f" {100 * leak:.1f} percentage points more often than people who were not, which is no proof of safety:"
+            "Asked who was in a sound method's training data, at ε up to 1, the paper's attack is right at most"
+            f" {(1 + leak) / 2:.1%} of the time, where a coin gets 50%; that is no proof of safety, for"
             " [stronger attacks](strong_attacks.ipynb) exist."
         )
     return [*found, verdicts.tally(verdicts.summary(verdicts.arms_of(shown.table)))]

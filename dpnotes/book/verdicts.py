@@ -68,15 +68,16 @@ def _measured(evidence: claims.Evidence) -> str:
     if math.isnan(mean):
         return "unclear: nothing to measure"
     tasks = evidence.values.dropna().groupby(list(TASK)).agg(["mean", "count"])
+    ends = tasks["mean"].agg(["min", "max"])
     if evidence.is_ratio:
-        shown, ends = (
-            "×" + in_words(10**mean, 10**low, 10**high),
-            [f"×{two_digits(10**end)}" for end in tasks["mean"].agg(["min", "max"])],
+        shown = (
+            f"×{two_digits(10**mean)} (very wide)" if high - low > 4 else "×" + in_words(10**mean, 10**low, 10**high)
         )
+        least, most = (f"×{two_digits(10**end)}" for end in ends)
     else:
-        shown, ends = figure(mean, low, high), [f"{end:z.3f}" for end in tasks["mean"].agg(["min", "max"])]
+        shown, (least, most) = figure(mean, low, high), (f"{end:z.3f}" for end in ends)
     unit = "task" if tasks.index.get_level_values("classes").any() else "data set"
-    spread = f"{len(tasks)} {unit}s, from {ends[0]} to {ends[1]}" if len(tasks) > 1 else f"One {unit}"
+    spread = f"{len(tasks)} {unit}s, from {least} to {most}" if len(tasks) > 1 else f"One {unit}"
     return f"{evidence.verdict}: {shown}{'†' * int(len(tasks) > 1 and tasks['count'].min() < 2)}. {spread}"
 
 

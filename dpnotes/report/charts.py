@@ -141,13 +141,12 @@ def curves(
         .mark_area(opacity=0.15, clip=True)
         .encode(x=along, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=tint),
         layer("level", "isValid(datum.label)").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
-        layer("level", "isValid(datum.label)")
-        .mark_text(  # curves rise to the right, which leaves these two corners free
-            align=alt.expr(f"{is_low} ? 'right' : 'left'"),
-            x=alt.expr(f"{is_low} ? width - 3 : 3"),
-            dy=alt.expr(f"{is_low} ? 9 : -7"),
-            color=GREY,
-        )
+        # Curves rise to the right, which leaves the bottom right and the top left free for labels.
+        layer("level", is_low)
+        .mark_text(align="right", x="width", dx=-3, dy=9, color=GREY)
+        .encode(y=up, text="label:N"),
+        layer("level", f"isValid(datum.label) && !({is_low})")
+        .mark_text(align="left", x=3, dy=-7, color=GREY)
         .encode(y=up, text="label:N"),
         layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
         layer("ceiling")

@@ -1,5 +1,6 @@
 """The standard charts of a study. Each title is worked out from the results, so stays true of any study."""
 
+import math
 from typing import Any
 
 import altair as alt
@@ -124,7 +125,7 @@ def furthest_from_zero(summary: pd.DataFrame) -> pd.Series:
 def ceiling_note(ceilings: pd.DataFrame) -> str:
     epsilon = nearest_epsilon(ceilings)
     ends = ceilings[ceilings["epsilon"] == epsilon]["advantage"].agg(["min", "max"])
-    span = " to ".join(dict.fromkeys(f"{end:.2f}" for end in ends))
+    span = " to ".join(dict.fromkeys(f"{math.ceil(1000 * end) / 1000:g}" for end in ends))
     note = (
         f"Dotted, until it leaves the chart: the most that a method's guarantee allows any attack, on average"
         f" ({span} at ε = {epsilon:g})."

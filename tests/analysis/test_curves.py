@@ -7,7 +7,7 @@ from scipy import stats
 
 from dpnotes.analysis import claims, constraints, estimate
 from dpnotes.analysis.ceiling import highest_advantage, highest_tpr
-from dpnotes.analysis.inflection import in_words, inflections, midpoint
+from dpnotes.analysis.inflection import in_words, inflections, midpoint, midpoint_of
 from dpnotes.analysis.intervals import over_tasks, summarise
 from dpnotes.experiment.description import PAPER_EPSILONS
 from dpnotes.privacy.accounting import gaussian_curve, gaussian_multiplier
@@ -88,6 +88,22 @@ def test_flat_or_unfinished_curves_have_none_in_range():
     assert np.isnan([midpoint(GRID, values) for values in noise]).mean() > 0.9
     assert math.isnan(midpoint(GRID, 1 / (1 + GRID / 5000), limit=0))
     assert in_words(math.nan, math.nan, math.nan) == "none in range"
+
+
+def test_a_blip_within_an_attacks_own_error_is_no_inflection():
+    curve = pd.DataFrame({"epsilon": GRID, "salem_mi": 0.018 * (GRID == 0.01), "repeat": 0})
+    assert midpoint_of(curve, "salem_mi") < 0.05
+    assert math.isnan(midpoint_of(curve.assign(salem_mi_se=0.007), "salem_mi"))
+    assert midpoint_of(curve.assign(salem_mi=0.1 * (GRID > 7), salem_mi_se=0.007), "salem_mi") == pytest.approx(7, 0.2)
+
+
+def test_the_order_of_attacks_leaves_out_only_the_papers_s2_network():
+    turns = {"s1-nb": 100, "s1-nn": 100, "s2-nn": 10, "s3-nb": 1}
+    table = study(lambda method, _: turns[method]).assign(salem_mi=lambda rows: rows["accuracy"])
+    sound = claims.earlier_stages_resist_longer(claims.Arm(table))
+    paper = claims.earlier_stages_resist_longer(claims.Arm(table.assign(method="paper-" + table["method"]), "paper-"))
+    assert [10 ** each.values.mean() for each in sound] == pytest.approx([100, 10, 10], rel=0.15)
+    assert [each.verdict for each in paper] == [claims.HOLDS]
 
 
 def test_a_claim_holds_fails_or_is_unclear_as_the_evidence_says():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from support import MIXED, SOUND, fit, mixed_table
@@ -14,7 +15,9 @@ from support import MIXED, SOUND, fit, mixed_table
 from dpnotes.data.schema import Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.methods.base import Task
+from dpnotes.methods.paper import noisy_parameters
 from dpnotes.methods.table import METHODS
+from dpnotes.privacy.noise import Noise
 
 DATA, FRESH = mixed_table(1500), mixed_table(1500, seed=1)
 ALL = [name for name in METHODS if name != "tfprivacy-nn" or importlib.util.find_spec("tensorflow_privacy")]
@@ -144,3 +147,10 @@ def test_the_papers_network_learns_from_signed_columns_that_crowd_round_zero():
         return network.fit(X + centre, y).score(X + centre, y)
 
     assert score(0) > 0.9 > 0.7 > score(30)
+
+
+def test_sizing_the_papers_noise_by_class_multiplies_it_by_the_classes():
+    inputs, y = np.random.default_rng(0).random((400, 3)), np.arange(400) % 4
+    fitted = GaussianNB().fit(inputs, y)
+    whole, by_class = (noisy_parameters(fitted, inputs, 1, Noise(0), by_class_size=each)[0] for each in (False, True))
+    assert by_class - fitted.theta_ == pytest.approx(4 * (whole - fitted.theta_))
