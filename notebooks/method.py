@@ -89,8 +89,8 @@ notebook.say(
 # Every sound method is (ε, δ)-DP for **one whole row, its label included, against that row being blank**.
 # A *blank* row is still counted, but adds nothing to any sum. The number of rows is public, and δ is at
 # most 10⁻⁵. Bounds, categories and classes come from a public
-# *schema*, never from the rows. Even scaling the inputs is paid for. Each method adds Laplace or Gaussian noise,
-# whichever is smaller for the table's shape; with Laplace noise it needs no δ.
+# *schema*, never from the rows. Even scaling the inputs is paid for. S2 adds Gaussian noise. S1 and S3 add
+# Laplace or Gaussian, whichever is smaller for the table's shape; with Laplace noise they need no δ.
 #
 # - **`s1-nb` and `s1-nn`.** Each row reports its label by randomised response, and some of its cells,
 #   chosen at random, with noise. A small budget goes further on a few cells than spread over all. The

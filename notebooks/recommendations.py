@@ -77,7 +77,8 @@ sections.means_table(at_one, "accuracy", ["classes"], "method", digits=2)
 # The paper's Table 3 gives the smallest ε that keeps the loss within a limit, and the method that needs it.
 # Each cell has that ε, then that method. Rows marked "printed" are the paper's own, rounded.
 # We interpolate between budgets in log ε, since the grid is logarithmic; the paper interpolates in ε, which
-# gives larger values. A cell is empty where no method met the limit. In brackets is where the curve's 95% band
+# gives larger values. A cell is empty where no method met the limit, and 0.01 means that or less.
+# In brackets is where the curve's 95% band
 # crosses it; that interval does not allow for having picked the best method.
 
 # %% tags=["hide-input"]

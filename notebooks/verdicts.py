@@ -65,7 +65,9 @@ notebook.table(table)
 # interval comes from the spread between tasks, and is marked †. None is corrected for the number of tests. A
 # ratio such as ×3 means three times the ε. In the first column of results, names stand for the `paper-` methods.
 #
-# The thresholds are our reading of the paper's words, which give none. Two inflection points count as the
+# The criteria are our reading of the paper's words, which give no thresholds. We revised them with the results
+# in view, and show a second reading for Takeaways 2 and 6.
+# Two inflection points count as the
 # same within a factor of 3. Classes have no influence if ten times as many move a point by less than a
 # factor of 2.
 #

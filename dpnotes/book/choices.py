@@ -77,7 +77,7 @@ def side_by_side(limit: str, tables: dict[str, pd.DataFrame], number: Callable[[
 def _cell(row: Any, number: Callable[[float], str]) -> str:
     """A line may break before the interval, and not within the rest."""
     best = f"{number(row.value)}\u00a0{row.method.removeprefix('paper-')}"
-    interval = "" if pd.isna(row.low) else f" ({number(row.low)}\u00a0to {number(row.high).replace('inf', '∞')})"
+    interval = "" if pd.isna(row.low) else f" ({number(row.low)}\u00a0to\u00a0{number(row.high).replace('inf', '∞')})"
     return (best + interval).replace("-", "‑")
 
 

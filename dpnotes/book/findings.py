@@ -43,13 +43,11 @@ def sentences(shown: Shown) -> list[str]:
     if not at_one.empty:
         accuracy = at_one["accuracy"].unstack()
         wins, means = accuracy.idxmax(axis=1).value_counts(), accuracy.mean()
-        advice = (
-            ""
-            if wins.index.str.startswith("s1").any()
-            else "**If someone may hold the raw table, add the noise late:** "
-        )
+        opening = "**If someone may hold the raw table, add the noise late:**"
+        if wins.index.str.startswith("s1").any():
+            opening = "With equal guarantees,"
         found.append(
-            f"{advice or 'With equal guarantees, '}on {len(accuracy)} tasks at ε = 1, the most accurate method is "
+            f"{opening} on {len(accuracy)} tasks at ε = 1, the most accurate method is "
             + " and ".join(f"`{name}` for {count}" for name, count in wins.items())
             + "."
         )
