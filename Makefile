@@ -22,7 +22,7 @@ test: .venv/installed
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
 test-slow: book
-	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
 
 bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py

@@ -9,6 +9,9 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
+# These do not read the grid's quick studies. The others share them, so run on one worker.
+APART = ("audits", "costs", "delta", "estimate", "groups", "method", "own_table", "primer")
+sharing = pytest.mark.xdist_group("quick studies")
 
 
 def inputs(notebook):
@@ -45,7 +48,7 @@ def execute(name, folder, **parameters):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[] if name in APART else [sharing]) for name in NAMES])
 def test_every_notebook_computes_its_quick_profile(name, elsewhere):
     shown = execute(name, elsewhere, profile="quick")
     assert "**quick**" in shown or (name in ("primer", "method", "own_table") and shown.strip())
