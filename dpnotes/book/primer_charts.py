@@ -5,7 +5,9 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-BLUE, VERMILION, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#555555"  # the colours are Okabe and Ito's
+from dpnotes.report.charts import GREY, HEIGHT, WIDTH, finish
+
+BLUE, VERMILION, GREEN = "#0072B2", "#D55E00", "#009E73"  # the colours are Okabe and Ito's
 SPREAD = "Medians; bands hold 90% of runs"
 
 
@@ -36,9 +38,8 @@ def _reference(level: float, label: str, *, colour: str = GREY) -> list[alt.Char
     ]
 
 
-def _finish(layers: list[alt.Chart], title: list[str], subtitle: str, description: str) -> Any:
-    heading = alt.Title(title, subtitle=subtitle, anchor="start")
-    return alt.layer(*layers).properties(title=heading, description=description, width=600, height=280)
+def _finish(layers: list[alt.Chart], title: str, subtitle: str, description: str) -> Any:
+    return finish(alt.layer(*layers).properties(width=WIDTH, height=HEIGHT), title, description, subtitle)
 
 
 def salary_errors(errors: pd.DataFrame, blind_error: float) -> alt.LayerChart:
@@ -53,7 +54,7 @@ def salary_errors(errors: pd.DataFrame, blind_error: float) -> alt.LayerChart:
             *_band_and_line(base, "median", title="Absolute error", scale=alt.Scale(type="log"), axis=axis),
             *_reference(blind_error, "guessing a typical salary"),
         ],
-        ["A larger firm sharpens the average,", "but not the attack"],
+        "A larger firm sharpens the average, but not the attack",
         SPREAD,
         "Error against the number of employees, both on log scales. The published average's error falls "
         "in proportion to the firm's size, while the attacker's error stays level.",
@@ -79,7 +80,7 @@ def repeated_questions(guesses: pd.DataFrame) -> alt.LayerChart:
             ceiling.mark_line().encode(y=alt.Y("ceiling:Q", **y)),
             *_reference(0.5, "chance"),
         ],
-        ["Asking again wears the noise away"],
+        "Asking again wears the noise away",
         "The band is a 95% interval",
         "How often an attacker tells whether a person joined, against the number of noisy head counts. "
         "It climbs with every answer, under the ceiling that the summed budget sets.",
@@ -108,7 +109,7 @@ def adjustable_coin(surveys: pd.DataFrame, share: float) -> alt.LayerChart:
             *_reference(share, "true share"),
             budget,
         ],
-        ["Debiased answers close in on the truth"],
+        "Debiased answers close in on the truth",
         SPREAD,
         "Survey results against the number of people, with a slider for the coin. The raw share is pulled "
         "towards one half. The debiased estimate centres on the truth, and narrows with more people.",
@@ -128,7 +129,7 @@ def regression_errors(errors: pd.DataFrame) -> alt.LayerChart:
             *_reference(errors["mean"].iloc[0], "predicting the mean"),
             *_reference(plain[best], f"{best}, no privacy", colour=colours[best]),
         ],
-        ["On a small table, a small ε does", "worse than predicting the mean"],
+        "On a small table, a small ε does worse than predicting the mean",
         SPREAD,
         "Test error of private linear regression against ε, for two pairs of features. At small ε both do "
         "worse than predicting the mean. At large ε, BMI and blood pressure do better than that.",

@@ -135,6 +135,10 @@ def curves(
     line = layer("curve").encode(x=along, y=up, color=tint)
     tips = [f"{colour}:N", f"{field}:Q", *(f"{name}:Q" for name in ("mean", "low", "high", "repeats"))]
     dashes = alt.condition("indexof('' + datum.method, 'paper-') == 0", alt.value([6, 3]), alt.value([1, 0]))
+    ceiling = layer("ceiling").encode(
+        y=up, color=tint if ceilings is not None and colour in ceilings else alt.value(GREY)
+    )
+    dotted: dict[str, Any] = {"strokeDash": [1, 3], "clip": True}
     is_low = "datum.label == 'majority guess'"
     layers = [
         layer("curve", "isValid(datum.low)")
@@ -149,9 +153,7 @@ def curves(
         .mark_text(align="left", x=3, dy=-7, color=GREY)
         .encode(y=up, text="label:N"),
         layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
-        layer("ceiling")
-        .mark_line(strokeDash=[1, 3], clip=True)
-        .encode(x=along, y=up, color=tint if ceilings is not None and colour in ceilings else alt.value(GREY)),
+        ceiling.mark_line(**dotted).encode(x=along) if summary[field].nunique() > 1 else ceiling.mark_rule(**dotted),
         layer("inflection", f"isValid(datum.{field})")
         .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
         .encode(x=along, color=tint),
