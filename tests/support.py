@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from hypothesis import HealthCheck, settings
@@ -38,6 +39,11 @@ def mixed_table(rows=600, seed=0):
     wide[rng.random(rows) < 0.02] = np.nan
     X = np.column_stack([wide, far, np.full(rows, 0.3), colour, rng.integers(2, size=rows)])
     return Dataset("mixed", X, y, MIXED)
+
+
+def unchecked(data, **changes):
+    """Rows that a `Dataset` would refuse, and that an estimator may still be given."""
+    return SimpleNamespace(**{"X": data.X, "y": data.y, "schema": data.schema} | changes)
 
 
 def fit(name, data, epsilon=1.0, noise=0, blank=None, delta=None, **changes):

@@ -91,8 +91,8 @@ def test_flat_or_unfinished_curves_have_none_in_range():
 
 
 def test_a_blip_within_an_attacks_own_error_is_no_inflection():
-    curve = pd.DataFrame({"epsilon": GRID, "salem_mi": 0.018 * (GRID == 0.01), "repeat": 0})
-    assert midpoint_of(curve, "salem_mi") < 0.05
+    curve = pd.DataFrame({"epsilon": GRID, "salem_mi": 0.018 * (GRID < 0.07), "repeat": 0})
+    assert midpoint_of(curve, "salem_mi") < 0.1
     assert math.isnan(midpoint_of(curve.assign(salem_mi_se=0.007), "salem_mi"))
     assert midpoint_of(curve.assign(salem_mi=0.1 * (GRID > 7), salem_mi_se=0.007), "salem_mi") == pytest.approx(7, 0.2)
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from support import MIXED, SOUND, fit, mixed_table
+from support import MIXED, SOUND, fit, mixed_table, unchecked
 
 from dpnotes.data.schema import Numeric, Schema
 from dpnotes.messages import InputError
@@ -68,11 +68,10 @@ def test_a_class_with_one_row_or_none_keeps_its_column(name):
 @pytest.mark.parametrize("classes", [(1, 2, 3), ("yes", "no", "maybe")])
 def test_how_labels_are_spelt_changes_nothing(name, classes):
     spelt = np.array(classes)
-    data = replace(DATA, y=spelt[DATA.y], schema=replace(MIXED, classes=classes))
+    data = unchecked(DATA, y=spelt[DATA.y], schema=replace(MIXED, classes=classes))
     expected = spelt[fit(name, DATA, 20).predict(FRESH.X)]
-    assert np.mean(fit(name, data, 20).predict(FRESH.X) == expected) > (
-        0.8 if name == "diffprivlib-rf" else 0.999
-    )  # its votes tie
+    least = 0.8 if name == "diffprivlib-rf" else 0.999  # its votes tie
+    assert np.mean(fit(name, data, 20).predict(FRESH.X) == expected) > least
 
 
 def test_a_constant_column_gets_noise_like_any_other():
@@ -109,9 +108,9 @@ def test_bounds_never_come_from_the_rows_unasked_and_are_recorded_when_they_do()
 
 def test_rows_that_do_not_fit_the_schema_are_refused():
     with pytest.raises(InputError, match="not among the classes"):
-        fit("s3-nb", replace(DATA, y=DATA.y + 1))
+        fit("s3-nb", unchecked(DATA, y=DATA.y + 1))
     with pytest.raises(InputError, match="5 columns"):
-        fit("s3-nb", replace(DATA, X=DATA.X[:, :4]))
+        fit("s3-nb", unchecked(DATA, X=DATA.X[:, :4]))
 
 
 def test_data_frames_clone_pipelines_and_pickle():

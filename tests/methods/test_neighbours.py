@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import MIXED, fit, mixed_table
+from support import MIXED, fit, mixed_table, unchecked
 
 from dpnotes.data.dataset import Dataset
 from dpnotes.data.schema import unit_cube
@@ -62,7 +62,7 @@ def share_spent(name, data, epsilon, delta=1e-5):
 
 def ending_in(row, label):
     data = mixed_table(200)
-    return replace(data, X=np.vstack([data.X, row]), y=np.append(data.y, label))
+    return unchecked(data, X=np.vstack([data.X, row]), y=np.append(data.y, label))
 
 
 def wide_table():
