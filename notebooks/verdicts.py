@@ -61,8 +61,9 @@ notebook.table(table)
 #
 # A quantity is averaged over the eleven budgets, then over *tasks* (a data set with one class count). Adult, which
 # the paper did not use, is left out. Intervals come from the repeats, so they speak of these tasks and not of
-# tables in general; each cell also gives the lowest and highest task. Where some task has only one repeat, the
-# interval comes from the spread between tasks, and is marked †. None is corrected for the number of tests. A
+# tables in general; each cell also gives the lowest and highest task. Where some task has a value in only one
+# repeat, the interval comes from the spread between tasks, and is marked †.
+# None is corrected for the number of tests. A
 # ratio such as ×3 means three times the ε. In the first column of results, names stand for the `paper-` methods.
 #
 # The criteria are our reading of the paper's words, which give no thresholds. We revised them with the results
