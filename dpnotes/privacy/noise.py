@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+PAIRS_IN_CACHE = 2**15
 
 
 class Noise:
@@ -31,19 +32,34 @@ class Noise:
         """
         size = math.prod(shape)
         pairs = (size + 1) // 2
-        draws = self.rng.bit_generator.random_raw(pairs).view(np.uint32).astype(np.float32)
-        radius, angle = draws[:pairs], draws[pairs:]
-        radius += 0.5
-        radius *= 2.0**-32
-        np.log(radius, out=radius)
-        radius *= -2 * deviation**2
-        np.sqrt(radius, out=radius)
-        angle *= 2 * math.pi * 2.0**-32
-        cosine = np.cos(angle)
-        np.sin(angle, out=angle)
-        angle *= radius
-        radius *= cosine
-        return draws[:size].reshape(shape)
+        words = self.rng.bit_generator.random_raw(pairs).view(np.uint32).reshape(2, pairs)
+        draws = _aligned_floats(2 * pairs).reshape(2, pairs)
+        for start in range(0, pairs, PAIRS_IN_CACHE):
+            piece = np.s_[:, start : start + PAIRS_IN_CACHE]
+            draws[piece] = words[piece]
+            radius, angle = draws[piece]
+            _box_muller(radius, angle, deviation)
+        return draws.ravel()[:size].reshape(shape)
+
+
+def _aligned_floats(count: int) -> Array:
+    """An empty array that starts on a 64-byte boundary, which TensorFlow takes without copying."""
+    spare = np.empty(count + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:count]
+
+
+def _box_muller(radius: Array, angle: Array, deviation: float) -> None:
+    """Turn two arrays that are uniform below 2³² into two of Gaussian noise, in place."""
+    radius += 0.5
+    radius *= 2.0**-32
+    np.log(radius, out=radius)
+    radius *= -2 * deviation**2
+    np.sqrt(radius, out=radius)
+    angle *= 2 * math.pi * 2.0**-32
+    cosine = np.cos(angle)
+    np.sin(angle, out=angle)
+    angle *= radius
+    radius *= cosine
 
 
 class SecureNoise(Noise):
