@@ -12,12 +12,12 @@ from dpnotes.book import sections
 from dpnotes.book.shown import Shown, like_the_papers
 from dpnotes.report import notebook, study_charts
 
-PUBLISHED, EQUAL = "as published", "sound"
+PAPER_RUN, SOUND_RUN = "as published", "sound"
 
 
 def _runs(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     table = table.dropna(subset="acl")
-    families = {PUBLISHED: sections.PAPER_FAMILIES, EQUAL: sections.SOUND_FAMILIES}
+    families = {PAPER_RUN: sections.PAPER_FAMILIES, SOUND_RUN: sections.SOUND_FAMILIES}
     runs = {name: table[table["family"].isin(kept)] for name, kept in families.items()}
     return {name: run for name, run in runs.items() if not run.empty}
 
@@ -39,18 +39,18 @@ def answer(runs: dict[str, pd.DataFrame]) -> str:
             means["acl"].unstack().idxmin(axis=1).value_counts(normalize=True),
         )
     sentences = []
-    if EQUAL in winners:
-        accurate, least_loss = winners[EQUAL]
+    if SOUND_RUN in winners:
+        accurate, least_loss = winners[SOUND_RUN]
         shares = " and ".join(f"`{name}` in {share:.0%}" for name, share in accurate.iloc[:2].items())
         sentences.append(
             f"**Try {' and '.join(f'`{name}`' for name in accurate.index[:2])}.** Over every task and budget, the most"
             f" accurate sound method is {shares} of cases. The paper asks a different question: which method keeps most"
             f" of *its own* non-private accuracy. That is `{least_loss.index[0]}`, in {least_loss.iloc[0]:.0%}."
         )
-    if PUBLISHED in winners:
-        least_loss = winners[PUBLISHED][1]
+    if PAPER_RUN in winners:
+        least_loss = winners[PAPER_RUN][1]
         sentences.append(
-            f"Among {runs[PUBLISHED]['method'].nunique()} of the paper's methods it is `{least_loss.index[0]}`, in"
+            f"Among {runs[PAPER_RUN]['method'].nunique()} of the paper's methods it is `{least_loss.index[0]}`, in"
             f" {least_loss.iloc[0]:.0%}; never release one of those."
         )
     return " ".join(sentences)

@@ -51,7 +51,7 @@ def like_the_papers(table: pd.DataFrame) -> pd.DataFrame:
 
 def whole_curves(records: dict[str, Record], plans: list[Plan], note: str) -> Shown:
     """What `plans` ask of `records`, by folder. Part of a curve, from a sweep that was stopped, is left out."""
-    tables, short = [], {}
+    tables, short = [], []
     for plan in plans:
         table = records[plan.folder].table
         epsilons = [*plan.epsilons, float("inf")]
@@ -65,11 +65,12 @@ def whole_curves(records: dict[str, Record], plans: list[Plan], note: str) -> Sh
         tables.append(table.assign(folder=plan.folder))
         for method in plan.method_names:
             if (table["method"] == method).sum() < len(epsilons) * len(plan.classes) * plan.repeats:
-                short[method] = f"`{method}`"
+                short.append(f"`{method}`")
     if all(table.empty for table in tables):
         raise InputError("No results match these parameters. Loosen them, or set profile to quick or full.")
     if short:
-        note += f" *Some planned repeats have not yet been run, so figures for {', '.join(short.values())} may move.*"
+        names = ", ".join(dict.fromkeys(short))
+        note += f" *Some planned repeats have not yet been run, so figures for {names} may move.*"
     table = pd.concat(tables, ignore_index=True).replace({"dataset": TITLES})
     is_constant = np.isinf(table["epsilon"]) & (table["balanced_accuracy"] * table["test_classes"] < 1.02)
     curve = [table[part] for part in ("folder", "classes", "method", "repeat")]
