@@ -18,6 +18,8 @@ import peers
 from sklearn.naive_bayes import GaussianNB
 
 from dpnotes import make_method
+from dpnotes.attacks.attribute import Puzzle, yeom
+from dpnotes.attacks.target import Target
 from dpnotes.data.named import load_named
 from dpnotes.methods.training import Clipping, Schedule, shuffled_batches, train_network
 from dpnotes.privacy.dpsgd import DpSgd
@@ -81,7 +83,9 @@ def attribute_inference(work: str, method: str, target: float) -> None:
     """Three columns of ten values, on 2,500 members and as many others."""
     data = load_named("synthetic", [100])[0]
     estimator = make_method(method, schema=data.schema, random_state=0).fit(data.X[:10_000], data.y[:10_000])
-    X, y, candidates = (data.X[7500:12_500], data.y[7500:12_500], dict.fromkeys(range(3), np.linspace(0.05, 0.95, 10)))
+    X, y = data.X[7500:12_500], data.y[7500:12_500]
+    attacked = Target(estimator.model_, data.schema, X, y, estimator.model_.log_proba(X), secrets=(0, 1, 2))
+    candidates = Puzzle.of(attacked).candidates
 
     def one_at_a_time(model):
         for position, values in candidates.items():
@@ -90,7 +94,7 @@ def attribute_inference(work: str, method: str, target: float) -> None:
                 changed[:, position] = value
                 np.log(model.predict_proba(changed)[np.arange(len(y)), y] + 1e-300)
 
-    contenders = {"ours": lambda: list(estimator.model_.column_losses(X, y, candidates))}
+    contenders = {"ours": lambda: yeom(attacked, np.random.default_rng(0))}
     contenders["our own predict_proba, once a candidate"] = lambda: one_at_a_time(estimator)
     if method.endswith("nb"):
         plain = GaussianNB().fit(data.X[:10_000], data.y[:10_000])

@@ -1,19 +1,23 @@
 """Attribute inference: recover one hidden column of a row from the others."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dpnotes.attacks.target import Target
+from dpnotes.attacks.varied_network import VariedNetwork
 from dpnotes.data.schema import Array, Column, Numeric
 from dpnotes.methods.encoding import Encoding
+from dpnotes.methods.models import NetworkModel
 
 MOST_VALUES = 10
 MOST_COLUMNS = 20
 MOST_SIMILAR_ROWS = 5000
+# Costs within this factor of each other tie.
+TIE = 1 + 1e-12
 
 
 def candidates_of(column: Column, values: Array) -> tuple[Array, Array]:
@@ -55,7 +59,7 @@ class Puzzle:
         """Guess each row's cheapest candidate, column by column. Ties share the credit."""
         credit = np.zeros(len(self.y))
         for cost, answer in zip(costs, self.answers, strict=True):
-            best = cost <= cost.min(axis=1, keepdims=True) * (1 + 1e-12)
+            best = cost <= cost.min(axis=1, keepdims=True) * TIE
             credit += (answer >= 0) * best[np.arange(len(answer)), answer] / best.sum(axis=1)
         members, outsiders = np.split(credit / len(self.answers), 2)
         return {
@@ -70,8 +74,25 @@ class Puzzle:
 def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     """Guess the value whose loss is nearest the mean training loss."""
     puzzle, training_loss = Puzzle.of(target), target.losses[target.is_member].mean()
+    if isinstance(target.model, NetworkModel):
+        return puzzle.figures(_deciding_costs(target.model, puzzle, training_loss))
     losses = target.model.column_losses(puzzle.X, puzzle.y, puzzle.candidates)
     return puzzle.figures(np.abs(loss - training_loss) for loss in losses)
+
+
+def _deciding_costs(model: NetworkModel, puzzle: Puzzle, training_loss: float) -> Iterator[Array]:
+    """Only the costs that decide a row's credit, since a network's are dear. The others are left infinite.
+
+    A row earns nothing once any candidate beats its true one, and a neighbour of the true one usually does.
+    """
+    network = VariedNetwork(model, puzzle.X, puzzle.y, puzzle.candidates)
+    for (position, values), answer in zip(puzzle.candidates.items(), puzzle.answers, strict=True):
+        costs, rows = np.full((len(answer), len(values)), np.inf), np.flatnonzero(answer >= 0)
+        for step in sorted(np.arange(len(values)) - len(values) // 2, key=abs):
+            choices = (answer[rows] + step) % len(values)
+            costs[rows, choices] = np.abs(network.losses(position, rows, choices) - training_loss)
+            rows = rows[costs[rows, answer[rows]] <= costs[rows, choices] * TIE]
+        yield costs
 
 
 def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:

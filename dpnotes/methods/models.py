@@ -23,14 +23,14 @@ def log_softmax(logits: Array) -> Array:
     return shifted
 
 
-def _floored(values: Array, floor: float) -> Array:
+def floored(values: Array, floor: float) -> Array:
     """`maximum` in place. NumPy vectorises it against an array, but not against a scalar."""
     return np.maximum(values, np.full(values.shape[-1], floor, values.dtype), out=values)
 
 
 def _exp(values: Array, floor: float) -> Array:
     """`exp` in place. It is many times slower where it underflows, so stop short of that."""
-    return np.exp(_floored(values, floor), out=values)
+    return np.exp(floored(values, floor), out=values)
 
 
 def label_losses(logits: Array, labels: Array) -> Array:
@@ -149,41 +149,8 @@ class NetworkModel(ArrayModel):
         (weights, bias), *later = self.layers
         signal = self.encoding(X, np.float32) @ weights + bias
         for weights, bias in later:
-            signal = _floored(signal, 0) @ weights + bias
+            signal = floored(signal, 0) @ weights + bias
         return signal
-
-    def column_losses(self, X: Array, y: Array, candidates: Candidates) -> Iterator[Array]:
-        """Changing a column only shifts the first layer, and units that stay off can be left out."""
-        (first, first_bias), *later = self.layers
-        inputs = self.encoding(X, np.float32)
-        whole = inputs @ first + first_bias
-        for position, values in candidates.items():
-            block = self.encoding.blocks[position]
-            shifts = self.encoding.column(position, values).astype(np.float32) @ first[block]
-            losses = np.empty((len(values), len(X)))
-            for start in range(0, len(X), 128):
-                rows = slice(start, start + 128)
-                rest = whole[rows] - inputs[rows, block] @ first[block]
-                logits = _shifted_logits(rest, shifts, later)
-                losses[:, rows] = label_losses(logits, np.tile(y[rows], len(values))).reshape(len(values), -1)
-            yield losses.T
-
-
-def _shifted_logits(rest: Array, shifts: Array, later: list[tuple[Array, Array]]) -> Array:
-    """Classes x (shifts x rows) of logits, for first-layer outputs `rest[row] + shifts[candidate]`."""
-    on = np.flatnonzero(rest.max(axis=0) + shifts.max(axis=0) > 0)
-    signal = rest.take(on, axis=1) + shifts.take(on, axis=1)[:, None]
-    signal = _floored(signal.reshape(len(shifts) * len(rest), len(on)), 0).T
-    for weights, bias in later[:-1]:
-        signal = weights[on].T @ signal
-        on = np.flatnonzero(signal.max(axis=1) + bias > 0)
-        signal = signal[on]
-        signal += bias[on, None]
-        _floored(signal, 0)
-    weights, bias = later[-1]
-    logits = weights[on].T @ signal
-    logits += bias[:, None]
-    return logits
 
 
 def dense_model(encoding: Encoding, parameters: list[Array]) -> ArrayModel:

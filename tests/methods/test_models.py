@@ -13,20 +13,10 @@ CANDIDATES = {0: np.linspace(-10, 100, 10), 2: np.array([0.3, 0.9]), 3: np.arang
 
 
 @pytest.mark.parametrize(
-    ("name", "epsilon", "tolerance"),
-    [
-        ("s3-nb", 1, 1e-9),
-        ("s2-lr", 1, 1e-9),
-        ("paper-s3-nb", math.inf, 1e-3),
-        ("s2-nn", 1, 1e-3),
-        ("paper-s2-nn", 50, 1e-3),
-        ("paper-s1-nn", 0.01, 1e-3),
-    ],
+    ("name", "epsilon", "tolerance"), [("s3-nb", 1, 1e-9), ("s2-lr", 1, 1e-9), ("paper-s3-nb", math.inf, 1e-3)]
 )
 def test_the_fast_path_equals_one_prediction_a_candidate(name, epsilon, tolerance):
-    model = fit(
-        name, DATA, epsilon, **({"epochs": 20} if name.startswith("paper") and name.endswith("nn") else {})
-    ).model_
+    model = fit(name, DATA, epsilon).model_
     plain = Model.column_losses(model, DATA.X, DATA.y, CANDIDATES)
     for fast, slow in zip(model.column_losses(DATA.X, DATA.y, CANDIDATES), plain, strict=True):
         np.testing.assert_allclose(fast, slow, rtol=tolerance, atol=1e-100)
