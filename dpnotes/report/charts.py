@@ -63,7 +63,7 @@ def series(data: pd.DataFrame, field: str, labels: dict[str, str] | None = None)
     legend = alt.Legend(
         orient="bottom",
         columns=4 if field != "classes" else 7,
-        title=field if field == "classes" else None,
+        title="classes (click one to pick it out)" if field == "classes" else None,
         symbolOpacity=1,
         labelLimit=200,
     )
@@ -160,7 +160,21 @@ def curves(
         line.mark_line(clip=True).encode(strokeDash=dashes),
         line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"], tooltip=tips),
     ]
+    if colour == "classes":
+        layers = _picked_by_legend(layers, colour)
     return in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
+
+
+def _picked_by_legend(layers: list[Any], field: str) -> list[Any]:
+    """A click in the legend fades the other series, since many shades of one scale are hard to tell apart."""
+    picked = alt.selection_point(name="picked", fields=[field], bind="legend")
+
+    def faded(layer: Any) -> Any:
+        usual = layer.mark.to_dict().get("opacity", 1)
+        return layer.encode(opacity=alt.condition(picked, alt.value(usual), alt.value(usual / 10)))
+
+    *others, points = (layer if layer.encoding.color is alt.Undefined else faded(layer) for layer in layers)
+    return [*others, points.add_params(picked)]
 
 
 def in_panels(chart: Any, panel: str | None, order: Sequence[Any]) -> Any:

@@ -71,5 +71,16 @@ def test_sliders_change_their_charts(visit, name):
         )
 
 
+def test_a_click_in_the_legend_fades_the_other_class_counts(visit):
+    page, _ = visit("notebooks/accuracy", 1280)
+    chart = page.locator(".dp-chart:has(.role-legend-title:has-text('classes'))").first
+    lines = chart.locator(".mark-line.role-mark path[stroke]")
+    before = lines.count()
+    chart.locator(".role-legend-label text").first.click(force=True)
+    faded = lines.and_(page.locator("[opacity='0.1']"))
+    faded.first.wait_for(state="attached")
+    assert before / 2 < faded.count() < before
+
+
 def test_each_chapter_downloads_as_a_notebook():
     assert all((HTML / "_sources" / f"{name}.ipynb").is_file() for name in PAGES if name.startswith("notebooks/"))
