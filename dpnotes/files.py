@@ -13,11 +13,22 @@ from dpnotes.messages import InputError
 
 
 @contextmanager
+def named_in_errors(path: Path) -> Iterator[None]:
+    """A failed write names no file, which leaves the user to guess which disk is full."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a scratch file that takes the place of `path` only once it is whole."""
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with scratch.open("wb") as stream:
+        with named_in_errors(path), scratch.open("wb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

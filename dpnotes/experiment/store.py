@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from dpnotes.data.schema import Array
 from dpnotes.experiment.manifest import Manifest
-from dpnotes.files import check_can_be_folder, replacing, write_text
+from dpnotes.files import check_can_be_folder, named_in_errors, replacing, write_text
 from dpnotes.messages import InputError, notify
 
 MANIFEST, JOURNAL, TABLE, REPORT = "study.json", "trials.jsonl", "results.csv", "report.html"
@@ -67,7 +67,7 @@ class Store:
         """Put a trial on disk before returning."""
         record = {"key": key, "trial": description, "measures": measures}
         line = json.dumps(record, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
-        with (self.folder / JOURNAL).open("ab") as journal:
+        with named_in_errors(self.folder / JOURNAL), (self.folder / JOURNAL).open("ab") as journal:
             journal.write(b"\n" * self._ends_mid_line + line.encode() + b"\n")
             journal.flush()
             os.fsync(journal.fileno())

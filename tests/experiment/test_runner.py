@@ -1,5 +1,6 @@
 """A study's folder: resuming, extending and refusing."""
 
+import itertools
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -185,6 +186,19 @@ def test_a_full_disk_stops_the_study_and_keeps_what_finished(tmp_path, ran, monk
             study(tmp_path)
     ran.clear()
     assert (len(study(tmp_path).table), len(ran)) == (12, 6)
+
+
+@pytest.mark.parametrize(("name", "room"), [("study.json", 0), ("trials.jsonl", 3)])
+def test_a_full_disk_names_the_file(tmp_path, ran, monkeypatch, name, room):
+    writes = itertools.count()
+
+    def sync_until_full(_):
+        if next(writes) >= room:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", sync_until_full)
+    with pytest.raises(OSError, match=f"No space left on device: .*{name}"):
+        study(tmp_path)
 
 
 def test_busy_newer_damaged_and_foreign_folders_are_refused(tmp_path):
