@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import math
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -83,6 +84,18 @@ def test_a_published_study_is_current_and_its_table_follows_from_its_record(fold
     assert {name: entry["fingerprint"] for name, entry in record.manifest.methods.items()}.items() <= planned.items()
     assert (RESULTS / folder / "results.csv").read_text() == csv_text(record.table)
     assert np.isfinite(record.table["acl"]).all()
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_a_published_study_has_every_planned_trial(folder):
+    table = Record.read(RESULTS / folder).table
+    planned = {
+        trial
+        for plan in PLANS
+        if plan.folder == folder
+        for trial in product(plan.classes, plan.method_names, (*plan.epsilons, math.inf), range(plan.repeats))
+    }
+    assert planned - set(table[["classes", "method", "epsilon", "repeat"]].itertuples(index=False)) == set()
 
 
 @pytest.mark.parametrize("name", ["shapes.csv", "costs.csv"])
