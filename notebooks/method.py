@@ -131,7 +131,8 @@ show_guarantees(SOUND)
 # The paper's **inflection point** is where a measure changes fastest. It gives no procedure for finding one,
 # and its text often names the ε at which a curve first leaves its plateau, which is smaller. We fit a logistic
 # curve in log ε and take its steepest point, half way between the two plateaus; we say that a curve *turns*
-# there. One that is flat within its noise, or turns outside the grid, has "none in range".
+# there. The fit includes the model without privacy, as the last plateau. A curve has "none in range" if it is
+# flat within its noise, turns outside the grid, or is far from one step: it has two, say, or it changes sign.
 #
 # ## Attacks
 #

@@ -87,10 +87,13 @@ notebook.table(table)
 
 # %% tags=["hide-input"]
 verdicts.judge(claims.later_stages_predict_better, arms)
+notebook.say(verdicts.where_the_s2_network_leads(arms))
 
 # %% [markdown]
 # **We infer:** S1 pays for something that the others do not offer. Each row must hide by itself, with no
-# curator to pool it with the rest.
+# curator to pool it with the rest. Where the paper's S2 network trails its S1 network, we blame the unequal
+# guarantees and not the stage: S2 gets [far more noise than its ε needs](delta.ipynb), while S1 keeps its true
+# labels, and so can always guess the commonest class.
 
 # %% [markdown]
 # ## Takeaway 2: earlier noise, smaller leaks

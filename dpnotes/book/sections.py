@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
-from dpnotes.analysis.inflection import in_words, inflections, two_digits
+from dpnotes.analysis.inflection import NONE_IN_RANGE, in_words, inflections, two_digits
 from dpnotes.analysis.intervals import private_rows, summarise
 from dpnotes.attacks.table import column_of
 from dpnotes.book.shown import Shown
@@ -49,6 +49,8 @@ def inflection_table(points: pd.DataFrame, rows: list[str], *, folded: bool = Fa
     if not folded:
         notebook.say(f"{heading}:")
     notebook.table(table, na_rep="not run", folded_under=heading * folded)
+    if NONE_IN_RANGE in words and not folded:
+        notebook.say(f'"{NONE_IN_RANGE.capitalize()}" means that no single step fits. The curve need not be flat.')
 
 
 def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str, digits: int = 3) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpnotes.analysis import claims
 from dpnotes.analysis.inflection import in_words, two_digits
-from dpnotes.analysis.intervals import TASK, over_tasks
+from dpnotes.analysis.intervals import TASK, over_tasks, private_rows
 from dpnotes.book.shown import like_the_papers
 from dpnotes.report import notebook
 from dpnotes.report.tables import figure
@@ -58,9 +58,31 @@ def judge(criterion: Callable[[claims.Arm], list[claims.Evidence]], arms: Arms) 
             rows.setdefault(each.quantity, {"quantity": each.quantity, "needs": _needed(each)})[name] = _measured(each)
     notebook.table(pd.DataFrame(rows.values(), columns=["quantity", "needs", *arms]), na_rep="not tested")
     notebook.say(
-        " ".join(f"{name.capitalize()}: **{claims.verdict_of(tests)}**." for name, tests in evidence.items()),
+        " ".join(f"{name.capitalize()}: {_outcome(tests)}." for name, tests in evidence.items()),
         f"````{{dropdown}} The criterion, in code\n```python\n{inspect.getsource(criterion)}```\n````",
     )
+
+
+def where_the_s2_network_leads(arms: Arms) -> str:
+    """A mean over budgets hides where two curves cross."""
+    found = []
+    for name, arm in arms.items():
+        s2, s1 = (
+            private_rows(arm.trials(method)).set_index([*TASK, "repeat", "epsilon"])["accuracy"]
+            for method in ("s2-nn", "s1-nn")
+        )
+        gaps = (s2 - s1).dropna().groupby([*TASK, "epsilon"]).mean().groupby("epsilon").mean()
+        if len(gaps):
+            ahead = [f"{epsilon:g}" for epsilon in gaps.index[gaps > 0]]
+            which = f" (ε = {', '.join(ahead)})" if 0 < len(ahead) < len(gaps) else ""
+            found.append(f"{len(ahead)} of {len(gaps)} budgets {name}{which}")
+    return f"The S2 network's mean accuracy is above the S1 network's at {', and at '.join(found)}." * bool(found)
+
+
+def _outcome(tests: list[claims.Evidence]) -> str:
+    verdict = claims.verdict_of(tests)
+    deciding = sum(each.verdict == verdict for each in tests)
+    return f"**{verdict}**" + f", on {deciding} of {len(tests)} tests" * (0 < deciding < len(tests))
 
 
 def _measured(evidence: claims.Evidence) -> str:
@@ -70,9 +92,8 @@ def _measured(evidence: claims.Evidence) -> str:
     tasks = evidence.values.dropna().groupby(list(TASK)).agg(["mean", "count"])
     ends = tasks["mean"].agg(["min", "max"])
     if evidence.is_ratio:
-        shown = (
-            f"×{two_digits(10**mean)} (very wide)" if high - low > 4 else "×" + in_words(10**mean, 10**low, 10**high)
-        )
+        says_nothing = high - low > 4 and evidence.verdict == claims.UNCLEAR
+        shown = f"×{two_digits(10**mean)} (very wide)" if says_nothing else "×" + in_words(10**mean, 10**low, 10**high)
         least, most = (f"×{two_digits(10**end)}" for end in ends)
     else:
         shown, (least, most) = figure(mean, low, high), (f"{end:z.3f}" for end in ends)
