@@ -1,6 +1,7 @@
 """Small tables and helpers that several test folders share."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -59,6 +60,8 @@ def start_command(*arguments, **environment):
     """`dpnotes`, in a process of its own that can import this folder's modules."""
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
     command = [sys.executable, "-m", "dpnotes", *map(str, arguments)]
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
