@@ -50,7 +50,9 @@ def inflection_table(points: pd.DataFrame, rows: list[str], *, folded: bool = Fa
         notebook.say(f"{heading}:")
     notebook.table(table, na_rep="not run", folded_under=heading * folded)
     if NONE_IN_RANGE in words and not folded:
-        notebook.say(f'"{NONE_IN_RANGE.capitalize()}" means that no single step fits. The curve need not be flat.')
+        notebook.say(
+            f'"{NONE_IN_RANGE.capitalize()}": no single step fits within these budgets. The curve need not be flat.'
+        )
 
 
 def means_table(table: pd.DataFrame, measure: str, rows: list[str], columns: str, digits: int = 3) -> None:
