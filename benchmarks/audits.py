@@ -4,7 +4,7 @@ import sys
 import time
 
 import dpnotes
-from dpnotes.methods.table import METHODS
+from dpnotes.core.methods.registry import METHODS
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or METHODS:

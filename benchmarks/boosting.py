@@ -13,11 +13,11 @@ from dpbook import dp_ebm
 from dpbook.costs import peak_megabytes
 from dpbook.plans import ADULT_TRAINING_ROWS, BOOSTED
 from dpnotes import dataset, make_method
-from dpnotes.data.schema import unit_cube
-from dpnotes.methods.base import Task
-from dpnotes.privacy.budget import Budget
-from dpnotes.privacy.guarantee import default_delta
-from dpnotes.privacy.noise import Noise
+from dpnotes.core.methods.base import Task
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.guarantee import default_delta
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.schema import unit_cube
 
 
 def fit_on_adult() -> None:

@@ -12,14 +12,14 @@ import psutil
 from dpbook.costs import peak_megabytes
 from dpbook.plans import PAPER, SOUND
 from dpnotes import Dataset, make_method
-from dpnotes.attacks import reference
-from dpnotes.attacks.table import ATTACKS, DEFAULT_ATTACKS, find_attacks
-from dpnotes.attacks.target import References, Target
-from dpnotes.data.schema import unit_cube
-from dpnotes.experiment.description import PAPER_EPSILONS, Settings
-from dpnotes.experiment.trial import UTILITY, Tables, Trial, run_trial
-from dpnotes.experiment.workers import local_workers
-from dpnotes.methods.table import METHODS, find_methods
+from dpnotes.core.attacks import reference
+from dpnotes.core.attacks.registry import ATTACKS, DEFAULT_ATTACKS, find_attacks
+from dpnotes.core.attacks.target import References, Target
+from dpnotes.core.methods.registry import METHODS, find_methods
+from dpnotes.core.schema import unit_cube
+from dpnotes.studies.description import PAPER_EPSILONS, Settings
+from dpnotes.studies.trial import UTILITY, Tables, Trial, run_trial
+from dpnotes.studies.workers import local_workers
 
 
 def table(rows: int, features: int, classes: int) -> Dataset:

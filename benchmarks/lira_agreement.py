@@ -7,12 +7,12 @@ from sacroml.attacks.likelihood_attack import LIRAAttack
 from scipy.special import expit
 from scipy.stats import spearmanr
 
-from dpnotes.attacks import reference
-from dpnotes.attacks.scoring import membership_figures
-from dpnotes.data.named import load_named
-from dpnotes.experiment.description import Settings
-from dpnotes.experiment.trial import Tables, Trial, run_reference
-from dpnotes.methods.table import METHODS
+from dpnotes.core.attacks import reference
+from dpnotes.core.attacks.scoring import membership_figures
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.datasets import load_named
+from dpnotes.studies.description import Settings
+from dpnotes.studies.trial import Tables, Trial, run_reference
 
 data = load_named("synthetic", [100])[0]
 trial = Trial("", Settings(0, 1e-5, 10_000, 10_000), 100, METHODS["s2-nn"], np.inf, 0, {}, {}, 0, 8)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from dpnotes.data.tables import Reading, load_table
+from dpnotes.tables import Reading, load_table
 
 BATCH_ROWS = 50_000
 

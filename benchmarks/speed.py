@@ -18,12 +18,12 @@ import peers
 from sklearn.naive_bayes import GaussianNB
 
 from dpnotes import make_method
-from dpnotes.attacks.attribute import Puzzle, yeom
-from dpnotes.attacks.target import Target
-from dpnotes.data.named import load_named
-from dpnotes.methods.training import Clipping, Schedule, shuffled_batches, train_network
-from dpnotes.privacy.dpsgd import DpSgd
-from dpnotes.privacy.noise import Noise
+from dpnotes.core.attacks.attribute import Puzzle, yeom
+from dpnotes.core.attacks.target import Target
+from dpnotes.core.methods.training import Clipping, Schedule, shuffled_batches, train_network
+from dpnotes.core.privacy.dpsgd import DpSgd
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.datasets import load_named
 
 BARE = "matrix products alone"
 

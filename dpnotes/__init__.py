@@ -21,8 +21,7 @@ if TYPE_CHECKING:
         schema,
         study,
     )
-    from dpnotes.attacks.target import Attack, Target
-    from dpnotes.building_blocks import (
+    from dpnotes.api.building_blocks import (
         attack,
         dataset,
         dp_sgd_gradient,
@@ -30,12 +29,13 @@ if TYPE_CHECKING:
         gaussian_mechanism,
         laplace_mechanism,
     )
-    from dpnotes.data.dataset import Dataset
-    from dpnotes.data.schema import Categorical, Numeric, Schema
+    from dpnotes.core.attacks.target import Attack, Target
+    from dpnotes.core.dataset import Dataset
+    from dpnotes.core.methods.registry import make_method
+    from dpnotes.core.privacy.guarantee import Guarantee
+    from dpnotes.core.schema import Categorical, Numeric, Schema
     from dpnotes.messages import InputError
-    from dpnotes.methods.table import make_method
-    from dpnotes.privacy.guarantee import Guarantee
-    from dpnotes.report.results import Results
+    from dpnotes.studies.report.results import Results
 
 __all__ = [
     "Attack", "Categorical", "Dataset", "Guarantee", "InputError", "Numeric", "Results", "Schema", "Target",
@@ -44,8 +44,8 @@ __all__ = [
     "recommend", "release", "schema", "study",
 ]  # fmt: skip
 _HOMES = (
-    "messages", "privacy.guarantee", "data.dataset", "data.schema", "methods.table", "attacks.target",
-    "building_blocks", "api", "report.results",
+    "messages", "core.privacy.guarantee", "core.dataset", "core.schema", "core.methods.registry",
+    "core.attacks.target", "api.building_blocks", "api", "studies.report.results",
 )  # fmt: skip
 
 

@@ -40,9 +40,9 @@ from dpbook.plans import CLASS_SIZED
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, inflection_table, means_table
 from dpbook.trials import by_family
-from dpnotes.analysis.inflection import inflections, two_digits
-from dpnotes.analysis.intervals import private_rows, summarise
-from dpnotes.report.study_charts import TRIANGLES, bands
+from dpnotes.studies.inflection import inflections, two_digits
+from dpnotes.studies.intervals import private_rows, summarise
+from dpnotes.studies.report.study_charts import TRIANGLES, bands
 
 load = partial(
     load_results,
@@ -201,7 +201,7 @@ if data == "synthetic" and methods is None:
 compared = pd.concat(compared[compared["method"] == name] for name in names).dropna(subset="epsilon")
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the chart's code"} tags=["hide-input"]
-from dpnotes.report.charts import colour_of
+from dpnotes.studies.report.charts import colour_of
 
 
 def growth_chart(compared):

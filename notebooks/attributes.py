@@ -37,11 +37,11 @@ from dpbook.charts import finish, level
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, inflection_table, largest_advantage, means_table
 from dpbook.trials import by_family
-from dpnotes.analysis.inflection import inflections
-from dpnotes.analysis.intervals import non_private_rows
-from dpnotes.arguments import listed
-from dpnotes.attacks.table import find_attacks
-from dpnotes.report.study_charts import attack_chart
+from dpnotes.api.arguments import listed
+from dpnotes.core.attacks.registry import find_attacks
+from dpnotes.studies.inflection import inflections
+from dpnotes.studies.intervals import non_private_rows
+from dpnotes.studies.report.study_charts import attack_chart
 
 trials, note = load_results(
     [data],

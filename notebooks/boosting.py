@@ -41,8 +41,8 @@ from dpbook import dp_ebm
 from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
 from dpbook.profiles import load_results, published_path
 from dpbook.summaries import NOT_RUN
-from dpnotes.analysis.intervals import private_rows, summarise
-from dpnotes.report.study_charts import nearest_epsilon
+from dpnotes.studies.intervals import private_rows, summarise
+from dpnotes.studies.report.study_charts import nearest_epsilon
 
 TABLES = {
     "adult": "Adult", "bank": "Bank", "mlc-churn": "Churn", "lending-club": "Loans", "diamond-cut": "Diamond cut",

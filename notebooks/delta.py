@@ -32,8 +32,8 @@ import pandas as pd
 from dpbook.charts import band, finish, in_panels, level, log_x, series
 from dpbook.plans import PLANS
 from dpbook.profiles import load_results
-from dpnotes.analysis.intervals import non_private_rows, private_rows, summarise
-from dpnotes.report.study_charts import ADVANTAGE, bands, nearest_epsilon
+from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.studies.report.study_charts import ADVANTAGE, bands, nearest_epsilon
 
 folders = [plan.folder for plan in PLANS if plan.folder.startswith("delta-")]
 trials, note = load_results(
@@ -137,8 +137,8 @@ finish(in_panels(chart, "budget", means["budget"].unique()), title, f"Accuracy a
 # The accountant sets the noise multiplier: the noise's standard deviation, in units of the clipping norm.
 
 # %%
-from dpnotes.methods.base import Task
-from dpnotes.methods.s2 import S2Network
+from dpnotes.core.methods.base import Task
+from dpnotes.core.methods.s2 import S2Network
 
 schema, rows = dpnotes.dataset("synthetic", classes=10).schema, int(trials["train_size"].iloc[0])
 runs = private.loc[private["epsilon"] == epsilon, ["epsilon", "delta", "accountant"]].drop_duplicates()

@@ -36,7 +36,7 @@ from dpbook.charts import GREY, finish, log_x, series
 from dpbook.notebook import RESULTS
 from dpbook.shapes import measure_shapes, shapes_path
 from dpbook.trials import TITLES
-from dpnotes.analysis import estimate
+from dpnotes.studies import estimate
 
 points = pd.read_csv(shapes_path(RESULTS)) if shapes_path(RESULTS).is_file() else estimate.measured_shapes()
 note = f"*This page shows the **{profile}** profile.*"

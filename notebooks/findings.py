@@ -38,10 +38,10 @@ from dpbook.plans import BOOSTING_PLANS, CLASS_SIZED
 from dpbook.profiles import GRID, load_results
 from dpbook.summaries import NOT_RUN
 from dpbook.trials import by_family
-from dpnotes.analysis.inflection import inflections, two_digits
-from dpnotes.analysis.intervals import TASK, over_tasks, with_every_method
-from dpnotes.report.charts import colour_of
-from dpnotes.report.study_charts import nearest_epsilon
+from dpnotes.studies.inflection import inflections, two_digits
+from dpnotes.studies.intervals import TASK, over_tasks, with_every_method
+from dpnotes.studies.report.charts import colour_of
+from dpnotes.studies.report.study_charts import nearest_epsilon
 
 trials, note = load_results(
     [*GRID, "class-size"],

@@ -32,13 +32,13 @@ import pandas as pd
 from IPython.display import HTML
 
 from dpbook.plans import PAPER, SOUND
-from dpnotes.methods.paper import STATED_DELTA, PaperS2Network
-from dpnotes.privacy.accounting import gaussian_epsilon
+from dpnotes.core.methods.paper import STATED_DELTA, PaperS2Network
+from dpnotes.core.privacy.accounting import gaussian_epsilon
 
 # %% [markdown]
 # ## Three stages (Figure 1)
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-from dpnotes.report.charts import colour_of
+from dpnotes.studies.report.charts import colour_of
 
 steps = [
     ("Private rows →", "S1", "S1: noise on the input", "Each row is randomised before anyone learns from it."),

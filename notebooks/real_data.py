@@ -41,9 +41,9 @@ from dpbook.charts import band, finish, level, log_x, series
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, inflection_table, means_table
 from dpbook.trials import by_family, like_the_papers
-from dpnotes.analysis.inflection import inflections, two_digits
-from dpnotes.analysis.intervals import shared_repeats, summarise
-from dpnotes.report.study_charts import attack_chart, bands, loss_chart, utility_chart
+from dpnotes.studies.inflection import inflections, two_digits
+from dpnotes.studies.intervals import shared_repeats, summarise
+from dpnotes.studies.report.study_charts import attack_chart, bands, loss_chart, utility_chart
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(
@@ -106,7 +106,7 @@ for epsilon in (np.inf, 10):
 # the paper's noise apart.
 
 # %%
-from dpnotes.methods.paper import noisy_parameters
+from dpnotes.core.methods.paper import noisy_parameters
 
 
 def variants(plain, inputs, epsilon, noise):
@@ -130,9 +130,9 @@ from copy import copy
 
 from sklearn.naive_bayes import GaussianNB
 
-from dpnotes.experiment.description import seed_of
-from dpnotes.methods.encoding import Encoding
-from dpnotes.privacy.noise import Noise
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.studies.description import seed_of
 
 inputs = Encoding(adult.schema, plain=True)(adult.X)  # numbers scaled to [0, 1], and categories one-hot
 

@@ -42,8 +42,8 @@ from dpbook.charts import GREY, band, finish, log_x, series
 from dpbook.profiles import load_results
 from dpbook.summaries import means_table
 from dpbook.trials import by_family, like_the_papers
-from dpnotes.analysis.inflection import inflections, two_digits
-from dpnotes.analysis.intervals import (
+from dpnotes.studies.inflection import inflections, two_digits
+from dpnotes.studies.intervals import (
     TASK,
     non_private_rows,
     on_every_data_set,
@@ -52,7 +52,7 @@ from dpnotes.analysis.intervals import (
     summarise,
     with_every_method,
 )
-from dpnotes.report.study_charts import attack_chart, loss_chart, nearest_epsilon
+from dpnotes.studies.report.study_charts import attack_chart, loss_chart, nearest_epsilon
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(

@@ -38,8 +38,8 @@ import pandas as pd
 from dpbook.charts import GREY, band, finish, in_panels, log_x, series
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, means_table
-from dpnotes.analysis.intervals import non_private_rows, private_rows, summarise
-from dpnotes.report.study_charts import bands, nearest_epsilon
+from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.studies.report.study_charts import bands, nearest_epsilon
 
 files = {"cifar100": cifar100, "dry-bean": dry_bean, "bank": bank}
 folders = [f"stages-{name}" for name in data.split(",")]

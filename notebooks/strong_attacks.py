@@ -41,12 +41,12 @@ from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
 from dpbook.plans import OTHER_SOUND, STRONG_ATTACKS
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN
-from dpnotes.analysis.intervals import non_private_rows, private_rows, summarise
-from dpnotes.analysis.leakage import strongest_attack
-from dpnotes.arguments import listed
-from dpnotes.attacks.table import column_of, find_attacks
-from dpnotes.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon, roc_chart
-from dpnotes.report.tables import budget_names
+from dpnotes.api.arguments import listed
+from dpnotes.core.attacks.registry import column_of, find_attacks
+from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.studies.leakage import strongest_attack
+from dpnotes.studies.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon, roc_chart
+from dpnotes.studies.report.tables import budget_names
 
 folders = [f"attacks-{name}" for name in data.split(",")]
 load = partial(
@@ -294,7 +294,7 @@ pd.DataFrame(
 # find less on Adult, so compare only marks of one kind.
 
 # %%
-from dpnotes.attacks.audit import clopper_pearson_bound
+from dpnotes.core.attacks.audit import clopper_pearson_bound
 
 
 def epsilon_shown_by_attacks(trials):

@@ -38,7 +38,7 @@ import pandas as pd
 from dpbook import claims
 from dpbook.profiles import load_results
 from dpbook.verdicts import EQUAL, PUBLISHED, both_runs, judge, resting_on_s2_network, summary, tally
-from dpnotes.analysis.intervals import TASK, private_rows
+from dpnotes.studies.intervals import TASK, private_rows
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(

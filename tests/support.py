@@ -12,9 +12,9 @@ from types import SimpleNamespace
 import numpy as np
 from hypothesis import HealthCheck, settings
 
-from dpnotes.data.dataset import Dataset
-from dpnotes.data.schema import Categorical, Numeric, Schema
-from dpnotes.methods.table import METHODS
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.schema import Categorical, Numeric, Schema
 
 quick_properties = settings(
     max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

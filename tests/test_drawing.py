@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import dpnotes
-from dpnotes.report.display import VEGALITE_MIME, mime_bundle, to_svg
-from dpnotes.report.drawing import DrawingError
+from dpnotes.studies.report.display import VEGALITE_MIME, mime_bundle, to_svg
+from dpnotes.studies.report.drawing import DrawingError
 
 CHART = {"data": {"values": [{"name": "ε ≥ 1"}]}, "mark": {"type": "text"}, "encoding": {"text": {"field": "name"}}}
 

@@ -10,10 +10,10 @@ from sklearn.naive_bayes import GaussianNB
 from support import MIXED, mixed_table
 
 import dpnotes
-from dpnotes.attacks.table import find_attacks
-from dpnotes.experiment.description import Settings
-from dpnotes.experiment.trial import GUARANTEE, UTILITY, Tables, Trial, run_trial
-from dpnotes.methods.table import find_methods
+from dpnotes.core.attacks.registry import find_attacks
+from dpnotes.core.methods.registry import find_methods
+from dpnotes.studies.description import Settings
+from dpnotes.studies.trial import GUARANTEE, UTILITY, Tables, Trial, run_trial
 
 DATA = mixed_table(200)
 

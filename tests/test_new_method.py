@@ -13,9 +13,9 @@ import dpnotes
 FILE = """
 import numpy as np
 
-from dpnotes.methods.encoding import Encoding
-from dpnotes.methods.models import ArrayModel
-from dpnotes.methods.s3_naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import ArrayModel
+from dpnotes.core.methods.s3_naive_bayes import S3NaiveBayes
 
 
 class BiasModel(ArrayModel):
@@ -58,9 +58,9 @@ def test_one_file_and_one_line_make_a_method_that_is_studied_released_and_audite
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    methods = Path(shutil.copytree(Path(dpnotes.__file__).parent, tmp_path / "dpnotes"), "methods")
+    methods = Path(shutil.copytree(Path(dpnotes.__file__).parent, tmp_path / "dpnotes"), "core", "methods")
     (methods / "s3_bias.py").write_text(FILE)
-    table = (methods / "table.py").read_text()
-    (methods / "table.py").write_text(table.replace('    Method("s3-lr"', f'{LINE}    Method("s3-lr"'))
+    table = (methods / "registry.py").read_text()
+    (methods / "registry.py").write_text(table.replace('    Method("s3-lr"', f'{LINE}    Method("s3-lr"'))
     python("-c", USE)
     assert len(python("-m", "dpnotes", "predict", "model", "table.csv").splitlines()) == 401

@@ -12,16 +12,16 @@ import pytest
 
 from dpbook.plans import PLANS
 from dpbook.shapes import shapes_path
-from dpnotes.attacks.table import ATTACKS
-from dpnotes.data.csv_text import csv_text
-from dpnotes.data.dataset import Dataset
-from dpnotes.data.named import load_named
-from dpnotes.data.schema import Schema
-from dpnotes.experiment.description import Settings
-from dpnotes.experiment.record import Record
-from dpnotes.experiment.trial import UTILITY, Tables, Trial, run_reference, run_trial
-from dpnotes.experiment.utility import UTILITY_REVISION
-from dpnotes.methods.table import METHODS, find_methods
+from dpnotes.core.attacks.registry import ATTACKS
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.methods.registry import METHODS, find_methods
+from dpnotes.core.schema import Schema
+from dpnotes.datasets import load_named
+from dpnotes.studies.description import Settings
+from dpnotes.studies.record import Record
+from dpnotes.studies.trial import UTILITY, Tables, Trial, run_reference, run_trial
+from dpnotes.studies.utility import UTILITY_REVISION
+from dpnotes.tables.csv_text import csv_text
 
 ROOT = Path(__file__).parents[1]
 RESULTS, PINS = ROOT / "book" / "results", Path(__file__).parent / "fixtures" / "pinned-trials.json"

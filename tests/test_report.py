@@ -11,11 +11,11 @@ import pytest
 
 import dpnotes
 from dpnotes.cli import main
-from dpnotes.methods.table import METHODS
-from dpnotes.report import outcome
-from dpnotes.report.drawing import DrawingError
-from dpnotes.report.page import study_page
-from dpnotes.report.plain import plain_name, plain_sentence
+from dpnotes.core.methods.plain import plain_name, plain_sentence
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.studies.report import outcome
+from dpnotes.studies.report.drawing import DrawingError
+from dpnotes.studies.report.page import study_page
 
 RESULTS = Path(__file__).parents[1] / "book" / "results"
 ILL = "<img src=x>ill"
@@ -29,7 +29,7 @@ def without_charts(monkeypatch):
     def refuse(_):
         raise DrawingError("no room")
 
-    monkeypatch.setattr("dpnotes.report.templates.to_svg", refuse)
+    monkeypatch.setattr("dpnotes.studies.report.templates.to_svg", refuse)
 
 
 @pytest.fixture(scope="module")

@@ -15,9 +15,9 @@ from dpbook.costs import measure_costs
 from dpbook.notebook import PUBLISHED
 from dpbook.plans import NEED_FILES, PLANS, UNPUBLISHED
 from dpbook.shapes import held_out_shapes, measure_shapes, shapes_path
-from dpnotes.data.csv_text import csv_text
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, unknown_name
+from dpnotes.tables.csv_text import csv_text
 
 PARTS = (
     *dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)),

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from dpnotes.data.schema import Array
-from dpnotes.methods.base import PrivateClassifier, Task
-from dpnotes.methods.encoding import Encoding
-from dpnotes.methods.models import Model, dense_model
-from dpnotes.methods.s2 import S2Network
-from dpnotes.methods.s2_boosting import S2BoostedTrees
-from dpnotes.methods.s3_naive_bayes import S3NaiveBayes
-from dpnotes.methods.training import Clipping
-from dpnotes.privacy.dpsgd import DpSgd
-from dpnotes.privacy.guarantee import Guarantee
-from dpnotes.privacy.noise import Noise
+from dpnotes.core.methods.base import PrivateClassifier, Task
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import Model, dense_model
+from dpnotes.core.methods.s2 import S2Network
+from dpnotes.core.methods.s2_boosting import S2BoostedTrees
+from dpnotes.core.methods.s3_naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.training import Clipping
+from dpnotes.core.privacy.dpsgd import DpSgd
+from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.schema import Array
 
 # Raise this when a control's results change, and its published audit reruns.
 CONTROLS_REVISION = 1

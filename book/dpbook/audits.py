@@ -11,11 +11,11 @@ import pandas as pd
 from dpbook.audit_controls import BROKEN, CONTROLS_REVISION, LAPLACE_COUNT
 from dpbook.plans import PUBLISHED_METHODS
 from dpbook.profiles import published_path
-from dpnotes.experiment.audit.result import AuditResult
-from dpnotes.experiment.audit.runs import run_audit
+from dpnotes.core.methods.registry import METHODS, Method, find_methods
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, progress_bar
-from dpnotes.methods.table import METHODS, Method, find_methods
+from dpnotes.studies.audit.result import AuditResult
+from dpnotes.studies.audit.runs import run_audit
 
 FILE, FORMAT = "audits.json", 1
 CONTROLS = find_methods([LAPLACE_COUNT, *BROKEN.items()])

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from dpnotes.report.charts import EPSILON_TITLE, GREY, finish, in_panels, log_axis, series
+from dpnotes.studies.report.charts import EPSILON_TITLE, GREY, finish, in_panels, log_axis, series
 
 __all__ = ["GREY", "band", "finish", "in_panels", "level", "log_x", "log_y", "row_labels", "series"]
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dpnotes.analysis.inflection import midpoint_of
-from dpnotes.analysis.intervals import TASK, over_tasks, private_rows
+from dpnotes.studies.inflection import midpoint_of
+from dpnotes.studies.intervals import TASK, over_tasks, private_rows
 
 HOLDS, FAILS, UNCLEAR = "holds", "fails", "unclear"
 METHODS = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")

@@ -9,9 +9,9 @@ import loky
 import pandas as pd
 
 from dpbook.plans import PUBLISHED_METHODS
-from dpnotes.data.named import load_named
-from dpnotes.experiment.workers import WORKER_ENVIRONMENT
-from dpnotes.methods.table import METHODS, find_methods
+from dpnotes.core.methods.registry import METHODS, find_methods
+from dpnotes.datasets import load_named
+from dpnotes.studies.workers import WORKER_ENVIRONMENT
 
 EPSILONS = (0.1, 1, 10, math.inf)
 

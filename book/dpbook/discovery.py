@@ -13,21 +13,21 @@ from IPython.utils.capture import capture_output
 from sklearn.metrics import r2_score, roc_auc_score
 
 from dpbook.profiles import published_path
-from dpnotes.data.csv_text import csv_text
-from dpnotes.data.named import adult_frame
-from dpnotes.data.reading import Reading
-from dpnotes.data.tables import draft_schema, encode_frame
-from dpnotes.data.tables.release_rows import ReleaseRows, read_for_release
-from dpnotes.data.tables.undeclared import UndeclaredRows, read_undeclared
-from dpnotes.data.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.deploy.choice import ADDITIVE, TREES, strength
-from dpnotes.deploy.folder import Release
-from dpnotes.deploy.releasing import plan_release
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.privacy.guarantee import default_delta
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.datasets import adult_frame
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify
-from dpnotes.methods.table import METHODS
-from dpnotes.privacy.guarantee import default_delta
-from dpnotes.privacy.noise import Noise
+from dpnotes.releases.choice import ADDITIVE, TREES, strength
+from dpnotes.releases.folder import Release
+from dpnotes.releases.planning import plan_release
+from dpnotes.tables import draft_schema, encode_frame
+from dpnotes.tables.csv_text import csv_text
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.release_rows import ReleaseRows, read_for_release
+from dpnotes.tables.undeclared import UndeclaredRows, read_undeclared
 
 FILE = "discovery.csv"
 TEST_SHARE, MOST_TEST_ROWS = 0.2, 5000

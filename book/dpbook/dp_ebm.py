@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from dpbook.plans import BOOSTING_PLANS, TABLES, Plan
-from dpnotes.arguments import reading_of
-from dpnotes.data.csv_text import csv_text
-from dpnotes.data.dataset import Dataset
-from dpnotes.data.schema import Numeric, Schema
-from dpnotes.data.source import open_data
-from dpnotes.experiment.description import Settings
-from dpnotes.experiment.record import Record
-from dpnotes.experiment.trial import Trial
-from dpnotes.experiment.yardstick import YARDSTICK
+from dpnotes.api.arguments import reading_of
+from dpnotes.api.source import open_data
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.schema import Numeric, Schema
 from dpnotes.files import write_text
 from dpnotes.messages import notify
+from dpnotes.studies.description import Settings
+from dpnotes.studies.record import Record
+from dpnotes.studies.trial import Trial
+from dpnotes.studies.yardstick import YARDSTICK
+from dpnotes.tables.csv_text import csv_text
 
 FILE = "dp-ebm.csv"
 

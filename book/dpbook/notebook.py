@@ -12,8 +12,8 @@ from IPython import get_ipython
 from IPython.display import Markdown, display
 
 from dpnotes.messages import unknown_name
-from dpnotes.report.charts import HEIGHT, WIDTH, rounded
-from dpnotes.report.display import mime_bundle
+from dpnotes.studies.report.charts import HEIGHT, WIDTH, rounded
+from dpnotes.studies.report.display import mime_bundle
 
 PROFILES = ("published", "quick", "full")
 

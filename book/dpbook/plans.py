@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from dpnotes import api
-from dpnotes.experiment.description import PAPER_EPSILONS
-from dpnotes.methods.paper import ClassSizedNaiveBayes
-from dpnotes.methods.s2 import S2Network
-from dpnotes.privacy.accounting import SMALLEST_PLD_DELTA
-from dpnotes.report.results import Results
+from dpnotes.core.methods.paper import ClassSizedNaiveBayes
+from dpnotes.core.methods.s2 import S2Network
+from dpnotes.core.privacy.accounting import SMALLEST_PLD_DELTA
+from dpnotes.studies.description import PAPER_EPSILONS
+from dpnotes.studies.report.results import Results
 
 PAPER = ("paper-s1-nb", "paper-s1-nn", "paper-s2-nn", "paper-s3-nb")
 SOUND = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")

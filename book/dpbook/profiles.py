@@ -10,14 +10,14 @@ import pandas as pd
 from dpbook.notebook import PUBLISHED, RESULTS
 from dpbook.plans import PLANS, UNPUBLISHED, Plan
 from dpbook.trials import TITLES, planned_trials
-from dpnotes.analysis.intervals import private_rows
-from dpnotes.arguments import listed
-from dpnotes.attacks.table import find_attacks
-from dpnotes.data.named import DATASETS
-from dpnotes.experiment.record import Record
-from dpnotes.experiment.store import MANIFEST
+from dpnotes.api.arguments import listed
+from dpnotes.core.attacks.registry import find_attacks
+from dpnotes.core.methods.registry import find_methods
+from dpnotes.datasets import DATASETS
 from dpnotes.messages import InputError, unknown_name
-from dpnotes.methods.table import find_methods
+from dpnotes.studies.intervals import private_rows
+from dpnotes.studies.record import Record
+from dpnotes.studies.store import MANIFEST
 
 GRID = ("synthetic", "cifar100", "ta-feng", "jester", "adult", "purchase", "netflix")
 QUICK_EPSILONS = (0.01, 0.1, 1, 10, 100, 1000)

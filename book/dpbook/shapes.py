@@ -12,10 +12,10 @@ import pandas as pd
 from dpbook.notebook import PUBLISHED
 from dpbook.plans import BOOSTED, TEN_SOUND
 from dpnotes import api
-from dpnotes.analysis.inflection import inflections
-from dpnotes.data.named import load_named
-from dpnotes.experiment.record import Record
-from dpnotes.methods.table import METHODS
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.datasets import load_named
+from dpnotes.studies.inflection import inflections
+from dpnotes.studies.record import Record
 
 EPSILONS = (0.003, 0.02, 0.1, 0.5, 3, 20, 100, 1000)
 # Data, training rows, features and classes: the data that the methods' rules were chosen on, cut down.
@@ -35,7 +35,7 @@ HELD_OUT_FOR_BOOSTING = ("boosting-bank", "boosting-lending-club", "boosting-dia
 def shapes_path(results: Path) -> Path:
     """Where a folder of results has its shapes. The published ones are in the package, for `dpnotes estimate`."""
     if results.resolve() == PUBLISHED.resolve():
-        return PUBLISHED.parents[1] / "dpnotes" / "analysis" / "shapes.csv"
+        return PUBLISHED.parents[1] / "dpnotes" / "studies" / "shapes.csv"
     return results / "shapes.csv"
 
 

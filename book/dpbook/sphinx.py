@@ -15,9 +15,9 @@ from docutils import nodes
 
 import dpnotes
 from dpbook.notebook import RESULTS
-from dpnotes.data.csv_text import csv_text
-from dpnotes.report.display import VEGALITE_MIME, VEGALITE_VERSION, to_svg
-from dpnotes.report.interaction import column_titles
+from dpnotes.studies.report.display import VEGALITE_MIME, VEGALITE_VERSION, to_svg
+from dpnotes.studies.report.interaction import column_titles
+from dpnotes.tables.csv_text import csv_text
 
 _PACKAGES = (Path(dpnotes.__file__).parent, Path(__file__).parent)
 _WORDS_IN_A_FILE_NAME = 12

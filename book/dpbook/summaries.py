@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from dpnotes.analysis.inflection import in_words
-from dpnotes.analysis.intervals import summarise
-from dpnotes.report.study_charts import furthest_from_zero
-from dpnotes.report.tables import budget_names, with_interval
+from dpnotes.studies.inflection import in_words
+from dpnotes.studies.intervals import summarise
+from dpnotes.studies.report.study_charts import furthest_from_zero
+from dpnotes.studies.report.tables import budget_names, with_interval
 
 NOT_RUN = "The methods for this part were not run, with these parameters."
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from dpbook.plans import Plan
-from dpnotes.analysis.ceiling import as_stated, from_budget_alone, highest_advantage, highest_tpr, with_ceilings
-from dpnotes.experiment.record import Record
+from dpnotes.core.attacks.ceiling import as_stated, from_budget_alone, highest_advantage, highest_tpr, with_ceilings
 from dpnotes.messages import InputError
+from dpnotes.studies.record import Record
 
 TITLES = {
     "synthetic": "synthetic", "cifar100": "CIFAR", "ta-feng": "Ta-Feng", "jester": "Jester", "adult": "Adult",

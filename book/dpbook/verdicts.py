@@ -10,9 +10,9 @@ from IPython.display import display
 from dpbook import claims
 from dpbook.notebook import say
 from dpbook.trials import like_the_papers
-from dpnotes.analysis.inflection import in_words, two_digits
-from dpnotes.analysis.intervals import TASK, over_tasks
-from dpnotes.report.tables import figure
+from dpnotes.studies.inflection import in_words, two_digits
+from dpnotes.studies.intervals import TASK, over_tasks
+from dpnotes.studies.report.tables import figure
 
 PUBLISHED, EQUAL = "as published", "with equal guarantees"
 Runs = dict[str, claims.Run]

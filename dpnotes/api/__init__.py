@@ -4,10 +4,10 @@ Wherever a function takes a list, it also takes the command's comma-separated te
 protect a comma. `**reading` stands for the fields of `Reading`, which say how a table is read.
 """
 
-from dpnotes.api.methods import audit, estimate, list_methods
-from dpnotes.api.models import export, load, predict
-from dpnotes.api.releases import ledger, release, schema
-from dpnotes.api.studies import open_study, recommend, study
+from dpnotes.api.predicting import export, load, predict
+from dpnotes.api.questions import audit, estimate, list_methods
+from dpnotes.api.releasing import ledger, release, schema
+from dpnotes.api.studying import open_study, recommend, study
 
 __all__ = [
     "audit", "estimate", "export", "ledger", "list_methods", "load", "open_study", "predict", "recommend",

@@ -9,7 +9,7 @@ from dpnotes.messages import notify
 
 
 def _predict(**options: Any) -> None:
-    from dpnotes.data.csv_text import csv_text
+    from dpnotes.tables.csv_text import csv_text
 
     answers = dpnotes.predict(**options)
     sys.stdout.write(csv_text(answers))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import fields
 from typing import Any, TypeAlias
 
-from dpnotes.data.reading import Reading
+from dpnotes.tables.reading import Reading
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import dpnotes
 from dpnotes.cli.options import AS_JSON, DELTA, JOBS, READING, SEED, Commands, add_command, show
+from dpnotes.core.methods.registry import DEFAULT_METHODS
 from dpnotes.messages import notify
-from dpnotes.methods.table import DEFAULT_METHODS
 
 DATA = "a table (CSV, TSV, gzip, zip, xlsx, Parquet), or a built-in name such as adult or synthetic"
 METRICS = (

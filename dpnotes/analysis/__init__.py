@@ -1,1 +1,0 @@
-"""Pure functions on the results table."""

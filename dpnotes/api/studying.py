@@ -1,0 +1,152 @@
+"""Running a study, and taking advice from it."""
+
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dpnotes.api.arguments import Folder, as_integer, listed, reading_of
+from dpnotes.api.source import AnySchema, Data, open_data
+from dpnotes.files import write_text
+from dpnotes.studies import recommendation
+from dpnotes.studies.advice import Limits, Recommendation
+from dpnotes.studies.description import (
+    PAPER_EPSILONS,
+    checked_budgets,
+    class_position,
+    describe,
+    methods_for,
+    named_methods,
+    seed_of,
+    whole_number,
+)
+from dpnotes.studies.record import Record
+from dpnotes.studies.report.results import Results
+from dpnotes.studies.runner import run_study
+from dpnotes.studies.store import REPORT, TABLE, opened_for_writing
+from dpnotes.tables.csv_text import csv_text
+from dpnotes.tables.reading import flags_of
+
+
+def study(
+    data: Data,
+    *,
+    out: Folder | None = None,
+    schema: AnySchema | None = None,
+    classes: int | Iterable[int] | str | None = None,
+    methods: Any = None,
+    epsilons: float | Iterable[float] | str = PAPER_EPSILONS,
+    delta: float | None = None,
+    repeats: int = 3,
+    train_size: int | None = None,
+    attacks: Any = None,
+    attack_rows: int = 2500,
+    references: int = 8,
+    secret: str | None = None,
+    group: Iterable[str] | str = (),
+    positive: Any = None,
+    remeasure: bool = False,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **reading: Any,
+) -> Results:
+    """Train each method at each ε, measure it and attack it.
+
+    Args:
+        data: A DataFrame, a file, or a built-in name such as "adult".
+        out: The study's folder. Running again resumes or extends it. Without one, nothing is kept.
+        schema: A schema file, or a `Schema`. Without one, a draft is read off the rows.
+        classes: For built-in data, the numbers of classes.
+        methods: Names, groups ("sound", "paper", "library"), `module:name`, your own estimators or
+            factories, or (name, estimator) pairs. By default, a few sound ones that suit the task.
+        epsilons: The budgets. Each method also runs without privacy.
+        delta: By default, min(1e-5, 0.1 / training rows).
+        train_size: By default 10,000 for built-in data, and 80% of a table up to 100,000.
+        attacks: Names, `module:name`, your own functions or `Attack` objects, or "none". By default, salem-mi and
+            yeom-ai, or yeom-mi for regression.
+        attack_rows: How many members, and non-members, attribute inference uses.
+        references: How many reference models `lira`, `rmia` and `shokri-mi` share.
+        secret: The column that attribute inference aims at. By default, 20 at random.
+        group: Columns of categories, for each of which utility and leakage are measured apart.
+        positive: The class that matters. The report and `recommend` then judge models by how they find it.
+        remeasure: Give an older study what it lacks: the yardstick, and the measures of probabilities, for which
+            its trials are fitted again. Its other results stay as they are.
+        jobs: Worker processes. By default, one a core.
+        scheduler: A Dask scheduler's address. Its workers see the private rows.
+    """
+    choices, rng = reading_of(reading), np.random.default_rng(seed_of(seed, "people"))
+    counts = None if classes is None else [whole_number("classes", as_integer(each), 2) for each in listed(classes)]
+    # What needs no data is checked before a large table is read.
+    asked, budgets = None if methods is None else listed(methods), checked_budgets(listed(epsilons))
+    for method in () if asked is None else named_methods(asked):
+        method.check_installed()
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
+    datasets = open_data(data, counts, choices, schema, rng)
+    chosen = methods_for(datasets[0].schema.task, asked)
+    for method in chosen:
+        method.check_installed()
+    description = describe(
+        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, seed=seed, delta=delta,
+        attacks=None if attacks is None else listed(attacks), train_size=train_size, secret=secret,
+        groups=listed(group), attack_rows=attack_rows, references=references,
+    )  # fmt: skip
+    flags = (*flags_of(choices), *(() if schema is None else ("--schema", "SCHEMA")))
+    fewest_classes = min((each.schema.classes for each in datasets), key=len)
+    position = None if positive is None else class_position(positive, fewest_classes)
+    remeasure = remeasure or positive is not None  # an older study has no figures for one class
+    description = replace(description, reading_flags=flags, positive=position, remeasure=remeasure)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
+        store = stack.enter_context(opened_for_writing(folder))
+        failures = tuple(run_study(description, datasets, store, jobs, scheduler))
+        record = Record.of(store)
+        if out is not None:
+            from dpnotes.studies.report.page import study_page
+
+            write_text(folder / TABLE, csv_text(record.table))
+            write_text(folder / REPORT, study_page(record, failures))
+    return Results(record, None if out is None else folder, failures)
+
+
+def open_study(folder: Folder) -> Results:
+    """The results in a study's folder, finished or not."""
+    return Results(Record.read(Path(folder)), Path(folder))
+
+
+def recommend(
+    results: Results | Folder,
+    *,
+    max_loss: float | None = None,
+    epsilon: float | None = None,
+    max_advantage: float | None = None,
+    metric: str | None = None,
+    classes: int | None = None,
+    positive: Any = None,
+) -> Recommendation:
+    """A sound method and ε, from a study.
+
+    With no limit given, `max_loss` is 0.05. If no private model comes that close to the best non-private one, the
+    advice says so, and is the smallest ε that comes that close to the best private one.
+
+    Args:
+        max_loss: The smallest ε that loses at most this share of the best non-private model's utility. For a
+            measure of error, it is the share by which the error may grow.
+        epsilon: The largest ε allowed; by default 10. Without `max_loss`, the best utility up to it.
+        max_advantage: The most that the guarantee may allow any membership attacker, from 0 to 1.
+        metric: accuracy, balanced_accuracy, precision, recall, f1, roc_auc, pr_auc, log_loss or brier; for regression
+            r2, rmse or mae. Averages over classes are macro. By default accuracy, roc_auc for a rare outcome, or r2.
+        classes: Which task, if the study has several.
+        positive: The class that matters; by default the study's, if it has one. Precision, recall, f1, roc_auc and
+            pr_auc are then that class's against the rest.
+    """
+    limits = Limits(max_loss, epsilon, max_advantage)
+    return recommendation.recommend(record_of(results), limits, metric, classes, positive)
+
+
+def record_of(results: Results | Folder) -> Record:
+    return results.record if isinstance(results, Results) else Record.read(Path(results))

@@ -1,0 +1,257 @@
+"""What every method shares: a scikit-learn estimator that carries its guarantee."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+
+from dpnotes.core.methods.inputs import (
+    blank_mask,
+    class_positions,
+    given_schema,
+    label_numbers,
+    plain_labels,
+    warn_of_mismatches,
+)
+from dpnotes.core.methods.models import Model
+from dpnotes.core.privacy.guarantee import (
+    DECLARED,
+    NOT_PRIVATE,
+    SOUND,
+    Guarantee,
+    checked_delta,
+    checked_epsilon,
+    default_delta,
+)
+from dpnotes.core.privacy.noise import Noise, noise_source
+from dpnotes.core.schema import Array, Outcome, Schema, bounds_of, range_of
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.messages import InputError
+
+
+@dataclass(frozen=True)
+class Task:
+    """Everything that is public about a fit. A method's settings may depend on this and on nothing else.
+
+    Attributes:
+        blanks: How many of the rows are taken to be blank. Only a release pays to estimate that.
+        blanks_error: The standard error of that estimate.
+    """
+
+    schema: Schema
+    rows: int
+    epsilon: float
+    delta: float
+    blanks: float = 0
+    blanks_error: float = 0.0
+
+    @property
+    def usable(self) -> float:
+        """What to divide a sum over the rows by."""
+        return self.rows - self.blanks
+
+    @property
+    def classes(self) -> int:
+        return len(self.schema.classes)
+
+    @property
+    def private(self) -> bool:
+        return math.isfinite(self.epsilon)
+
+    def guarantee(self, **stated: Any) -> Guarantee:
+        """The guarantee that was asked for, except where `stated` says otherwise."""
+        asked: dict[str, Any] = {"epsilon": self.epsilon, "delta": self.delta, "stated_epsilon": self.epsilon}
+        return Guarantee(standing=stated.pop("standing", SOUND), **asked | stated)
+
+
+class PrivateEstimator(BaseEstimator):
+    """A model trained under differential privacy.
+
+    Args:
+        epsilon: The budget, above 0. `inf` gives the same model without privacy.
+        delta: From 0 up to 1. None means min(1e-5, 0.1 / rows).
+        schema: The public bounds, categories and classes: a `Schema`, a draft, or a schema file's path.
+            "from-data" reads them off a numeric training matrix. The guarantee lists as not covered whatever
+            came from the rows.
+        random_state: None draws fresh system randomness, as a release must. A seed or a NumPy generator makes
+            the fit repeatable, and so useless against anyone who knows the seed.
+
+    Attributes:
+        guarantee_: What the fitted model promises.
+        model_: What predicts.
+    """
+
+    # The audit design that suits the method, and as many fits as take under a minute on one core.
+    audit_plan = ("outlier", 3000)
+    solves: str  # the `task` of the schemas that it takes
+
+    def __init__(
+        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None
+    ) -> None:
+        self.epsilon = epsilon
+        self.delta = delta
+        self.schema = schema
+        self.random_state = random_state
+
+    @staticmethod
+    def check_installed() -> None:
+        """A method that needs an optional library says so here."""
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        """Fit on the rows that are not blank, of which there may be fewer than `task.rows`."""
+        raise NotImplementedError
+
+    def promise(self, task: Task) -> Guarantee:
+        """The method's own part of the guarantee, for a finite ε."""
+        raise NotImplementedError
+
+    def guarantee(self, task: Task, noise: Noise) -> Guarantee:
+        own = (
+            self.promise(task)
+            if task.private
+            else task.guarantee(delta=0.0, standing=NOT_PRIVATE, accountant="no noise")
+        )
+        if own.standing == SOUND and not type(self).__module__.startswith("dpnotes."):
+            own = replace(own, standing=DECLARED)  # a subclass of ours may have changed anything
+        schema = task.schema
+        read_off = (f"{', '.join(schema.from_data)}, which came from the private rows",) if schema.from_data else ()
+        gaps = (*own.not_covered, *read_off, *(noise.not_covered if task.private else ()))
+        return replace(own, unit=schema.unit, schema_source=schema.source, not_covered=gaps)
+
+    def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
+        """Train on a DataFrame, or on a matrix of numbers and category codes in the schema's order.
+
+        Args:
+            blank: A mask of booleans, not weights: the rows to treat as blank. They count towards the number of
+                rows and add nothing else, so a mask makes a true neighbour of a table.
+                Methods that wrap another library's estimator can only leave such rows out.
+        """
+        self.check_installed()
+        epsilon = checked_epsilon(self.epsilon)
+        self._schema, self._schema_file = given_schema(self.schema)
+        X, y = self._matrix(X, reset=True), plain_labels(y)
+        check_consistent_length(X, y, blank)
+        schema = self._schema or bounds_of(X, self._outcome_of(y))
+        if schema.task != self.solves:
+            raise InputError(
+                f"This estimator is for {self.solves}, and its schema for {schema.task}. "
+                "Give the schema to `make_method`, which picks the estimator that suits it."
+            )
+        task = Task(schema, len(X), epsilon, default_delta(len(X)) if self.delta is None else checked_delta(self.delta))
+        if blank is not None:
+            present = ~blank_mask(blank)
+            X, y = X[present], y[present]
+        labels = self._labels(y, schema)
+        warn_of_mismatches(X, schema)
+        noise = noise_source(self.random_state)
+        self.guarantee_, self.model_ = self.guarantee(task, noise), self.train(task, X, labels, noise)
+        return self
+
+    def encoded(self, X: Any, y: Any) -> tuple[Array, Array]:
+        """Labelled rows as the fitted `model_` takes them, which is as a `Dataset` holds them."""
+        check_consistent_length(X, y)
+        return self._matrix(X, reset=False), self._labels(plain_labels(y), self.model_.encoding.schema)
+
+    def _outcome_of(self, y: Array) -> Outcome:
+        """For a schema that is read off the rows."""
+        raise NotImplementedError
+
+    def _labels(self, y: Array, schema: Schema) -> Array:
+        """As `train` takes them."""
+        raise NotImplementedError
+
+    def _asked_about(self, X: Any) -> Array:
+        check_is_fitted(self)
+        X = self._matrix(X, reset=False)
+        warn_of_mismatches(X, self.model_.encoding.schema)
+        return X
+
+    def _matrix(self, X: Any, *, reset: bool) -> Array:
+        schema, is_frame = self._schema, isinstance(X, pd.DataFrame)
+        allowed: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+        if schema is None:
+            if is_frame and len(text := X.select_dtypes(["str", "category"]).columns):
+                raise InputError(f"Column {text[0]!r} holds categories, which need a `schema` that lists them.")
+            return validate_data(self, X, reset=reset, **allowed)
+        if is_frame:
+            from dpnotes.tables import encode_frame
+
+            X = encode_frame(X, self._schema_file or schema)
+        X = check_array(X, **allowed)
+        if X.shape[1] != len(schema.columns):
+            raise InputError(f"The schema has {len(schema.columns)} columns, but X has {X.shape[1]}.")
+        if reset:
+            self.n_features_in_ = X.shape[1]
+            if is_frame:
+                self.feature_names_in_ = np.array(schema.names, dtype=object)
+            elif hasattr(self, "feature_names_in_"):
+                del self.feature_names_in_
+        return X
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.non_deterministic = self.random_state is None
+        return tags
+
+
+class PrivateClassifier(ClassifierMixin, PrivateEstimator):
+    """`train` gets each label as its position among the schema's classes."""
+
+    solves = CLASSIFICATION
+
+    def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
+        classes = super().fit(X, y, blank).model_.encoding.schema.classes
+        # scikit-learn expects sorted classes, and a schema may list them in any order.
+        self._class_order = np.argsort(classes)
+        self.classes_ = np.asarray(classes)[self._class_order]
+        return self
+
+    def predict_log_proba(self, X: Any) -> Array:
+        X = self._asked_about(X)
+        return self.model_.log_proba(X)[:, self._class_order]
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.exp(self.predict_log_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _outcome_of(self, y: Array) -> Outcome:
+        check_classification_targets(y)
+        return tuple(np.unique(y).tolist())
+
+    def _labels(self, y: Array, schema: Schema) -> Array:
+        return class_positions(y, schema)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+class PrivateRegressor(RegressorMixin, PrivateEstimator):
+    """`train` gets each label as a finite number, which may lie outside the outcome's bounds."""
+
+    solves = REGRESSION
+
+    def predict(self, X: Any) -> Array:
+        X = self._asked_about(X)
+        return self.model_.numbers(X)
+
+    def _outcome_of(self, y: Array) -> Outcome:
+        return range_of("label", label_numbers(y))
+
+    def _labels(self, y: Array, schema: Schema) -> Array:
+        return label_numbers(y)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags

@@ -1,0 +1,93 @@
+"""Trees' shapes, drawn at random from what noisy answers have shown so far. They cost no privacy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpnotes.core.methods.trees import NUMBER_BINS
+from dpnotes.core.schema import Array
+
+# A bin is taken to hold rows if its curvature, over all rounds, stands this many deviations above its noise.
+CLEARLY_FILLED = 2.5
+
+
+@dataclass(eq=False)
+class BinnedColumn:
+    """A column, and what has been learnt about it. All but `bins` follows from noisy answers.
+
+    Attributes:
+        bins: Each row's bin.
+        shares: The share of the rows in each bin, roughly. A number's missing values are left out.
+        curve: Outputs x bins: the column's one-column trees, added up.
+        step_variance: The variance of the steps that its leaves still call for.
+        promise: How much another round on it is expected to lower the loss.
+        importance: How much the trees that used it have lowered the loss.
+        spare_bins: How many of the last bins are for missing and unknown values.
+    """
+
+    bins: Array
+    shares: Array
+    curve: Array
+    is_number: bool
+    spare_bins: int
+    step_variance: float | None = None
+    promise: float = 0.0
+    importance: float = 0.0
+    _curvatures: Array | float = 0.0
+    _curvature_variance: float = 0.0
+
+    def note_curvatures(self, noisy: Array, error: float) -> None:
+        """A round's, outputs x leaves. A category's show where its rows are."""
+        self._curvatures = self._curvatures + noisy.sum(axis=0)[-1 if self.is_number else 0 :]
+        self._curvature_variance += len(noisy) * error**2
+        if not self.is_number:
+            masses = np.maximum(self._curvatures, 0) + 1e-9
+            self.shares = masses / masses.sum()
+
+    def final_curve(self) -> Array:
+        """A spare bin that showed no rows holds only noise, so it takes the value of an average row."""
+        curve, first = self.curve.copy(), self.curve.shape[1] - self.spare_bins
+        if self.spare_bins:
+            is_empty = (
+                np.asarray(self._curvatures)[-self.spare_bins :] <= CLEARLY_FILLED * self._curvature_variance**0.5
+            )
+            curve[:, first:][:, is_empty] = np.average(curve[:, :first], axis=1, weights=self.shares[:first])[:, None]
+        return curve
+
+    def random_leaves(self, typical_count: float, rng: np.random.Generator) -> Array:
+        """Each bin's leaf. A category has a leaf for each bin, and a number has runs of about equal length."""
+        if not self.is_number:
+            return np.arange(len(self.shares))
+        count = int(typical_count + rng.random())
+        cuts = (np.arange(1, count) + rng.uniform(-0.5, 0.5, count - 1)) * NUMBER_BINS / count
+        return np.append(np.searchsorted(cuts, np.arange(NUMBER_BINS) + 0.5), count)
+
+    def spread_over_bins(self, steps: Array, leaf_of_bin: Array) -> Array:
+        """Outputs x bins. A number's steps are joined by straight lines, since most effects are smooth."""
+        by_bin = steps[:, leaf_of_bin]
+        if not self.is_number:
+            return by_bin
+        places = np.arange(NUMBER_BINS)
+        sizes = np.bincount(leaf_of_bin[:-1], self.shares)
+        filled = np.flatnonzero(sizes)
+        if len(filled) > 1:
+            centres = np.bincount(leaf_of_bin[:-1], self.shares * places)[filled] / sizes[filled]
+            left = np.searchsorted(centres[1:-1], places)
+            # Past the outer centres a line goes on, but by no more than its own length.
+            along = np.clip((places - centres[left]) / np.diff(centres)[left], -1, 2)
+            by_bin[:, :-1] = (1 - along) * steps[:, filled[left]] + along * steps[:, filled[left + 1]]
+        return by_bin
+
+    def random_split(self, width: int, rng: np.random.Generator) -> Array:
+        """Which of `width` bins go right. Categories are first put in the order of one output's curve."""
+        goes_right = np.zeros(width, dtype=bool)
+        if self.is_number:
+            order = np.arange(NUMBER_BINS)
+        else:
+            order = np.argsort(self.curve[rng.integers(len(self.curve))], kind="stable")
+        on_the_left = self.shares[order].cumsum()[:-1]
+        last_left = np.abs(on_the_left - rng.random()).argmin()
+        goes_right[order[last_left + 1 :]] = True
+        if self.is_number:  # a missing value goes with the larger side
+            goes_right[NUMBER_BINS] = on_the_left[last_left] < 0.5
+        return goes_right

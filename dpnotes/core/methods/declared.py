@@ -1,0 +1,142 @@
+"""A user's own estimator, made to look like one of ours."""
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+
+from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import Model, log_softmax
+from dpnotes.core.methods.registry import settings_taken
+from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.schema import Array
+from dpnotes.messages import InputError
+from dpnotes.plugins import blaming
+
+LOG_OF_ZERO = -700.0
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel(Model):
+    """Any fitted classifier, with a probability for every class, even one that it never saw."""
+
+    encoding: Encoding
+    estimator: Any
+
+    def log_proba(self, X: Array) -> Array:
+        log_p = np.full((len(X), len(self.encoding.schema.classes)), -np.inf)
+        with blaming(f"Predicting with {type(self.estimator).__name__}"), np.errstate(all="ignore"):
+            seen = np.asarray(getattr(self.estimator, "classes_", None))
+            if seen.ndim != 1 or not np.isin(seen, range(log_p.shape[1])).all():
+                raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
+            log_p[:, seen.astype(int)] = self._own_log_proba(self.encoding(X), seen)
+        return log_softmax(np.where(np.isneginf(log_p), LOG_OF_ZERO, log_p))
+
+    def _own_log_proba(self, inputs: Array, seen: Array) -> Array:
+        if hasattr(self.estimator, "predict_log_proba"):
+            log_p = np.asarray(self.estimator.predict_log_proba(inputs))
+        elif hasattr(self.estimator, "predict_proba"):
+            log_p = np.log(np.asarray(self.estimator.predict_proba(inputs)))
+        else:
+            log_p = np.log(1.0 * (np.reshape(self.estimator.predict(inputs), (-1, 1)) == seen))
+        if log_p.shape != (len(inputs), len(seen)) or not np.allclose(np.exp(log_p).sum(axis=1), 1, atol=0.01):
+            raise InputError("Each row needs one probability for each of `classes_`, and they must add up to 1.")
+        return log_p
+
+
+@dataclass(frozen=True, eq=False)
+class RegressorModel(Model):
+    """Any fitted regressor. Its predictions are clipped to the label's bounds, as ours are."""
+
+    encoding: Encoding
+    estimator: Any
+
+    def numbers(self, X: Array) -> Array:
+        with blaming(f"Predicting with {type(self.estimator).__name__}"):
+            numbers = np.asarray(self.estimator.predict(self.encoding(X)), dtype=float)
+            if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
+                raise InputError("A regressor must predict one number for each row, and never NaN.")
+        return np.clip(numbers.ravel(), self.encoding.schema.target.lower, self.encoding.schema.target.upper)
+
+
+class DeclaredEstimator(PrivateEstimator):
+    """Runs `factory`, a function, class or estimator, with those of our four settings that it takes.
+
+    A `PrivateEstimator` gets the rows as ours do. Any other estimator gets numbers in [0, 1], with
+    categories one-hot and nothing missing. Its labels are 0 to k - 1, or numbers clipped to their bounds.
+    """
+
+    def __init__(
+        self, *, factory: Any, epsilon: float = 1.0, delta: float | None = None, schema: Any = None,
+        random_state: Any = None,
+    ) -> None:  # fmt: skip
+        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
+        self.factory = factory
+
+    def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
+        self._declared: Guarantee | None = None
+        super().fit(X, y, blank)
+        # Whatever its author declares, the gaps that we know of remain.
+        ours, own = self.guarantee_, self._declared or self.guarantee_
+        self.guarantee_ = replace(
+            own, standing=DECLARED, stated_epsilon=ours.stated_epsilon, unit=ours.unit,
+            schema_source=ours.schema_source, not_covered=tuple(dict.fromkeys([*own.not_covered, *ours.not_covered])),
+        )  # fmt: skip
+        return self
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        with blaming("Training"):
+            seed = None if self.random_state is None else int(noise.rng.integers(2**31))
+            estimator = self._estimator(task, seed)
+            if isinstance(estimator, PrivateEstimator):
+                if estimator.solves != self.solves:
+                    raise InputError(f"It is for {estimator.solves}, so cannot do {self.solves}.")
+                own_noise = noise if estimator.random_state is None else Noise(seed or 0)
+                own_task = replace(task, epsilon=estimator.epsilon)
+                self._declared = estimator.guarantee(own_task, own_noise)
+                return estimator.train(own_task, X, y, own_noise)
+            model = self._fitted(estimator, Encoding(task.schema, plain=True), X, y)
+            self._declared = getattr(estimator, "guarantee_", None)
+            if not isinstance(self._declared, Guarantee | None):
+                raise InputError("Its `guarantee_` must be a dpnotes.Guarantee.")
+        return model
+
+    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
+        raise NotImplementedError
+
+    def _estimator(self, task: Task, seed: int | None) -> Any:
+        given = {"epsilon": task.epsilon, "delta": task.delta, "schema": task.schema.coded(), "random_state": seed}
+        settings = {own: given[name] for own, name in settings_taken(self.factory, given).items()}
+        if hasattr(self.factory, "get_params") and not inspect.isclass(self.factory):
+            return clone(self.factory).set_params(**settings)
+        estimator = self.factory(**settings)
+        if inspect.isclass(estimator) or not hasattr(estimator, "fit"):
+            raise InputError(f"The function must return an estimator, such as GaussianNB(), not {estimator!r}.")
+        return estimator
+
+    def promise(self, task: Task) -> Guarantee:
+        unknown = "as the estimator's author states"
+        gaps = ("nothing here checks that the estimator meets the budget it is given",)
+        return task.guarantee(adjacency=unknown, trust=unknown, accountant=unknown, not_covered=gaps)
+
+
+class Declared(PrivateClassifier, DeclaredEstimator):
+    """A user's own classifier."""
+
+    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
+        estimator.fit(encoding(X), y)
+        return EstimatorModel(encoding, estimator)
+
+
+class DeclaredRegressor(PrivateRegressor, DeclaredEstimator):
+    """A user's own regressor."""
+
+    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
+        if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
+            raise InputError("It is a classifier, so cannot do regression.")
+        estimator.fit(encoding(X), np.clip(y, encoding.schema.target.lower, encoding.schema.target.upper))
+        return RegressorModel(encoding, estimator)

@@ -1,0 +1,125 @@
+"""What a user hands to an estimator, checked against its schema."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from dpnotes.core.methods.encoding import category_codes
+from dpnotes.core.schema import Array, Numeric, Schema
+from dpnotes.core.tasks import TASKS
+from dpnotes.messages import InputError, quote, unknown_name
+
+if TYPE_CHECKING:
+    from dpnotes.tables import SchemaFile
+
+FROM_DATA = "from-data"
+# Enough rows to tell whether most of a column is amiss, and few enough to cost no time.
+ROWS_CHECKED = 500
+
+
+class SchemaMismatchWarning(UserWarning):
+    """Most of a column does not fit the schema, so the model can make no use of it."""
+
+
+def given_schema(given: Any) -> "tuple[Schema | None, SchemaFile | None]":
+    """The schema, unless it is to be read off the rows, and its file, if it has one."""
+    if isinstance(given, Schema):
+        return given, None
+    if isinstance(given, str) and given == FROM_DATA:
+        return None, None
+    from dpnotes.tables import SchemaFile, read_schema
+
+    file = read_schema(given) if isinstance(given, str | Path) else given
+    if not isinstance(file, SchemaFile):
+        raise InputError(
+            "Give a `schema` of public bounds, categories and classes: a Schema, a draft from dpnotes.schema, or a "
+            "file's path. Or give schema='from-data' to read them off the private rows, outside the guarantee."
+        )
+    # An estimator trains on every row that it is given, so cannot keep a file's promise of one row a person.
+    return replace(file.schema, unit="row") if file.reading.person else file.schema, file
+
+
+def task_of(schema: Any, asked: str | None) -> str | None:
+    """The task that was asked for, or else the schema's. A schema that cannot be read is left for `fit` to refuse."""
+    if asked is not None:
+        if asked not in TASKS:
+            raise unknown_name("task", asked, TASKS)
+        return asked
+    try:
+        return getattr(given_schema(schema)[0], "task", None)
+    except InputError:
+        return None
+
+
+def blank_mask(blank: Any) -> Array:
+    mask = np.asarray(blank.tolist() if isinstance(blank, pd.Series) else blank)
+    if mask.ndim == 1 and mask.dtype == bool:
+        return mask
+    if mask.ndim == 1 and mask.dtype.kind in "iuf" and np.isin(mask, (0, 1)).all() and not mask.all():
+        message = "fit takes no weights, so these 0s and 1s are read as `blank`: rows with a 1 are left out."
+        warnings.warn(f"{message} Give booleans to say so.", stacklevel=3)
+        return mask.astype(bool)
+    raise InputError(
+        "fit takes no weights, since a heavier row would leak more than ε allows. Its third argument is `blank`, "
+        "a mask of booleans."
+    )
+
+
+def plain_labels(y: Any) -> Array:
+    """scikit-learn would turn pandas' nullable booleans and integers into floats."""
+    if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        y = pd.Series(y.tolist()).to_numpy()
+    return column_or_1d(y, warn=True)
+
+
+def class_positions(y: Array, schema: Schema) -> Array:
+    positions = pd.Index(schema.classes).get_indexer(y)
+    if (positions < 0).any():
+        from dpnotes.tables.cells import cell_text
+
+        if pd.isna(y).any():
+            raise InputError(f"{pd.isna(y).sum():,} labels are missing. Leave those rows out, or mark them as `blank`.")
+        # A schema's file may hold as text what a DataFrame holds as a number or a boolean.
+        positions = pd.Index(map(cell_text, schema.classes)).get_indexer(list(map(cell_text, y.tolist())))
+    if (positions < 0).any():
+        label = repr(y[positions < 0].tolist()[0])[:60]
+        raise InputError(f"Label {label} is not among the classes {schema.classes}.")
+    return positions
+
+
+def label_numbers(y: Array) -> Array:
+    try:
+        numbers = np.where(pd.isna(y), np.nan, y).astype(float)
+    except (TypeError, ValueError):
+        raise InputError("Regression needs numbers as labels, and some of these are not.") from None
+    if count := np.count_nonzero(~np.isfinite(numbers)):
+        raise InputError(f"{count:,} labels are NaN or infinite. Leave those rows out, or mark them as `blank`.")
+    return numbers
+
+
+def warn_of_mismatches(X: Array, schema: Schema) -> None:
+    rows = X[np.random.default_rng(0).integers(len(X), size=ROWS_CHECKED)] if len(X) > ROWS_CHECKED else X
+    problems = []
+    for column, values in zip(schema.columns, rows.T, strict=True):
+        if isinstance(column, Numeric):
+            missing, misfit = np.isnan(values), (values < column.lower) | (values > column.upper)
+            cause = (
+                f"outside its bounds, {column.lower:g} to {column.upper:g}, and are clipped. Give them in the schema's"
+                " units, with no scaler before the model"
+            )
+        else:
+            codes = category_codes(column, values)
+            missing, misfit = codes == column.missing_code, codes == column.unknown_code
+            cause = "not among its categories. A DataFrame holds names, not codes"
+        if 2 * np.count_nonzero(misfit) > max(1, np.count_nonzero(~missing)):
+            problems.append(f"Most values of {quote(column.name)} are {cause}.")
+        elif 2 * np.count_nonzero(missing) > len(values) > 1:
+            problems.append(f"Most values of {quote(column.name)} are missing, or could not be read.")
+    if problems:
+        others = [f"So it is with {len(problems) - 10} more columns."] if len(problems) > 10 else []
+        warnings.warn(" ".join([*problems[:10], *others]), SchemaMismatchWarning, stacklevel=3)

@@ -1,0 +1,286 @@
+"""Fitted models: named NumPy arrays that predict without TensorFlow."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.graph import Graph
+from dpnotes.core.schema import Array, Categorical
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.messages import InputError
+
+Candidates = Mapping[int, Array]
+VALUES_IN_CACHE = 2**17
+# Singles are quicker, and enough for probabilities. A number such as a price has more digits than they hold.
+NETWORK_PRECISION = {CLASSIFICATION: np.float32, REGRESSION: np.float64}
+
+
+def log_softmax(logits: Array) -> Array:
+    """Float64 log-probabilities in which 1 - 1e-30 and 1 - 1e-40 still differ."""
+    shifted = np.array(logits, dtype=float)
+    top = np.arange(len(shifted)), shifted.argmax(axis=1)
+    shifted -= shifted[top][:, None]
+    others = _exp(shifted.copy(), -700)
+    others[top] = 0
+    shifted -= np.log1p(others.sum(axis=1, keepdims=True))
+    return shifted
+
+
+def floored(values: Array, floor: float) -> Array:
+    """`maximum` in place. NumPy vectorises it against an array, but not against a scalar."""
+    return np.maximum(values, np.full(values.shape[-1], floor, values.dtype), out=values)
+
+
+def _exp(values: Array, floor: float) -> Array:
+    """`exp` in place. It is many times slower where it underflows, so stop short of that."""
+    return np.exp(floored(values, floor), out=values)
+
+
+def label_losses(logits: Array, labels: Array) -> Array:
+    """Cross-entropy alone, from classes x rows of logits, which it overwrites."""
+    own = labels, np.arange(len(labels))
+    own_logits = logits[own].astype(float)
+    logits[own] = -np.inf
+    rival = logits.max(axis=0)
+    logits -= rival
+    rivals = rival + np.log(_exp(logits, -80).sum(axis=0), dtype=float)
+    return np.logaddexp(0, rivals - own_logits)
+
+
+@dataclass(frozen=True)
+class Term:
+    """What one column adds to the logits, in a model that is a sum over its columns.
+
+    Attributes:
+        levels: Levels x outputs. A category has a level for each code. A number has one, for a missing value.
+        starts: Where each range of a number begins, in increasing order from -inf. A category has none.
+        coefficients: Powers x ranges x outputs. In a range, the term is a polynomial in the distance from its start.
+    """
+
+    levels: Array
+    starts: Array
+    coefficients: Array
+
+    @classmethod
+    def of_category(cls, levels: Array) -> "Term":
+        return cls(levels, np.empty(0), np.empty((1, 0, levels.shape[1])))
+
+    def at(self, numbers: Array) -> Array:
+        """Numbers x outputs."""
+        ranges = np.searchsorted(self.starts, numbers, side="right") - 1
+        distances = np.where(ranges > 0, numbers - self.starts[ranges], 0)
+        return np.polynomial.polynomial.polyval(distances[:, None], self.coefficients[:, ranges], tensor=False)
+
+
+class Model:
+    """What predicts, once an estimator is fitted."""
+
+    encoding: Encoding
+
+    def log_proba(self, X: Array) -> Array:
+        """Rows x classes, where the outcome is a class."""
+        raise NotImplementedError
+
+    def numbers(self, X: Array) -> Array:
+        """One for each row, where the outcome is a number."""
+        raise NotImplementedError
+
+    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
+        """For each column, every row's loss with that column set to each candidate: rows x candidates.
+
+        `log_proba` is for `X` as it is. This plain way predicts once a candidate.
+        A model may override it with a quicker one.
+        """
+        for position, values in candidates.items():
+            yield np.column_stack([-log_p[np.arange(len(y)), y] for log_p in self.varied(X, position, values)])
+
+    def varied(self, X: Array, position: int, values: Array) -> Iterator[Array]:
+        """Log-probabilities with one column set to each of `values`."""
+        changed = X.astype(float)
+        for value in values:
+            changed[:, position] = value
+            yield self.log_proba(changed)
+
+    def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
+        """Numbers about each canary row that an audit can read off the parameters. They make it stronger."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayModel(Model):
+    """A model that is nothing but arrays, and so can be saved without pickle.
+
+    A subclass names its `kind`, which a model's folder records and by which `kinds` finds the class again.
+    """
+
+    kinds: ClassVar[dict[str, type["ArrayModel"]]] = {}
+    kind: ClassVar[str]
+    encoding: Encoding
+    arrays: dict[str, Array]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            ArrayModel.kinds[cls.kind] = cls
+
+    def log_proba(self, X: Array) -> Array:
+        pieces = [log_softmax(self.logits(X[start : start + 4096])) for start in range(0, len(X), 4096)]
+        return np.concatenate(pieces) if pieces else np.empty((0, len(self.encoding.schema.classes)))
+
+    def numbers(self, X: Array) -> Array:
+        target = self.encoding.schema.target
+        pieces = [self.logits(X[start : start + 4096])[:, 0] for start in range(0, len(X), 4096)]
+        return np.clip(np.concatenate(pieces), target.lower, target.upper) if pieces else np.empty(0)
+
+    def logits(self, X: Array) -> Array:
+        """Rows x classes. For a number there is one column: the prediction, before it is clipped to its bounds."""
+        raise NotImplementedError
+
+    def rescaled(self, factor: float, shift: Array) -> Self:
+        """The model whose logits are `factor` times these, plus `shift`. It exports as any other does."""
+        scaled, bias = self._output_arrays()
+        arrays = self.arrays | {name: self.arrays[name] * factor for name in (*scaled, bias)}
+        arrays[bias] = arrays[bias] + shift
+        return type(self)(self.encoding, {name: arrays[name].astype(held.dtype) for name, held in self.arrays.items()})
+
+    def _output_arrays(self) -> tuple[list[str], str]:
+        """The arrays in which the logits are linear, and the one that is simply added to them."""
+        raise NotImplementedError
+
+    def export(self, graph: Graph, X: str) -> str:
+        """Write `logits` into `graph`. In `X`, every category has a valid code, and no number is infinite."""
+        raise InputError(
+            f"A model of kind {self.kind!r} cannot be exported to ONNX, since {type(self).__name__} has no `export` "
+            "method. dpnotes.load and `dpnotes predict` can still use it."
+        )
+
+    def terms(self) -> list[Term] | None:
+        """One for each column, if the logits are just their sum and `bias`."""
+        return None
+
+
+class AdditiveModel(ArrayModel):
+    """Logits that are a sum of one term a column: Naive Bayes, or logistic or linear regression.
+
+    Its arrays are `bias` (classes), and `linear` and `quadratic` (inputs x classes).
+    """
+
+    kind = "additive"
+
+    def _terms(self, inputs: Array, block: slice = slice(None)) -> Array:
+        both = np.concatenate([self.arrays["linear"][block], self.arrays["quadratic"][block]])
+        return np.concatenate([inputs, inputs * inputs], axis=1, dtype=float) @ both
+
+    def logits(self, X: Array) -> Array:
+        return self._terms(self.encoding(X)) + self.arrays["bias"]
+
+    def _output_arrays(self) -> tuple[list[str], str]:
+        return ["linear", "quadratic"], "bias"
+
+    def export(self, graph: Graph, X: str) -> str:
+        inputs = self.encoding.export(graph, X)
+        logits = graph("Add", graph("MatMul", inputs, self.arrays["linear"]), self.arrays["bias"])
+        if not self.arrays["quadratic"].any():
+            return logits
+        return graph("Add", logits, graph("MatMul", graph("Mul", inputs, inputs), self.arrays["quadratic"]))
+
+    def terms(self) -> list[Term]:
+        return [self._term(position) for position in range(len(self.encoding.blocks))]
+
+    def _term(self, position: int) -> Term:
+        """A number's term is a line or a parabola between its bounds, and is flat beyond them."""
+        column, block = self.encoding.schema.columns[position], self.encoding.blocks[position]
+        if isinstance(column, Categorical):
+            return Term.of_category(self._terms(self.encoding.column(position, np.arange(column.levels)), block))
+        inputs = self.encoding.column(position, np.array([column.lower, column.upper, np.nan]))
+        lowest, highest, missing = self._terms(inputs, block)
+        linear, quadratic = self.arrays["linear"][block.start], self.arrays["quadratic"][block.start]
+        first, per_unit = inputs[0, 0], (inputs[1, 0] - inputs[0, 0]) / (column.upper - column.lower)
+        coefficients = np.zeros((3, 3, len(linear)))
+        coefficients[0] = lowest, lowest, highest
+        coefficients[1:, 1] = (linear + 2 * quadratic * first) * per_unit, quadratic * per_unit * per_unit
+        return Term(missing[None], np.array([-np.inf, column.lower, column.upper]), coefficients)
+
+    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
+        """Changing a column changes one term, so the sum over classes is a matrix product.
+
+        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
+        """
+        step = max(1, VALUES_IN_CACHE // log_proba.shape[1])
+        pieces = [slice(start, start + step) for start in range(0, len(X), step)]
+        for position, values in candidates.items():
+            block, own = self.encoding.blocks[position], self.encoding.column(position, X[:, position])
+            tried = self._terms(self.encoding.column(position, values), block)
+            yield np.concatenate(
+                [_losses_of_sums(log_proba[rows] - self._terms(own[rows], block), tried, y[rows]) for rows in pieces]
+            )
+
+    def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
+        """For Naive Bayes, these undo the logits to give back each class's noisy prior, mean and variance."""
+        inputs = self.encoding(canaries).argmax(axis=1)
+        linear, quadratic, bias = (self.arrays[name] for name in ("linear", "quadratic", "bias"))
+        tables = [linear, np.broadcast_to(bias, linear.shape)]
+        if quadratic.all():
+            variances = -0.5 / quadratic
+            means = linear * variances
+            tables = [means, variances, bias + (means * linear + np.log(np.abs(variances))) / 2]
+        return [read for table in tables for read in (table[inputs, labels], table[inputs].mean(axis=1))]
+
+
+def _losses_of_sums(rest: Array, tried: Array, labels: Array) -> Array:
+    """The loss of logits `rest[row] + tried[candidate]`, for every row and candidate."""
+    own = np.arange(len(rest)), labels
+    own_rest = rest[own]
+    rest[own] = -np.inf
+    rest_top, tried_top = rest.max(axis=1, keepdims=True), tried.max(axis=1, keepdims=True)
+    weights = _exp(rest - rest_top, -340)
+    weights[own] = 0
+    sums = weights @ _exp(tried - tried_top, -340).T
+    losses = np.logaddexp(0, np.log(sums) + rest_top + tried_top.T - own_rest[:, None] - tried.T[labels])
+    rest[own] = own_rest
+    # Where the two factors peak at different classes, the product is lost to the floor: add logits instead.
+    rows, columns = np.nonzero(sums < 1e-130)
+    losses[rows, columns] = label_losses((rest[rows] + tried[columns]).T, labels[rows])
+    return losses
+
+
+class NetworkModel(ArrayModel):
+    """Dense ReLU layers. Its arrays are `weights0`, `bias0`, `weights1`, `bias1`, ..."""
+
+    kind = "network"
+
+    @classmethod
+    def of(cls, encoding: Encoding, parameters: list[Array]) -> "NetworkModel":
+        names = (f"{part}{layer}" for layer in range(len(parameters) // 2) for part in ("weights", "bias"))
+        return cls(encoding, {name: array.astype(np.float32) for name, array in zip(names, parameters, strict=True)})
+
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        return [(self.arrays[f"weights{at}"], self.arrays[f"bias{at}"]) for at in range(len(self.arrays) // 2)]
+
+    def logits(self, X: Array) -> Array:
+        (weights, bias), *later = self.layers
+        signal = self.encoding(X, NETWORK_PRECISION[self.encoding.schema.task]) @ weights + bias
+        for weights, bias in later:
+            signal = floored(signal, 0) @ weights + bias
+        return signal
+
+    def _output_arrays(self) -> tuple[list[str], str]:
+        last = len(self.layers) - 1
+        return [f"weights{last}"], f"bias{last}"
+
+    def export(self, graph: Graph, X: str) -> str:
+        signal = self.encoding.export(graph, X)
+        for depth, (weights, bias) in enumerate(self.layers):
+            signal = graph("Add", graph("MatMul", graph("Max", signal, 0.0) if depth else signal, weights), bias)
+        return signal
+
+
+def dense_model(encoding: Encoding, parameters: list[Array]) -> ArrayModel:
+    """From weights and biases, layer by layer. One layer alone is logistic regression."""
+    if len(parameters) > 2:
+        return NetworkModel.of(encoding, parameters)
+    weights, bias = (array.astype(float) for array in parameters)
+    return AdditiveModel(encoding, {"bias": bias, "linear": weights, "quadratic": np.zeros_like(weights)})

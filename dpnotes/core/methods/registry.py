@@ -1,0 +1,208 @@
+"""Every method, by name. A new one is a file in this folder and a line in `METHODS`."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from dpnotes.messages import InputError, unknown_name
+from dpnotes.plugins import imported, is_import_name, source_fingerprint
+
+if TYPE_CHECKING:
+    from dpnotes.core.methods.base import PrivateEstimator
+    from dpnotes.core.privacy.noise import Noise
+
+OWN = "own"
+_OWN_WRAPPERS = ("declared:Declared", "declared:DeclaredRegressor")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A factory of estimators.
+
+    Attributes:
+        factory: For ours, `file:Class` within this folder. For a user's, a function, class or estimator.
+        group: "paper", "sound", "library" or "own".
+        non_private: A name for the model that the method gives without privacy. A study fits it once for all
+            the methods that share the name.
+        colour: Its colour in every chart. Without one, it takes a spare.
+        revision: Raise it when the method's results change, and its stored trials rerun.
+        regressor: As `factory`, for a number. Without one, the method predicts only classes.
+    """
+
+    name: str
+    factory: Any
+    group: str
+    stage: str
+    non_private: str
+    colour: str = ""
+    summary: str = ""
+    revision: int = 1
+    regressor: str = ""
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        """Those of "classification" and "regression" that it can do. A user's own is taken to do either."""
+        able = {"classification": self.factory != "", "regression": self.regressor != "" or self.group == OWN}
+        return tuple(task for task, can in able.items() if can)
+
+    def estimator_class(self, task: str | None = None) -> "type[PrivateEstimator]":
+        """For `task`, or else its first. It is imported only now, so that listing methods loads no library."""
+        task = task or self.tasks[0]
+        if task not in self.tasks:
+            able = ", ".join(name for name, method in METHODS.items() if task in method.tasks)
+            raise InputError(f"{self.name} cannot do {task}. These can: {able}.")
+        classifier, regressor = _OWN_WRAPPERS if self.group == OWN else (self.factory, self.regressor)
+        return imported(f"dpnotes.core.methods.{regressor if task == 'regression' else classifier}")
+
+    def make(
+        self, epsilon: float, delta: float | None, schema: Any, noise: "int | Noise | None", task: str | None = None
+    ) -> "PrivateEstimator":
+        """The estimator for `task`, or else for the `Schema`'s."""
+        given: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "schema": schema, "random_state": noise}
+        if self.group == OWN:
+            given["factory"] = self.factory
+        return self.estimator_class(task or getattr(schema, "task", None))(**given)
+
+    def check_installed(self) -> None:
+        """Raise an `InputError` that says why, if the method needs a library that is missing."""
+        self.estimator_class().check_installed()
+
+    @property
+    def audit_plan(self) -> tuple[str, int]:
+        """An audit's design and number of fits. A user's subclass of one of our estimators inherits them."""
+        return getattr(self.factory, "audit_plan", None) or self.estimator_class().audit_plan
+
+    @property
+    def takes_epsilon(self) -> bool:
+        """False for a user's ordinary estimator, which joins a study as a non-private model only."""
+        return self.group != OWN or bool(settings_taken(self.factory, ["epsilon"]))
+
+    @property
+    def fingerprint(self) -> str:
+        if self.group != OWN:
+            return str(self.revision)
+        # One of our estimators with other settings, or a subclass, also follows our revisions.
+        lineage = {each.__name__ for each in getattr(self.factory, "__mro__", type(self.factory).__mro__)}
+        ours = [
+            str(method.revision)
+            for method in METHODS.values()
+            if lineage & {method.factory.partition(":")[2], method.regressor.partition(":")[2]}
+        ]
+        return ".".join([source_fingerprint(self.factory), *ours])
+
+    @property
+    def non_private_fingerprint(self) -> str:
+        return self.fingerprint if self.group == OWN else str(NON_PRIVATE_REVISIONS.get(self.non_private, 1))
+
+
+def settings_taken(factory: Any, names: Iterable[str]) -> dict[str, str]:
+    """The factory's own parameter names, such as a pipeline's `model__epsilon`, for those of `names` it has."""
+    if hasattr(factory, "get_params") and not inspect.isclass(factory):
+        return {own: name for own in factory.get_params() for name in names if own.split("__")[-1] == name}
+    parameters = inspect.signature(factory).parameters
+    takes_any = inspect.isfunction(factory) and any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {name: name for name in names if takes_any or name in parameters}
+
+
+# The colours are Okabe and Ito's and Paul Tol's, or near them, and show on a white page and on a dark one.
+# fmt: off
+METHODS = {method.name: method for method in (
+    Method("s1-nb", "s1:S1NaiveBayes", "sound", "S1", "nb", "#E69F00", "Noisy reports, then Naive Bayes", 2),
+    Method("s1-nn", "s1:S1Network", "sound", "S1", "nn", "#D55E00", "Noisy reports, then a network", 2),
+    Method("s1-lr", "s1:S1LogisticRegression", "sound", "S1", "lr", "#CC79A7",
+           "Noisy reports, then logistic or linear regression", 2, regressor="s1_linear:S1LinearRegression"),
+    Method("s1-synth", "s1_synthetic:S1Synthetic", "sound", "S1", "lr", "#B03FD0",
+           "Synthetic rows, then logistic regression"),
+    Method("s2-nn", "s2:S2Network", "sound", "S2", "nn", "#0072B2", "A network by DP-SGD"),
+    Method("s2-nn-adaptive", "s2:S2AdaptiveNetwork", "sound", "S2", "nn", "#8877EE",
+           "The same, with adaptive clipping"),
+    Method("s2-lr", "s2:S2LogisticRegression", "sound", "S2", "lr", "#56B4E9", "Logistic regression by DP-SGD"),
+    Method("s2-gbt", "s2_boosting:S2BoostedTrees", "sound", "S2", "gbt", "#AA4499", "Boosted trees with noisy leaves",
+           regressor="s2_boosting:S2BoostedTreesRegressor"),
+    Method("s2-gam", "s2_boosting:S2Additive", "sound", "S2", "gam", "#A0522D", "One boosted, noisy curve a column",
+           regressor="s2_boosting:S2AdditiveRegressor"),
+    Method("s3-nb", "s3_naive_bayes:S3NaiveBayes", "sound", "S3", "nb", "#009E73", "Naive Bayes from noisy statistics"),
+    Method("s3-lr", "s3_logistic:S3LogisticRegression", "sound", "S3", "lr", "#999933",
+           "Noisy logistic weights, or noisy least squares", regressor="s3_linear:S3LinearRegression"),
+    Method("s3-rf", "s3_forest:S3Forest", "sound", "S3", "rf", "#CC3355", "Random trees with noisy leaf counts"),
+    Method("paper-s1-nb", "paper:PaperS1NaiveBayes", "paper", "S1", "paper-nb", "#A67C52",
+           "Noisy features, then Naive Bayes"),
+    Method("paper-s1-nn", "paper:PaperS1Network", "paper", "S1", "paper-nn", "#FF8877",
+           "Noisy features, then a network"),
+    Method("paper-s2-nn", "paper:PaperS2Network", "paper", "S2", "paper-nn", "#5566FF",
+           "DP-SGD with plain composition"),
+    Method("paper-s3-nb", "paper:PaperS3NaiveBayes", "paper", "S3", "paper-nb", "#EE3399", "Noisy means and variances"),
+    Method("diffprivlib-nb", "libraries:DiffprivlibNaiveBayes", "library", "S3", "paper-nb", "#888888",
+           "IBM's GaussianNB"),
+    Method("diffprivlib-rf", "libraries:DiffprivlibForest", "library", "S3", "diffprivlib-rf", "#66AA00",
+           "IBM's random forest"),
+    Method("diffprivlib-lr", "", "library", "S3", "lr", "#44AA99", "IBM's linear regression",
+           regressor="libraries:DiffprivlibLinearRegression"),
+    Method("tfprivacy-nn", "tfprivacy:TfPrivacyNetwork", "library", "S2", "tfprivacy-nn", "#EE77EE",
+           "TF Privacy's DP-SGD"),
+)}
+# fmt: on
+# When a non-private model's results change, raise its revision from 1 here.
+NON_PRIVATE_REVISIONS: dict[str, int] = {}
+GROUPS = ("sound", "paper", "library")
+DEFAULT_METHODS = ("s1-nb", "s1-nn", "s2-nn", "s3-nb", "s2-lr", "s2-gbt", "s2-gam")
+
+
+def find_methods(given: Iterable[Any] | Mapping[str, Any]) -> tuple[Method, ...]:
+    """Methods from names, group names, `module:name`, the user's own objects, or (name, object) pairs."""
+    found: dict[str, Method] = {}
+    for item in given.items() if isinstance(given, Mapping) else given:
+        for method in _methods_of(item):
+            if found.setdefault(method.name, method).factory is not method.factory:
+                raise InputError(f"Two methods are named {method.name!r}: give each as a (name, method) pair.")
+    if not found:
+        raise InputError(f"Name at least one method. Choose from: {', '.join([*METHODS, *GROUPS])}.")
+    return tuple(found.values())
+
+
+def make_method(
+    name: str, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
+    task: str | None = None,
+) -> Any:  # fmt: skip
+    """One of our methods, as an unfitted scikit-learn classifier or regressor.
+
+    Args:
+        name: As `list_methods` gives it.
+        epsilon: The budget. `inf` gives the same model without privacy.
+        delta: By default, min(1e-5, 0.1 / rows).
+        schema: A public `Schema`, or a schema file's path. A draft from `dpnotes.schema` works too, as does
+            "from-data", which reads bounds off the rows; the guarantee then lists those values as not covered.
+        random_state: None draws fresh system randomness. A seed, or a NumPy generator, makes the noise
+            repeatable, and so removable.
+        task: "classification" or "regression". By default it is the schema's, so only "from-data" needs it.
+    """
+    from dpnotes.core.methods.inputs import task_of
+
+    if name not in METHODS:
+        raise unknown_name("method", name, METHODS)
+    return METHODS[name].make(epsilon, delta, schema, random_state, task_of(schema, task))
+
+
+def _methods_of(item: Any) -> list[Method]:
+    if isinstance(item, Method):
+        return [item]
+    if isinstance(item, str):
+        name = item.strip()
+        if is_import_name(name):
+            return [_own(name, imported(name))]
+        chosen = [method for method in METHODS.values() if name.lower() in (method.name, method.group)]
+        if not chosen:
+            raise unknown_name("method", item, [*METHODS, *GROUPS, "module:name"])
+        return chosen
+    if isinstance(item, tuple):
+        return [_own(*item)]
+    return [_own(getattr(item, "__name__", type(item).__name__), item)]
+
+
+def _own(name: str, factory: Any) -> Method:
+    if name in METHODS:
+        raise InputError(f"{name!r} is the name of a built-in method: give yours another.")
+    if not callable(factory) and not hasattr(factory, "get_params"):
+        raise InputError(f"{name} is neither a scikit-learn estimator nor a function that returns one.")
+    return Method(name, factory, OWN, str(getattr(factory, "stage", OWN)), non_private=f"own {name}")

@@ -1,0 +1,137 @@
+"""The fitted model of the boosted methods: a curve for each column, and small trees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dpnotes.core.methods.encoding import category_codes
+from dpnotes.core.methods.graph import Graph
+from dpnotes.core.methods.models import ArrayModel, Candidates, Term, label_losses
+from dpnotes.core.schema import Array, Categorical, Column
+
+NUMBER_BINS = 32  # a power of two, for the binary search in an export
+LOGITS_AT_ONCE = 2**20
+
+
+def bin_count(column: Column) -> int:
+    """A category has a bin for each code. A number has `NUMBER_BINS`, and a last one for a missing value."""
+    return column.levels if isinstance(column, Categorical) else NUMBER_BINS + 1
+
+
+def bins_of(column: Column, edges: Array, values: Array) -> Array:
+    """A number's bin is how many of `edges` it has reached. Every edge that is finite lies within its bounds."""
+    if isinstance(column, Categorical):
+        return category_codes(column, values)
+    reached = np.searchsorted(edges, np.minimum(values, column.upper, dtype=float), side="right")
+    return np.where(np.isnan(values), NUMBER_BINS, reached)
+
+
+class TreeModel(ArrayModel):
+    """Logits that are the sum of `bias`, one value of each column's curve, and one leaf of each tree.
+
+    Its arrays are:
+
+    - `edges` (columns x `NUMBER_BINS` - 1), in increasing order, and infinite where they are not used;
+    - `curves` (every column's bins in turn x outputs), which is all of a column's one-column trees added up;
+    - `tree_columns` (trees x depth) and `goes_right` (trees x depth x bins). All of a level's nodes ask the same
+      question, and the answers, read as binary digits from the highest down, are the leaf's number;
+    - `leaves` (trees x 2^depth x outputs), and `bias` (outputs).
+    """
+
+    kind = "trees"
+
+    @property
+    def curves(self) -> list[Array]:
+        """Bins x outputs, for each column."""
+        ends = np.cumsum([bin_count(column) for column in self.encoding.schema.columns])
+        return np.split(self.arrays["curves"], ends[:-1])
+
+    def _bins(self, X: Array) -> list[Array]:
+        return [bins_of(column, self.arrays["edges"][at], X[:, at]) for at, column, _ in self.encoding]
+
+    def logits(self, X: Array) -> Array:
+        bins = self._bins(X)
+        logits = np.tile(self.arrays["bias"], (len(X), 1))
+        for curve, own_bins in zip(self.curves, bins, strict=True):
+            logits += curve[own_bins]
+        trees = zip(self.arrays["tree_columns"], self.arrays["goes_right"], self.arrays["leaves"], strict=True)
+        for columns, goes_right, leaves in trees:
+            logits += leaves[leaf_numbers([bins[at] for at in columns], goes_right)]
+        return logits
+
+    def _output_arrays(self) -> tuple[list[str], str]:
+        return ["curves", "leaves"], "bias"
+
+    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
+        """Changing a column changes only its curve's value, and the leaves of the trees that ask about it.
+
+        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
+        """
+        bins, curves = self._bins(X), self.curves
+        for position, values in candidates.items():
+            tried = bins_of(self.encoding.schema.columns[position], self.arrays["edges"][position], values)
+            tried, each_value = np.unique(tried, return_inverse=True)
+            losses = np.empty((len(X), len(tried)))
+            step = max(1, LOGITS_AT_ONCE // (len(tried) * log_proba.shape[1]))
+            for rows in (slice(start, start + step) for start in range(0, len(X), step)):
+                own = [each[rows] for each in bins]
+                logits = log_proba[rows] - curves[position][own[position]] + curves[position][tried, None]
+                self._move_leaves(logits, own, position, tried)
+                losses[rows] = np.column_stack([label_losses(each.T.copy(), y[rows]) for each in logits])
+            yield losses[:, each_value]
+
+    def _move_leaves(self, logits: Array, bins: list[Array], position: int, tried: Array) -> None:
+        """Add to `logits` (tried x rows x outputs) what the trees change when a column is in each `tried` bin."""
+        for tree in np.flatnonzero((self.arrays["tree_columns"] == position).any(axis=1)):
+            columns, goes_right, leaves = (self.arrays[name][tree] for name in ("tree_columns", "goes_right", "leaves"))
+            own = leaf_numbers([bins[at] for at in columns], goes_right)
+            digits = (columns == position) * 2 ** np.arange(len(columns))[::-1]  # those that the column decides
+            moved = np.arange(len(leaves)) & ~digits.sum() | (digits @ goes_right[:, tried])[:, None]
+            logits += (leaves[moved] - leaves).take(own, axis=1)
+
+    def export(self, graph: Graph, X: str) -> str:
+        bins = self._export_bins(graph, X)
+        logits = graph.sum_of_rows(self.arrays["bias"], self.curves, bins)
+        if not len(self.arrays["leaves"]):
+            return logits
+        leaf: str | int = 0
+        for columns, goes_right in zip(
+            self.arrays["tree_columns"].T, self.arrays["goes_right"].swapaxes(0, 1), strict=True
+        ):
+            answers = graph.look_up(goes_right.astype(bool), graph.columns(bins, columns))
+            leaf = graph("Add", graph("Mul", leaf, 2), graph.cast(answers, int))
+        return graph.sum_of_rows(logits, self.arrays["leaves"], str(leaf))
+
+    def _export_bins(self, graph: Graph, X: str) -> str:
+        """`bins_of` for every column at once, by a binary search of the edges."""
+        edges, numbers = self.arrays["edges"], graph("Min", X, self.encoding.bounds[1])
+        reached = graph("Expand", 0, graph("Shape", X))
+        for step in 2 ** np.arange(edges.shape[1].bit_length())[::-1]:
+            further = graph("Add", reached, step)
+            edge = graph.look_up(edges, graph("Sub", further, 1))
+            reached = graph("Where", graph("GreaterOrEqual", numbers, edge), further, reached)
+        reached = graph("Where", graph("IsNaN", X), float(NUMBER_BINS), graph.cast(reached, float))
+        return graph.cast(graph("Where", self.encoding.categorical, X, reached), int)
+
+    def terms(self) -> list[Term] | None:
+        if len(self.arrays["leaves"]):
+            return None
+        every = zip(self.encoding.schema.columns, self.arrays["edges"], self.curves, strict=True)
+        return [_term(column, edges, curve) for column, edges, curve in every]
+
+
+def _term(column: Column, edges: Array, curve: Array) -> Term:
+    if isinstance(column, Categorical):
+        return Term.of_category(curve)
+    starts = np.unique([-np.inf, *edges[np.isfinite(edges)]])
+    steps = curve[bins_of(column, edges, starts)]
+    changes = np.append(True, np.diff(steps, axis=0).any(axis=1))  # bins that no tree told apart are one range
+    return Term(curve[NUMBER_BINS:], starts[changes], steps[None, changes])
+
+
+def leaf_numbers(bins: list[Array], goes_right: Array) -> Array:
+    """Each row's leaf in one tree, from its bin in each level's column."""
+    leaf = np.zeros(len(bins[0]), np.uint8)
+    for own_bins, answers in zip(bins, goes_right, strict=True):
+        leaf = 2 * leaf + answers.take(own_bins)
+    return leaf

@@ -1,0 +1,156 @@
+"""The public domain of a table: bounds, categories and classes."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.messages import InputError, quote, unknown_name
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A number that is clipped to `[lower, upper]`. NaN stands for a missing value.
+
+    A `closed` column, such as a prepared benchmark's, is never missing, so models keep no place for that.
+    """
+
+    name: str
+    lower: float
+    upper: float
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.upper - self.lower) and self.lower < self.upper):
+            raise InputError(
+                f"Column {quote(self.name)} needs finite bounds with lower < upper, not {self.lower} and {self.upper}."
+            )
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """One of `categories`, held as its position among them.
+
+    Two more codes follow the categories, for a missing value and for an unknown one. A `closed`
+    column, such as a prepared benchmark's bit, has neither.
+    """
+
+    name: str
+    categories: tuple[str, ...]
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "categories", tuple(self.categories))
+        if len(set(self.categories)) < len(self.categories):
+            raise InputError(f"Column {quote(self.name)} lists a category twice.")
+        if self.levels < 2:
+            raise InputError(f"Closed column {quote(self.name)} needs at least two categories.")
+
+    @property
+    def levels(self) -> int:
+        return len(self.categories) + (0 if self.closed else 2)
+
+    @property
+    def missing_code(self) -> int:
+        return len(self.categories)
+
+    @property
+    def unknown_code(self) -> int:
+        return len(self.categories) + 1
+
+
+Column = Numeric | Categorical
+Outcome = tuple[Any, ...] | Numeric
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What may be known about a table without reading it.
+
+    Attributes:
+        columns: The features, in the order of the matrix that methods receive.
+        classes: Every value that the label may take. Empty when the label is a number.
+        label: The label's name.
+        source: Where the schema came from, as a phrase that guarantees print.
+        public: False for a draft, which was read off the private rows.
+        from_data: The parts that were read off the private rows and not replaced since, such as
+            "bounds of 'age'". No guarantee covers them.
+        unit: What one row stands for: "row", or "person" when one row a person is kept.
+        outcome: What is predicted: the classes, or a bounded number. For regression, leave out `classes` and give
+            `outcome=Numeric("price", 0, 1e6)`, which also names the label. Labels are clipped to its bounds.
+    """
+
+    columns: tuple[Column, ...]
+    classes: tuple[Any, ...] = ()
+    label: str = "label"
+    source: str = "given by the caller; not checked to be independent of the private rows"
+    public: bool = True
+    from_data: tuple[str, ...] = ()
+    unit: str = "row"
+    outcome: Outcome = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", tuple(self.columns))
+        object.__setattr__(self, "classes", tuple(self.classes))
+        if isinstance(self.outcome, Numeric):
+            if self.classes:
+                raise InputError("A schema takes `classes`, or a number as its `outcome`, but not both.")
+            object.__setattr__(self, "label", self.outcome.name)
+        else:
+            object.__setattr__(self, "classes", self.classes or tuple(self.outcome))
+            object.__setattr__(self, "outcome", self.classes)
+        if not self.columns:
+            raise InputError("A schema needs at least one column besides the label.")
+        if len({*self.names, self.label}) <= len(self.columns):
+            raise InputError("A schema's columns and its label need distinct names.")
+        if self.task == CLASSIFICATION and len(self.classes) < 2:
+            raise InputError(f"Label {quote(self.label)} has one class or none; a classifier needs two or more.")
+        if len(set(self.classes)) < len(self.classes):
+            raise InputError(f"Label {quote(self.label)} lists a class twice.")
+
+    @property
+    def task(self) -> str:
+        """The key by which a loss, the measures and the attacks' signal are looked up."""
+        return REGRESSION if isinstance(self.outcome, Numeric) else CLASSIFICATION
+
+    @property
+    def target(self) -> Numeric:
+        """The outcome, for code that only regression reaches."""
+        assert isinstance(self.outcome, Numeric)
+        return self.outcome
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def position(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown_name("column", name, self.names)
+        return self.names.index(name)
+
+    def coded(self) -> "Schema":
+        """The same schema with classes 0 to k - 1, as a `Dataset` holds its labels."""
+        return replace(self, classes=tuple(range(len(self.classes))))
+
+
+def unit_cube(features: int, classes: int, source: str) -> Schema:
+    """The schema of `features` numbers in [0, 1], named x1, x2, ..., with classes 0 to k - 1."""
+    columns = tuple(Numeric(f"x{position + 1}", 0.0, 1.0, closed=True) for position in range(features))
+    return Schema(columns, tuple(range(classes)), source=source)
+
+
+def range_of(name: str, values: Array) -> Numeric:
+    lower, upper = float(np.nanmin(values)), float(np.nanmax(values))
+    return Numeric(name, lower, upper if upper > lower else lower + max(1.0, abs(lower)))
+
+
+def bounds_of(X: Array, outcome: Outcome) -> Schema:
+    """A schema read off a numeric matrix, and marked as such."""
+    columns = tuple(range_of(f"x{position + 1}", values) for position, values in enumerate(X.T))
+    parts = ("bounds of every column", "bounds of the label" if isinstance(outcome, Numeric) else "the list of classes")
+    return Schema(columns, outcome=outcome, source="read off the private rows", public=False, from_data=parts)

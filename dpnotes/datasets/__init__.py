@@ -1,0 +1,63 @@
+"""Data sets that have a name. A new one is a file in this folder and a line in `DATASETS`."""
+
+from collections.abc import Sequence
+
+from dpnotes.core.dataset import Dataset
+from dpnotes.datasets import adult, cifar100, jester, netflix, purchase, synthetic, ta_feng, tables
+from dpnotes.datasets.adult import adult_frame
+from dpnotes.datasets.archives import UNREADABLE
+from dpnotes.datasets.entry import NamedData
+from dpnotes.messages import InputError, unknown_name
+
+__all__ = ["DATASETS", "NamedData", "adult_frame", "is_named", "load_named"]
+
+DATASETS: dict[str, NamedData] = {
+    "adult": adult.ENTRY,
+    "synthetic": synthetic.ENTRY,
+    "cifar100": cifar100.ENTRY,
+    "purchase": purchase.ENTRY,
+    "netflix": netflix.ENTRY,
+    "ta-feng": ta_feng.ENTRY,
+    "jester": jester.ENTRY,
+    "baskets": tables.BASKETS,
+    "ratings": tables.RATINGS,
+}
+
+
+def is_named(spec: str) -> bool:
+    """Whether `spec` is `NAME` or `NAME=PATH` for a name in `DATASETS`."""
+    return spec.partition("=")[0] in DATASETS
+
+
+def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]:
+    """One `Dataset` for each class count, all holding the same `X`.
+
+    Args:
+        spec: `NAME`, or `NAME=PATH` for data that does not come with the package.
+        classes: Some of the entry's `valid_classes`. By default, its `default_classes`.
+    """
+    name, _, location = spec.partition("=")
+    if name not in DATASETS:
+        raise unknown_name("data set", name, DATASETS)
+    entry = DATASETS[name]
+    counts = entry.default_classes if classes is None else tuple(dict.fromkeys(classes))
+    if not counts or any(count not in entry.valid_classes for count in counts):
+        asked, valid = (", ".join(map(str, numbers)) for numbers in (counts, entry.valid_classes))
+        raise InputError(f"{name} cannot have {asked or 'no'} classes. Choose from: {valid}.")
+    if location and not entry.obtain:
+        raise InputError(f"{name} comes with the package and takes no file: write just {name!r}.")
+    if entry.obtain and not location:
+        raise InputError(f"{name} needs a file: write {name}=PATH. {entry.obtain}")
+
+    try:
+        X, labellings, notices = entry.loader(location, [int(count) for count in counts])
+    except FileNotFoundError as error:
+        raise InputError(f"There is no file {error.filename}. {entry.obtain}") from error
+    except InputError:
+        raise
+    except UNREADABLE as error:
+        if not location:
+            raise
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"Cannot read {location} as {name}: {reason}. {entry.obtain}") from error
+    return [Dataset(name, X, y, schema, benchmark=True, notices=notices) for y, schema in labellings]

@@ -1,0 +1,222 @@
+"""A released model's folder: arrays, a schema and a privacy statement. No pickle, and no seed."""
+
+import hashlib
+import io
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import ArrayModel
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
+from dpnotes.core.schema import Numeric, Schema
+from dpnotes.files import check_can_be_folder
+from dpnotes.messages import InputError, in_one_line, notify, quote
+from dpnotes.releases.card import card_page
+from dpnotes.releases.quality import Quality
+from dpnotes.releases.statement import privacy_statement
+from dpnotes.tables import SchemaFile, read_schema
+from dpnotes.tables.cells import cell_text
+
+FORMAT_VERSION = 1
+MANIFEST, WEIGHTS, SCHEMA, STATEMENT = "model.json", "weights.npz", "schema.toml", "privacy-statement.txt"
+QUALITY, CARD = "quality.json", "card.html"
+FILES = {MANIFEST, WEIGHTS, SCHEMA, STATEMENT, QUALITY, CARD}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Release:
+    """A model that may be published. It prints as its privacy statement.
+
+    Attributes:
+        rows: How many rows it was trained on, which the guarantee treats as public.
+        counts_blank_rows: Whether `rows` includes those that could not be used. In the oldest folders it does not.
+        shares: Where the budget of the training rows went: each purpose, and its share. Empty in older folders.
+        method_reason: Why this method, if dpnotes chose it.
+        ledger: The `epsilon`, `delta`, `limit` and number of `releases` of the ledger that was charged, just after.
+        quality: What was measured on held-out rows, inside the budget.
+        positive: The class that matters, if one was named.
+    """
+
+    method: str
+    guarantee: Guarantee
+    rows: int
+    model: ArrayModel
+    schema_file: SchemaFile
+    counts_blank_rows: bool = True
+    shares: tuple[tuple[str, float], ...] = ()
+    method_reason: str = ""
+    ledger: dict[str, Any] | None = None
+    quality: Quality | None = None
+    positive: Any = None
+
+    @cached_property
+    def weights(self) -> bytes:
+        stream = io.BytesIO()
+        np.savez(stream, **self.model.arrays)  # type: ignore[arg-type, unused-ignore]
+        return stream.getvalue()
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.weights).hexdigest()
+
+    def __repr__(self) -> str:
+        return privacy_statement(self)
+
+
+def _domain_checksum(schema: Schema) -> str:
+    """Of all that gives the weights their meaning. Comments and line ends in the file may change."""
+    columns = [
+        [
+            each.name,
+            each.closed,
+            *((float(each.lower), float(each.upper)) if isinstance(each, Numeric) else map(cell_text, each.categories)),
+        ]
+        for each in schema.columns
+    ]
+    outcome = schema.outcome
+    label = [float(outcome.lower), float(outcome.upper)] if isinstance(outcome, Numeric) else [*map(cell_text, outcome)]
+    return hashlib.sha256(json.dumps([columns, label]).encode()).hexdigest()
+
+
+def check_free(folder: Path, *, overwrite: bool) -> None:
+    """Refuse a place that holds anything, unless that is only a model and the user asked to replace it."""
+    check_can_be_folder(folder)
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not folder.is_dir() or not {path.name for path in folder.iterdir()} <= FILES:
+        raise InputError(f"{folder} exists and holds something other than a model. Choose another folder.")
+    if not overwrite:
+        raise InputError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
+
+
+def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
+    """Build the folder beside its place, then rename it, so that it is never seen half written."""
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "method": release.method,
+        "kind": release.model.kind,
+        "rows": release.rows,
+        "counts_blank_rows": release.counts_blank_rows,
+        "weights_sha256": release.checksum,
+        "domain_sha256": _domain_checksum(release.schema_file.schema),
+        "guarantee": release.guarantee.to_json(),
+        "shares": release.shares,
+        "method_reason": release.method_reason,
+        "ledger": release.ledger,
+        "positive": release.positive.item() if isinstance(release.positive, np.generic) else release.positive,
+        "measured": release.quality is not None,
+    }
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
+    new, old = scratch / "new", scratch / "old"
+    try:
+        new.mkdir()
+        (new / WEIGHTS).write_bytes(release.weights)
+        texts = {
+            SCHEMA: release.schema_file.to_toml(),
+            STATEMENT: f"{release!r}\n",
+            MANIFEST: json.dumps(manifest, indent=1, default=str),
+        }
+        if release.quality:
+            texts[QUALITY] = json.dumps(release.quality.to_json(), indent=1)
+        try:
+            texts[CARD] = card_page(release)
+        except Exception as error:  # the budget is spent, so the model is saved whatever went wrong
+            notify(f"WARNING: the model is saved without {CARD}, which could not be made: {in_one_line(error)}")
+        for name, text in texts.items():
+            (new / name).write_text(text, encoding="utf-8")
+        check_free(folder, overwrite=overwrite)
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
+        shutil.rmtree(scratch)
+
+
+def _model_class(method: str, kind: str) -> type[ArrayModel]:
+    if kind not in ArrayModel.kinds and method in METHODS:
+        METHODS[method].estimator_class()  # importing a method's file registers any kind of its own
+    if kind not in ArrayModel.kinds:
+        raise InputError(
+            f"{MANIFEST} names a model of kind {quote(kind)}, from method {quote(method)}, and this dpnotes knows no "
+            "such kind. Upgrade dpnotes."
+        )
+    return ArrayModel.kinds[kind]
+
+
+@contextmanager
+def _blaming(folder: Path, name: str) -> Iterator[None]:
+    """Turn any failure to read one of the folder's files into an error that names it."""
+    if not (folder / name).is_file():
+        raise InputError(f"The model in {folder} is damaged: it has no {name}.")
+    try:
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, BadZipFile) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:300]
+        raise InputError(f"The model in {folder} is damaged or was edited: {name}: {cause.rstrip('.')}.") from error
+
+
+def _described(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a `Release` that the manifest holds. Older folders lack the later ones."""
+    for key, kind in {"method": str, "kind": str, "rows": int, "weights_sha256": str, "domain_sha256": str}.items():
+        if not isinstance(manifest[key], kind):
+            raise ValueError(f"`{key}` cannot be {quote(manifest[key])}")
+    # Older S1 folders say "local", but every release has been made from rows that someone had collected.
+    guarantee = replace(Guarantee.from_json(manifest["guarantee"]), trust=CENTRAL)
+    guarantee.lines()  # fails here, and not when it is printed, if a figure is no number
+    ledger = manifest.get("ledger")
+    return {
+        "method": manifest["method"],
+        "guarantee": guarantee,
+        "rows": manifest["rows"],
+        "counts_blank_rows": manifest.get("counts_blank_rows", False),
+        "shares": tuple((str(purpose), float(share)) for purpose, share in manifest.get("shares", ())),
+        "method_reason": str(manifest.get("method_reason", "")),
+        "ledger": ledger and {key: ledger[key] + 0 for key in ("epsilon", "delta", "limit", "releases")},
+        "positive": manifest.get("positive"),
+    }
+
+
+def load(folder: Path) -> Release:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a released model: it has no {MANIFEST}. `dpnotes release` makes one.")
+    with _blaming(folder, MANIFEST):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        is_newer = manifest["format_version"] > FORMAT_VERSION
+        described = {} if is_newer else _described(manifest)
+    if is_newer:
+        raise InputError(
+            f"This model's {MANIFEST} has format version {manifest['format_version']}, and this dpnotes reads up to "
+            f"{FORMAT_VERSION}. Upgrade dpnotes."
+        )
+    model_class = _model_class(manifest["method"], manifest["kind"])
+    with _blaming(folder, SCHEMA):
+        schema_file = read_schema(folder / SCHEMA)
+        schema = schema_file.schema
+        if _domain_checksum(schema) != manifest["domain_sha256"]:
+            raise ValueError(f"by {MANIFEST}, the columns or classes are not those that it was trained with")
+    with _blaming(folder, WEIGHTS):
+        weights = (folder / WEIGHTS).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != manifest["weights_sha256"]:
+            raise ValueError(f"it does not match its checksum in {MANIFEST}")
+        model = model_class(Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
+        if model.logits(np.zeros((1, len(schema.columns)))).shape != (1, max(1, len(schema.classes))):
+            raise ValueError(f"it does not match {SCHEMA}")
+    if manifest.get("measured"):
+        with _blaming(folder, QUALITY):
+            described["quality"] = Quality.from_json(json.loads((folder / QUALITY).read_bytes()))
+    return Release(model=model, schema_file=schema_file, **described)

@@ -1,0 +1,113 @@
+"""The ledger's file. It changes only under a lock and all at once, and nothing in it is ever refunded."""
+
+import json
+import math
+import os
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon, rounded_up
+from dpnotes.files import check_can_be_folder, write_text
+from dpnotes.messages import InputError
+from dpnotes.releases.spending import Entry, Ledger
+
+FORMAT_VERSION = 1
+DEFAULT_DELTA = 1e-5
+
+
+def create(path: Path, limit: float, delta: float | None) -> Ledger:
+    """Start a ledger. One that is already there is never changed, and must have this limit and δ."""
+    new = Ledger(checked_epsilon(limit), DEFAULT_DELTA if delta is None else checked_delta(delta))
+    if math.isinf(new.limit):
+        raise InputError("A ledger's limit must be finite, such as --limit 3.")
+    if not path.exists():
+        check_can_be_folder(path.resolve().parent)
+        with _lock(path):
+            if not path.exists():
+                _write(path, new)
+    held = read(path)
+    if held.limit != new.limit or (delta is not None and held.delta != new.delta):
+        raise InputError(
+            f"{path} is already a ledger, with a limit of ε = {held.limit:g} at δ = {held.delta:g}, and that cannot "
+            "be changed. Leave out --limit and --delta to see it."
+        )
+    return held
+
+
+def read(path: Path) -> Ledger:
+    if not path.is_file():
+        raise InputError(f"There is no ledger file at {path}. To start one, run: dpnotes ledger FILE --limit E")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {stored['format_version']}, and this dpnotes reads ledgers up to "
+                f"{FORMAT_VERSION}. Upgrade dpnotes."
+            )
+        if stored.pop("check") != _check(stored):
+            raise ValueError("its contents have changed since dpnotes wrote them")
+        return Ledger(stored["limit"], stored["delta"], tuple(map(Entry.from_json, stored["releases"])))
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{path} is damaged, or is not a ledger: {cause}. It was left as it is. Restore it from a backup that "
+            "has every release, since a new ledger would forget what was spent."
+        ) from error
+
+
+def charge(path: Path, entry: Entry) -> Ledger:
+    """Reserve a release's whole budget, or refuse it. Noise may be drawn only once this has returned."""
+    if not os.access(path, os.W_OK) or not os.access(path.resolve().parent, os.W_OK):
+        raise InputError(f"You may not write {path}, or in its folder, so it cannot be charged. Nothing was released.")
+    with _lock(path):
+        before = read(path)
+        after = replace(before, releases=(*before.releases, entry))
+        if math.isinf(after.epsilon) and after.delta:
+            raise InputError(
+                f"Discovering schemas has used up the δ of {path}, so nothing was released or charged. Give --schema "
+                "the schema.toml of an earlier release."
+            )
+        if math.isinf(after.epsilon):
+            raise InputError(
+                f"This release needs δ above 0, and {path} allows none. Pass --delta 0, with an S1 or S3 method."
+            )
+        if not after.is_within_limit:
+            raise InputError(
+                f"A release at ε = {entry.epsilon:g} would take {path} to ε = {rounded_up(after.epsilon)}, past its "
+                f"limit, so nothing was released or charged. {before.balance()}"
+            )
+        _write(path, after)
+    return after
+
+
+def _lock(path: Path) -> FileLock:
+    """The system frees it when its process ends, however that happens. Links to one ledger share it."""
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(real.with_name(f".{real.name}.lock"))
+
+
+def _check(content: dict[str, Any]) -> str:
+    """Of the ledger's own values, not of their layout. It shows a slip or a bad disk, and stops no forger."""
+    return f"{zlib.crc32(json.dumps(content, sort_keys=True).encode()):08x}"
+
+
+def _write(path: Path, ledger: Ledger) -> None:
+    real, releases = path.resolve(), [each.to_json() for each in ledger.releases]
+    content = {"format_version": FORMAT_VERSION, "limit": ledger.limit, "delta": ledger.delta, "releases": releases}
+    mode = real.stat().st_mode if real.exists() else None
+    write_text(real, json.dumps(content | {"check": _check(content)}, indent=1, allow_nan=False) + "\n")
+    if mode is not None:
+        real.chmod(mode)
+    if os.name == "posix":  # or a power cut could keep the model and lose its entry
+        folder = os.open(real.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

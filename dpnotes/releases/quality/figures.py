@@ -1,0 +1,138 @@
+"""What was measured: as `quality.json` holds it, and in plain words."""
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from dpnotes.core.schema import Array
+from dpnotes.messages import quote
+
+FORMAT_VERSION = 1
+MEASURES = {
+    "roc_auc": "AUC, the chance that a row of {positive} scores above another row",
+    "pr_auc": "PR-AUC, the average precision for {positive}",
+    "accuracy": "Accuracy",
+    "r2": "R², the share of the label's variance that is explained",
+    "rmse": "RMSE, the root mean squared error",
+    "mae": "MAE, the mean absolute error",
+}
+CLASSES_IN_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate, and a 95% interval that allows for both the sampling and the noise."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, draws: Array) -> Self:
+        return cls(*np.quantile(draws, [0.5, 0.025, 0.975], method="nearest").tolist())
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(*(_finite(stored[key]) for key in ("value", "low", "high")))
+
+    def __str__(self) -> str:
+        return f"{_rounded(self.value)} ({_rounded(self.low)} to {_rounded(self.high)})"
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """What follows from calling a row positive when its probability is at least `threshold`."""
+
+    threshold: float
+    precision: Interval
+    recall: Interval
+
+
+@dataclass(frozen=True)
+class Quality:
+    """A model's measures on held-out rows. All of it follows from noisy answers, so it may be published.
+
+    Attributes:
+        held_out_rows: Their public number, blanks included.
+        guessing: What the best constant answer scores on each of `measures`.
+        beats_guessing: Whether the rows show that, at the intervals' confidence.
+        positive: With two classes, the one that `pr_auc` and `thresholds` are about.
+        recalls: With more classes, each one's.
+        errors_clipped_at: For regression. Larger errors were counted, and their size was allowed for, not measured.
+    """
+
+    held_out_rows: int
+    measures: dict[str, Interval]
+    guessing: dict[str, float]
+    beats_guessing: bool
+    positive: str | None = None
+    calibrated: bool = False
+    thresholds: tuple[Threshold, ...] = ()
+    recalls: dict[str, Interval] = field(default_factory=dict)
+    errors_clipped_at: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        stored = asdict(self)
+        stored["thresholds"] = list(stored["thresholds"])
+        return {"format_version": FORMAT_VERSION, **stored.pop("measures"), **stored}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise ValueError(f"it has format version {version}, and this dpnotes reads up to {FORMAT_VERSION}")
+        measures = {name: Interval.from_json(stored[name]) for name in MEASURES if name in stored}
+        if not measures:
+            raise ValueError("it holds no measure")
+        thresholds = (
+            Threshold(_finite(row["threshold"]), *(Interval.from_json(row[key]) for key in ("precision", "recall")))
+            for row in stored["thresholds"]
+        )
+        return cls(
+            held_out_rows=int(_finite(stored["held_out_rows"])),
+            measures=measures,
+            guessing={name: _finite(stored["guessing"][name]) for name in measures},
+            beats_guessing=stored["beats_guessing"] is True,
+            positive=None if stored["positive"] is None else str(stored["positive"]),
+            calibrated=stored["calibrated"] is True,
+            thresholds=tuple(thresholds),
+            recalls={name: Interval.from_json(recall) for name, recall in stored["recalls"].items()},
+            errors_clipped_at=None if stored["errors_clipped_at"] is None else _finite(stored["errors_clipped_at"]),
+        )
+
+    def sentences(self) -> list[str]:
+        lines = [f"Quality on {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:"]
+        for name, interval in self.measures.items():
+            meaning = MEASURES[name].format(positive=quote(self.positive))
+            lines.append(f"{meaning}: {interval}. Guessing scores {_rounded(self.guessing[name])}.")
+        if self.recalls:
+            shown = [f"{quote(name)} {recall}" for name, recall in self.recalls.items()][:CLASSES_IN_WORDS]
+            rest = "; the others are in quality.json" if len(self.recalls) > len(shown) else ""
+            lines.append(f"Recall, the share of each class that is found: {', '.join(shown)}{rest}.")
+        if self.errors_clipped_at is not None:
+            lines.append(
+                f"Errors above {_rounded(self.errors_clipped_at)} were counted but not measured. The figures allow "
+                "them a long tail, but a few enormous errors could make the truth worse."
+            )
+        if self.calibrated:
+            lines.append("The probabilities were calibrated on the same noisy counts.")
+        if not self.beats_guessing:
+            lines.append(
+                "WARNING: this model may be no better than guessing: the held-out rows could not show that it is "
+                "better. More rows or a larger ε would improve both the model and its measurement."
+            )
+        return lines
+
+
+def _finite(number: Any) -> float:
+    if not math.isfinite(number):
+        raise ValueError(f"a figure cannot be {number}")
+    return float(number)
+
+
+def _rounded(number: float) -> str:
+    """Three decimals for a share, and otherwise three significant digits or the whole part."""
+    if 100 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:.3f}" if number == 0 or 0.01 <= abs(number) < 10 else f"{number:.3g}"

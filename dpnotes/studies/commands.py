@@ -1,0 +1,57 @@
+"""The commands that a page tells its reader to run."""
+
+import shlex
+from typing import Any
+
+from dpnotes.datasets import DATASETS
+from dpnotes.studies.manifest import Manifest
+from dpnotes.studies.next_step import budget_flags, option
+from dpnotes.tables.reading import joined
+
+
+def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str | None) -> list[tuple[str, str]]:
+    """To a model under a reviewed schema: what each step is for, and its command. A benchmark has none."""
+    data = manifest.data
+    if data["benchmark"] and data["name"] != "adult":
+        return []
+    source, flags = ("adult", []) if data["benchmark"] else ("DATA", data.get("flags", []))
+    steps = []
+    if "--schema" not in flags:
+        label = [] if "--label" in flags else option("--label", data["label"])
+        draft = shlex.join(["dpnotes", "schema", source, *label, *flags])
+        steps.append(("Draft the schema, a file of each column's range or categories.", f"{draft} > schema.toml"))
+        flags = ["--schema", "schema.toml"]
+    if not data["schema_public"]:
+        review = "Review the schema, since it is published with the model. Replace whatever came from the private rows"
+        steps.append((f"{review}, then set public = true in it.", ""))
+    flags = [*flags, "--method", method, *budget_flags(manifest, epsilon, positive), "--measure"]
+    release = shlex.join(["dpnotes", "release", source, *flags, "--study", "DIR", "--out", "model"])
+    return [*steps, ("Train and measure the model that may be published.", release)]
+
+
+def command_for(manifest: Manifest, positive: str | None = None) -> str:
+    """The commands that give a folder's grid: one for each setting of `--attack-rows` in it."""
+    data, settings = manifest.data, manifest.settings
+    source = "DATA"
+    if data["benchmark"] and data["name"] in DATASETS:
+        source = data["name"] + ("=FILE" if DATASETS[data["name"]].obtain else "")
+    commands = []
+    for rows in sorted({entry["attack_rows"] for entry in manifest.methods.values()}):
+        options: dict[str, list[Any]] = {
+            "classes": sorted(map(int, manifest.fingerprints)) if data["benchmark"] else [],
+            "methods": [name for name, entry in manifest.methods.items() if entry["attack_rows"] == rows],
+            "epsilons": [f"{epsilon:.12g}" for epsilon in manifest.epsilons] or ["inf"],
+            "delta": [settings.delta],
+            "repeats": [manifest.repeats],
+            "train-size": [settings.train_size],
+            "attacks": list(manifest.attacks) or ["none"],
+            "attack-rows": [rows],
+            "references": sorted({entry["references"] for entry in manifest.attacks.values()} - {0})[:1],
+            "secret": [settings.secret] if settings.secret else [],
+            "group": manifest.groups,
+            "seed": [settings.seed],
+        }
+        flags = [part for name, values in options.items() if values for part in (f"--{name}", joined(values))]
+        flags += option("--positive", positive)
+        commands.append(shlex.join(["dpnotes", "study", source, "--out", "DIR", *data.get("flags", []), *flags]))
+    return "\n".join(commands)

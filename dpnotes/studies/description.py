@@ -1,0 +1,197 @@
+"""A study, as a frozen description of what to run."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dpnotes.core.attacks.registry import DEFAULTS_BY_TASK, check_can_do, find_attacks
+from dpnotes.core.attacks.target import Attack
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.methods.registry import DEFAULT_METHODS, GROUPS, Method, find_methods
+from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon, default_delta
+from dpnotes.core.schema import Numeric
+from dpnotes.core.tasks import CLASSIFICATION
+from dpnotes.messages import InputError, notify, quote, unknown_name
+
+PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
+BENCHMARK_ROWS = 10_000
+MOST_TRAINING_ROWS = 100_000
+FEWEST_ROWS = 10
+MOST_NUMBERED_GROUPS = 20  # with more values, a column is more likely a measurement than a code
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def seed_of(*parts: object) -> int:
+    """A seed that follows from what it is for, and so not from order, workers or interruptions."""
+    return int(digest(*parts), 16)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What every trial in a folder must share."""
+
+    seed: int
+    delta: float
+    train_size: int
+    test_size: int
+    secret: str | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    """Settings, and the part of the grid that one run asks for. The flags say how its table was read.
+
+    Attributes:
+        positive: The position of the class that matters, if one was named.
+        remeasure: Whether to fit again the stored trials that lack a measure which new trials take.
+    """
+
+    settings: Settings
+    methods: tuple[Method, ...]
+    epsilons: tuple[float, ...]
+    repeats: int
+    attacks: Mapping[str, Attack]
+    groups: tuple[str, ...]
+    attack_rows: int
+    references: int
+    reading_flags: tuple[str, ...] = ()
+    positive: int | None = None
+    remeasure: bool = False
+
+
+def describe(
+    data: Dataset,
+    *,
+    methods: tuple[Method, ...],
+    epsilons: tuple[float, ...],
+    repeats: int,
+    attacks: Iterable[object] | None,
+    seed: int,
+    delta: float | None,
+    train_size: int | None,
+    secret: str | None,
+    groups: Sequence[str],
+    attack_rows: int,
+    references: int,
+) -> Study:
+    """Check the choices against the data, and fill in those that follow from it."""
+    if whole_number("references", references, 4) % 2:
+        raise InputError(f"Reference models come in pairs, so references must be even, not {references}.")
+    # A DataFrame's columns may be named by numbers.
+    secret, groups = None if secret is None else str(secret), [str(group) for group in groups]
+    if data.schema.label in (secret, *groups):
+        raise InputError(
+            f"{quote(data.schema.label)} is the label. --secret and --group take one of the other columns."
+        )
+    task = data.schema.task
+    chosen_attacks = find_attacks(DEFAULTS_BY_TASK[task] if attacks is None else attacks)
+    for name, attack in chosen_attacks.items():
+        check_can_do(name, attack, task)
+    if secret is not None:
+        data.schema.position(secret)
+        if task != CLASSIFICATION and not any(attack.infers_attributes for attack in chosen_attacks.values()):
+            raise InputError(f"--secret is for the attribute attacks, which cannot do {task}. Leave it out.")
+    for group in groups:
+        _check_group(data, group)
+    train_size, test_size = _split_sizes(data, train_size)
+    delta = default_delta(train_size) if delta is None else checked_delta(delta)
+    for method in methods:
+        if delta == 0 and method.stage == "S2":
+            raise InputError(
+                f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
+            )
+    return Study(
+        Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
+        methods,
+        epsilons,
+        whole_number("repeats", repeats, 1),
+        chosen_attacks,
+        tuple(dict.fromkeys(groups)),
+        min(whole_number("attack-rows", attack_rows, FEWEST_ROWS), train_size, test_size),
+        int(references),
+    )
+
+
+def methods_for(task: str, given: list[Any] | None) -> tuple[Method, ...]:
+    """A group, and the defaults, leave out the methods that cannot do the task. One that is named is refused."""
+    if given is None:
+        defaults = find_methods(DEFAULT_METHODS if task == CLASSIFICATION else ["sound"])
+        return tuple(method for method in defaults if task in method.tasks)
+    for method in named_methods(given):
+        method.estimator_class(task)
+    asked = find_methods(given)
+    able = tuple(method for method in asked if task in method.tasks)
+    if not able:
+        asked[0].estimator_class(task)
+    if left_out := [method.name for method in asked if task not in method.tasks]:
+        notify(f"Left out, since they cannot do {task}: {', '.join(left_out)}.")
+    return able
+
+
+def named_methods(given: list[Any]) -> tuple[Method, ...]:
+    """Those that were asked for one by one, and not as a group."""
+    named = [each for each in given if not (isinstance(each, str) and each.strip().lower() in GROUPS)]
+    return find_methods(named) if named or not given else ()
+
+
+def class_position(name: object, classes: Sequence[Any]) -> int:
+    """Which class `--positive` means. It is matched as a table's labels are."""
+    from dpnotes.tables.cells import Cells
+    from dpnotes.tables.matrix import match_categories
+
+    if not classes:
+        raise InputError("--positive names a class, and a regression has none. Leave it out.")
+    position = int(match_categories(Cells.of_objects([name]), classes, ())[0][0])
+    if position >= len(classes):
+        raise unknown_name("--positive class", name, classes)
+    return position
+
+
+def checked_budgets(epsilons: Iterable[object]) -> tuple[float, ...]:
+    """The finite ones, in order: each method also runs without privacy in any case."""
+    budgets = sorted(set(map(checked_epsilon, epsilons)))
+    if not budgets:
+        raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
+    return tuple(filter(math.isfinite, budgets))
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {quote(value)}.")
+    return int(value)
+
+
+def _check_group(data: Dataset, name: str) -> None:
+    position = data.schema.position(name)
+    values = data.X[:, position]
+    count = len(np.unique(values[~np.isnan(values)]))
+    if isinstance(data.schema.columns[position], Numeric) and count > MOST_NUMBERED_GROUPS:
+        raise InputError(
+            f"Groups need categories or at most {MOST_NUMBERED_GROUPS} different numbers, and {quote(name)} is numeric "
+            f'with {count:,}. Add a column of ranges or, if they are codes, give it type = "category" in a --schema.'
+        )
+
+
+def _split_sizes(data: Dataset, asked: int | None) -> tuple[int, int]:
+    rows = len(data.y)
+    if asked is not None:
+        train = whole_number("train-size", asked, FEWEST_ROWS)
+    elif data.benchmark:
+        train = min(BENCHMARK_ROWS, rows // 2)
+    else:
+        train = min(MOST_TRAINING_ROWS, rows * 4 // 5)
+    test = min(rows - train, train if data.benchmark else MOST_TRAINING_ROWS // 4)
+    if test < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: training on {train:,} of {rows:,} leaves fewer than {FEWEST_ROWS} to test on. "
+            + ("Lower --train-size." if asked else f"A study needs at least {5 * FEWEST_ROWS}.")
+        )
+    return train, test

@@ -1,0 +1,143 @@
+"""Where a method's accuracy will turn, foretold from a table's shape alone.
+
+log ε is fitted as a linear function of log rows, log features and log classes, to the inflection points in
+`shapes.csv`. Each method has its own constant. A dozen shapes are too few for slopes of its own, so the local
+methods share theirs, as do the boosted ones, and the other central ones.
+Points marked `held_out` take no part, and measure the error.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from dpnotes.core.methods.registry import find_methods
+from dpnotes.core.schema import Array
+from dpnotes.studies.inflection import two_digits
+
+SHAPE = ["rows", "features", "classes"]
+COVERAGE = 0.8
+
+
+def measured_shapes() -> pd.DataFrame:
+    with resources.files("dpnotes.studies").joinpath("shapes.csv").open("rb") as stream:
+        return pd.read_csv(stream)
+
+
+def _families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+    """Each kind of trust, with the points that are fitted and the methods that have any."""
+    usable = shapes[~shapes["held_out"]].dropna(subset="epsilon")
+    for trust, points in usable.groupby("trust"):
+        methods = points["method"].unique().tolist()
+        if len(points) > len(SHAPE) + len(methods):
+            yield str(trust), points, methods
+
+
+def _design(shapes: pd.DataFrame, methods: list[str]) -> Array:
+    return np.column_stack([np.log10(shapes[SHAPE].to_numpy(float)), *(shapes["method"] == name for name in methods)])
+
+
+def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
+    """The powers of rows, features and classes to which an inflection point is proportional."""
+    fits = [
+        (
+            trust,
+            *np.linalg.lstsq(_design(points, methods), np.log10(points["epsilon"]), rcond=None)[0][: len(SHAPE)],
+            len(points),
+        )
+        for trust, points, methods in _families(shapes)
+    ]
+    return pd.DataFrame(fits, columns=["trust", *SHAPE, "points"])
+
+
+def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
+    """`asked`, which has a method and a shape in each row, with `expected` and its prediction interval."""
+    parts = [asked.iloc[:0].assign(expected=np.nan, low=np.nan, high=np.nan)]
+    for _, points, methods in _families(shapes):
+        rows = asked[asked["method"].isin(methods)]
+        known, new, logs = _design(points, methods), _design(rows, methods), np.log10(points["epsilon"].to_numpy())
+        solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
+        scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
+        half = stats.t.ppf((1 + COVERAGE) / 2, freedom) * scatter * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))
+        middle = new @ solver @ logs
+        parts.append(rows.assign(expected=10**middle, low=10 ** (middle - half), high=10 ** (middle + half)))
+    return pd.concat(parts)
+
+
+def held_out_errors(shapes: pd.DataFrame) -> pd.DataFrame:
+    """The held-out points, with the `factor` by which each was missed and whether its range `covered` it."""
+    tried = foretold(shapes, shapes[shapes["held_out"]].dropna(subset="epsilon"))
+    ratio = tried["expected"] / tried["epsilon"]
+    return tried.assign(
+        factor=np.maximum(ratio, 1 / ratio), covered=tried["epsilon"].between(tried["low"], tried["high"])
+    )
+
+
+def error_in_words(errors: pd.DataFrame) -> str:
+    return (
+        f"On {len(errors)} curves from {errors['dataset'].nunique()} real data sets that were left out of the fit, the "
+        f"median error was a factor of {errors['factor'].median():.1f} and the worst {errors['factor'].max():.0f}; "
+        f"{(errors['factor'] <= 3).mean():.0%} were within a factor of 3, and {errors['covered'].mean():.0%} within "
+        f"their {COVERAGE:.0%} range, which typically spans a factor of "
+        f"{(errors['high'] / errors['low']).median():.0f}. "
+        f"The estimate was too low for {(errors['expected'] < errors['epsilon']).mean():.0%} of them."
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Estimate:
+    """For each sound method, the ε at which it should be half way from guessing to its non-private accuracy.
+
+    Attributes:
+        table: `method`, `epsilon`, `low` and `high`, from the smallest ε up.
+        extrapolated: The parts of the shape that lie outside those measured.
+    """
+
+    table: pd.DataFrame
+    errors: pd.DataFrame
+    extrapolated: tuple[str, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "methods": self.table.to_dict("records"),
+            "coverage": COVERAGE,
+            "median_error_factor": float(self.errors["factor"].median()),
+            "extrapolated": list(self.extrapolated),
+        }
+
+    def __repr__(self) -> str:
+        lines = [
+            f"  {row.method:16}ε ≈ {two_digits(row.epsilon):8}({two_digits(row.low)} to {two_digits(row.high)})"
+            for row in self.table.itertuples()
+        ]
+        beyond = (
+            [f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less."] if self.extrapolated else []
+        )
+        unmeasured = [each.name for each in find_methods(["sound"]) if each.name not in set(self.table["method"])]
+        if unmeasured:
+            beyond.append(f"Not measured, so not estimated: {', '.join(unmeasured)}.")
+        return "\n".join(
+            [
+                (
+                    "The ε at which each method should get half way from guessing to its own non-private accuracy, with"
+                    f" {COVERAGE:.0%} ranges:"
+                ),
+                *lines,
+                "Expect to need several times that ε for most of the accuracy. No private data was read.",
+                error_in_words(self.errors),
+                *beyond,
+            ]
+        )
+
+
+def estimate_for(rows: int, features: int, classes: int) -> Estimate:
+    shapes, shape = measured_shapes(), dict(zip(SHAPE, (rows, features, classes), strict=True))
+    table = foretold(shapes, pd.DataFrame({"method": shapes["method"].unique(), **shape}))
+    table = table.rename(columns={"expected": "epsilon"}).drop(columns=SHAPE).sort_values("epsilon", ignore_index=True)
+    fitted = shapes[~shapes["held_out"]]
+    beyond = tuple(name for name, size in shape.items() if not fitted[name].min() <= size <= fitted[name].max())
+    return Estimate(table, held_out_errors(shapes), beyond)

@@ -1,0 +1,98 @@
+"""Means and 95% intervals. The repeat is the unit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from dpnotes.core.attacks.registry import ATTACKS, column_of
+from dpnotes.core.schema import Array
+from dpnotes.studies.metrics import METRICS
+
+TASK = ("dataset", "classes")
+CURVE = (*TASK, "method", "epsilon")
+
+
+def half_width(deviation: Array, repeats: Array) -> Array:
+    """Student's, and NaN for a single repeat, which has no interval."""
+    return stats.t.ppf(0.975, np.where(repeats > 1, repeats - 1, np.nan)) * deviation / np.sqrt(repeats)
+
+
+def interval(values: Sequence[float] | Array) -> tuple[float, float, float]:
+    """The mean, and its interval's ends."""
+    sample = pd.Series(values, dtype=float).dropna()
+    if sample.empty:
+        return np.nan, np.nan, np.nan
+    half = float(half_width(np.array(sample.std()), np.array(len(sample))))
+    return sample.mean(), sample.mean() - half, sample.mean() + half
+
+
+def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> pd.DataFrame:
+    """Columns `by`, then `mean`, `low`, `high` and `repeats`.
+
+    Rows that `by` does not tell apart are averaged within each repeat first. An interval stops where the
+    measure's possible values do.
+    """
+    by_repeat = table.dropna(subset=measure).groupby([*by, "repeat"], sort=False)[measure].mean()
+    summary = by_repeat.groupby(list(by), sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
+    half = half_width(summary.pop("deviation").to_numpy(), summary["repeats"].to_numpy())
+    least, most = possible_range(measure)
+    return summary.assign(
+        low=(summary["mean"] - half).clip(lower=least), high=(summary["mean"] + half).clip(upper=most)
+    )
+
+
+def possible_range(measure: str) -> tuple[float, float]:
+    """The values that a column of results can take, as far as its name tells."""
+    if measure in METRICS:
+        return METRICS[measure].span
+    if measure in ("mae_gap", "mean_prediction_gap"):
+        return 0, np.inf
+    if measure == "tpr" or measure.endswith(("_accuracy", "_auc", "_gap", "_hits")):
+        return 0, 1
+    if measure in ("advantage", *map(column_of, ATTACKS)):
+        return -1, 1
+    return -np.inf, 1 if measure == "acl" else np.inf
+
+
+def private_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[np.isfinite(table["epsilon"])]
+
+
+def non_private_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[np.isinf(table["epsilon"])]
+
+
+def over_tasks(values: pd.Series) -> tuple[float, float, float]:
+    """The mean over tasks, and its interval, from values indexed by data set, classes and repeat.
+
+    Each task's repeats give its error, and Welch's rule combines them. If some task has only one repeat,
+    the spread between tasks stands in, which holds that error and more.
+    """
+    tasks = values.dropna().groupby(list(TASK)).agg(["mean", "var", "count"])
+    if tasks.empty or tasks["count"].min() < 2:
+        return interval(tasks["mean"].to_numpy())
+    errors = tasks["var"] / tasks["count"] + 1e-30
+    freedom = errors.sum() ** 2 / (errors**2 / (tasks["count"] - 1)).sum()
+    mean, half = tasks["mean"].mean(), stats.t.ppf(0.975, freedom) * np.sqrt(errors.sum()) / len(tasks)
+    return mean, mean - half, mean + half
+
+
+def shared_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the repeats that every data set has, for each method and class count, so that a mean over data
+    sets is over the same ones in each repeat."""
+    last = table.groupby(["classes", "method", "dataset"])["repeat"].transform("max")
+    return table[table["repeat"] <= last.groupby([table["classes"], table["method"]]).transform("min")]
+
+
+def on_every_data_set(table: pd.DataFrame) -> pd.DataFrame:
+    """For each class count, only the methods that ran on all its data sets, so that their means compare."""
+    ran = table.groupby(["classes", "method"])["dataset"].transform("nunique")
+    return shared_repeats(table[ran == table.groupby("classes")["dataset"].transform("nunique")])
+
+
+def with_every_method(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the tasks and repeats on which all the table's methods ran, so that they can be compared."""
+    ran = table.groupby([*TASK, "repeat"])["method"].transform("nunique")
+    return table[ran == table["method"].nunique()]

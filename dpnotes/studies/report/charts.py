@@ -1,0 +1,185 @@
+"""Altair charts of a measure against ε, and the look that all charts share."""
+
+import math
+import textwrap
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from dpnotes.core.methods.registry import METHODS
+
+_STAGE_COLOURS = {"S1": "#E69F00", "S2": "#0072B2", "S3": "#009E73"}
+_SPARE_COLOURS = ("#777777", "#EE6677", "#66AA00", "#BBAA33")
+_SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#888888")
+# From cool to warm as classes are added. A scale from light to dark would fade at one end, in either theme.
+_CLASS_COLOURS = {
+    2: "#56B4E9", 5: "#0072B2", 10: "#009E73", 20: "#999933", 50: "#E69F00", 100: "#D55E00", 200: "#CC79A7",
+}  # fmt: skip
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+GREY = "#808080"
+WIDTH, HEIGHT = 600, 280
+EPSILON_TITLE = "ε (smaller is more private)"
+MEASURE_TITLES = {"acl": "Accuracy loss (ACL)", "f1": "Macro F1"}
+
+
+def colour_of(name: str) -> str:
+    """A method's colour, or a stage's."""
+    own = METHODS[name].colour if name in METHODS else _STAGE_COLOURS.get(name)
+    return own or _SPARE_COLOURS[zlib.crc32(name.encode()) % len(_SPARE_COLOURS)]
+
+
+def finish(chart: Any, title: str, description: str, subtitle: str = "") -> Any:
+    """Add the title, which states the finding, and the alternative text."""
+    heading = alt.Title(textwrap.wrap(title, 78), subtitle=textwrap.wrap(subtitle, 100), anchor="start")
+    return chart.properties(title=heading, description=description)
+
+
+def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: Any) -> Any:
+    """A logarithmic axis with a tick at each power of ten, or at the values if they are few or span too few."""
+    low, high = values.min(), values.max()
+    ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
+    distinct = sorted(set(values.dropna()))
+    is_grid = len(distinct) <= 7 and all(each == float(f"{each:.2g}") for each in distinct) and len(distinct) > 2
+    axis = alt.Axis(values=distinct if is_grid or len(ticks) < 2 else ticks, format="~g", labelOverlap=True)
+    return channel(
+        f"{field}:Q",
+        title=title,
+        axis=axis,
+        scale=alt.Scale(type="log", nice=False, padding=8, domain=[low, high], **scale),
+    )
+
+
+def series(
+    data: pd.DataFrame, field: str, colours: Sequence[str] = (), shapes: Sequence[str] = _SHAPES, columns: int = 0
+) -> dict[str, Any]:
+    """Colour and shape encodings that tell a field's values apart, with one legend.
+
+    Methods and stages keep their own colours. Other values take `colours`, in order of appearance.
+    """
+    names = data[field].dropna().unique().tolist()
+    if field in ("method", "stage"):
+        colours = colours or [colour_of(name) for name in names]
+    elif field == "classes":
+        names.sort()
+        colours = [_CLASS_COLOURS.get(count) or colour_of(str(count)) for count in names]
+    legend = alt.Legend(
+        orient="bottom",
+        columns=columns or (7 if field == "classes" else 4 if max(map(len, map(str, names)), default=0) < 20 else 2),
+        title="Classes" if field == "classes" else None,
+        symbolOpacity=1,
+        labelLimit=280,
+    )
+    return {
+        "color": alt.Color(f"{field}:N", legend=legend).scale(domain=names, range=list(colours or _SERIES_COLOURS)),
+        "shape": alt.Shape(f"{field}:N", legend=legend).scale(domain=names, range=list(shapes)),
+    }
+
+
+def rounded(data: pd.DataFrame) -> pd.DataFrame:
+    """Four digits are all that a chart can show, and they keep a page small."""
+    floats = data.select_dtypes("float").columns
+    return data.assign(**{name: data[name].map(lambda value: float(f"{value:.4g}")) for name in floats})
+
+
+def curves(
+    summary: pd.DataFrame,
+    y_title: str,
+    *,
+    colour: str = "method",
+    panel: str | None = None,
+    x: tuple[str, str] = ("epsilon", EPSILON_TITLE),
+    levels: pd.DataFrame | None = None,
+    ceilings: pd.DataFrame | None = None,
+    inflections: pd.DataFrame | None = None,
+    y_range: list[float] | None = None,
+    legend_columns: int = 0,
+) -> Any:
+    """Lines with 95% bands, from `summarise`, on a logarithmic x axis.
+
+    Args:
+        panel: A column that splits the chart into panels, which wrap to fit the page.
+        levels: Horizontal reference lines: a `mean`, and a `label` or the `colour` column. By default, 0.
+        ceilings: Dotted lines, with the summary's columns, and grey without `colour`. They may leave the chart.
+        inflections: Ticks on the x axis, at `epsilon`.
+    """
+    field, x_title = x
+    summary = summary[summary[field] < math.inf]
+    if levels is None:
+        levels = pd.DataFrame({"mean": [0.0], "label": [""]})
+    parts = {"curve": summary, "level": levels, "ceiling": ceilings, "inflection": inflections}
+    data = pd.concat(
+        _in_each_panel(part, summary, panel).assign(kind=kind) for kind, part in parts.items() if part is not None
+    )
+    kept = ["kind", panel, colour, field, "mean", "low", "high", "repeats", "label"]
+    data = data.reindex(columns=[name for name in dict.fromkeys(kept) if name]).reset_index(drop=True)
+
+    scaled = data[data["kind"].isin(["curve", "level"])]
+    least_top = -math.inf
+    if ceilings is not None:  # leave room for them, or noise would fill an attack's chart
+        least_top = max(0.1, ceilings[ceilings[field] == ceilings[field].min()]["mean"].median())
+    y_range = y_range or _range_of(scaled, least_top)
+    along = log_axis(alt.X, field, x_title, summary[field])
+    up = alt.Y("mean:Q", title=y_title, scale=alt.Scale(domain=y_range, nice=False, zero=False))
+    told_apart = series(summary, colour, columns=legend_columns)
+    tint = told_apart["color"]
+
+    def layer(kind: str, condition: str = "true") -> Any:
+        return alt.Chart().transform_filter(f"datum.kind == '{kind}' && {condition}")
+
+    line = layer("curve").encode(x=along, y=up, color=tint)
+    dashes = alt.condition("indexof('' + datum.method, 'paper-') == 0", alt.value([6, 3]), alt.value([1, 0]))
+    ceiling = layer("ceiling").encode(
+        y=up, color=tint if ceilings is not None and colour in ceilings else alt.value(GREY)
+    )
+    dotted: dict[str, Any] = {"strokeDash": [1, 3], "clip": True}
+    is_low = "indexof('' + datum.label, 'guess') >= 0"
+    layers = [
+        layer("curve", "isValid(datum.low)")
+        .mark_area(opacity=0.15, clip=True)
+        .encode(x=along, y=alt.Y("low:Q", title=y_title), y2="high:Q", color=tint),
+        layer("level", "isValid(datum.label)").mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=up),
+        # Curves rise to the right, which leaves the bottom right and the top left free for labels.
+        layer("level", is_low)
+        .mark_text(align="right", x="width", dx=-3, dy=9, color=GREY)
+        .encode(y=up, text="label:N"),
+        layer("level", f"isValid(datum.label) && !({is_low})")
+        .mark_text(align="left", x=3, dy=-7, color=GREY)
+        .encode(y=up, text="label:N"),
+        layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
+        ceiling.mark_line(**dotted).encode(x=along) if summary[field].nunique() > 1 else ceiling.mark_rule(**dotted),
+        layer("inflection", f"isValid(datum.{field})")
+        .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
+        .encode(x=along, color=tint, tooltip=alt.Tooltip(f"{field}:Q", title="Inflection point (ε)")),
+        line.mark_line(clip=True).encode(strokeDash=dashes),
+        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"]),
+    ]
+    return in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
+
+
+def in_panels(chart: Any, panel: str | None, order: Sequence[Any], height: int = 170) -> Any:
+    if panel is None:
+        return chart.properties(width=WIDTH, height=HEIGHT)
+    label = "datum.value + ' classes'" if panel == "classes" else "datum.value"
+    header = alt.Header(labelFontSize=12, labelFontWeight="bold", labelExpr=label)
+    facet = alt.Facet(f"{panel}:N", title=None, sort=list(order), header=header)
+    return chart.properties(width=WIDTH // 2 - 25, height=height).facet(facet, columns=2).resolve_axis(x="independent")
+
+
+def _in_each_panel(part: pd.DataFrame, summary: pd.DataFrame, panel: str | None) -> pd.DataFrame:
+    if panel is None:
+        return part
+    return part.merge(summary[[panel]].drop_duplicates(), **({"on": panel} if panel in part else {"how": "cross"}))
+
+
+def _range_of(data: pd.DataFrame, least_top: float) -> list[float]:
+    """Room for every mean, and for intervals unless a few repeats make them dwarf the curves."""
+    low, high = data["mean"].min(), max(data["mean"].max(), least_top)
+    span = (high - low) or 0.1
+    bands = data[["mean", "low", "high"]]
+    return [
+        max(bands.min().min(), low - 0.25 * span) - 0.04 * span,
+        min(max(bands.max().max(), high), high + 0.25 * span) + 0.08 * span,
+    ]

@@ -1,0 +1,127 @@
+"""One method at one ε, beside the alternatives: the tables and charts that explain a recommendation."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from dpnotes.core.attacks.registry import column_of
+from dpnotes.studies.advice import SMALLEST_SHOWN_LOSS, Option, Recommendation, loss_in_words
+from dpnotes.studies.intervals import private_rows, summarise
+from dpnotes.studies.report.charts import curves, finish, rounded
+from dpnotes.studies.report.study_charts import ADVANTAGE, CEILING, bands, measure_title, useful_range
+from dpnotes.studies.report.templates import PHONE_SIZE
+
+
+def best_guess_rate(advantage: float) -> str:
+    """How often an attacker with this advantage is right, when a row is as likely to be in as out. It rounds up."""
+    return f"{math.ceil(50 * (1 + advantage))}%"
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The option that a page is about.
+
+    Attributes:
+        answer: The default advice, which fixes the metric and the one baseline of every loss.
+        options: Every sound method at every ε.
+        trials: One task's, with ceilings.
+    """
+
+    option: Option
+    answer: Recommendation
+    options: list[Option]
+    trials: pd.DataFrame
+
+    @cached_property
+    def _summary(self) -> pd.DataFrame:
+        return summarise(self.trials, self.answer.metric, ["method", "epsilon"])
+
+    def cost_table(self) -> pd.DataFrame:
+        answer, measure = self.answer, self.answer.measure
+        scores = {f"The best model without privacy: {answer.baseline}": answer.best_non_private[1]}
+        if answer.yardstick is not None and answer.yardstick != answer.best_non_private[1]:
+            scores["Gradient boosting, without privacy"] = answer.yardstick
+        scores[f"{self.option.method} at ε = {self.option.epsilon:g}"] = self.option.utility
+        scores[f"No model: always guessing {measure.guess}"] = answer.majority
+        rows = [(name, measure.shown(score), self._loss_cell(score)) for name, score in scores.items()]
+        rows[0] = (*rows[0][:2], "the baseline")
+        return pd.DataFrame(rows, range(2 - len(rows), 2), ["Model", measure_title(measure.name), "Loss"])
+
+    def _loss_cell(self, score: float) -> str:
+        loss = self.answer.measure.loss(score, self.answer.best_non_private[1])
+        return f"{loss:,.1%}" if loss >= SMALLEST_SHOWN_LOSS else "no measurable loss"
+
+    def budget_table(self) -> pd.DataFrame:
+        """The best sound method at each ε, which is the index."""
+        by_merit = sorted(self.options, key=lambda each: (each.epsilon, each is self.option, each.merit))
+        best = {each.epsilon: each for each in by_merit}
+        shown = self.answer.measure.shown
+        rows = [
+            (f"{each.epsilon:g}", each.method, shown(each.utility), self._loss_cell(each.utility),
+             best_guess_rate(each.allowed_advantage))
+            for each in best.values()
+        ]  # fmt: skip
+        titles = ["ε", "Method", measure_title(self.answer.metric), "Loss", "Attacker right, at most"]
+        return pd.DataFrame(rows, list(best), titles)
+
+    def passed_over(self) -> Iterator[str]:
+        """Why each point that scores better than the recommended one was not recommended."""
+        option, measure = self.option, self.answer.measure
+        points = private_rows(self._summary).assign(merit=lambda rows: measure.sign * rows["mean"])
+        better = points[points["merit"] > option.merit + 1e-9].sort_values("merit", ascending=False)
+        is_sound = better["method"].isin([each.method for each in self.options])
+        is_larger, is_allowed = (
+            better["epsilon"] > each for each in (option.epsilon, self.answer.limits.largest_epsilon)
+        )
+        reasons = {
+            "a larger ε protects people less, and the rule takes the smallest that is good enough":
+                is_sound & is_larger & ~is_allowed,
+            f"an ε above {self.answer.limits.largest_epsilon:g} promises almost nothing": is_sound & is_allowed,
+            "it has too few repeats, or varies too much between them, to rely on": is_sound & ~is_larger,
+            "dpnotes does not vouch for its guarantee, and so will not release it": ~is_sound,
+        }  # fmt: skip
+        for reason, applies in reasons.items():
+            for top in better[applies].head(1).itertuples():
+                yield f"{top.method} at ε = {top.epsilon:g} scores {measure.shown(top.mean)}, but {reason}."
+
+    def _marked(self, chart: Any, height: float) -> Any:
+        point = rounded(pd.DataFrame({"epsilon": [self.option.epsilon], "mean": [height]}))
+        ring = alt.Chart(point).mark_point(size=260, color="black", strokeWidth=1.5, opacity=1)
+        return alt.layer(*chart.layer, ring.encode(x="epsilon:Q", y="mean:Q"), data=chart.data).properties(**PHONE_SIZE)
+
+    def utility_chart(self) -> Any:
+        option, answer, measure = self.option, self.answer, self.answer.measure
+        best, title = answer.best_non_private[1], measure_title(measure.name)
+        levels = pd.DataFrame({"mean": [best, answer.majority], "label": ["best without privacy", "guessing"]})
+        within = useful_range(self._summary, [best, answer.majority, option.utility])
+        title += " (lower is better)" if measure.lower_is_better else " (higher is better)"
+        summary = private_rows(self._summary).copy()
+        summary.loc[summary["method"] != option.method, ["low", "high"]] = math.nan  # more bands would hide the lines
+        chart = curves(summary, title, levels=levels, y_range=within, legend_columns=3)
+        score = f"{measure.title} {measure.shown(option.utility)}"
+        finding = f"At ε = {option.epsilon:g}, {option.method} has {score}: {loss_in_words(option.loss)}"
+        description = f"{title} against ε on a log scale, one line a method. {finding}."
+        note = f"The ring marks it. Each line is a method. {bands(summary[summary['method'] == option.method])}"
+        return finish(self._marked(chart, option.utility), finding, description, note)
+
+    def attack_charts(self) -> list[Any]:
+        option = self.option
+        if option.attack is None or option.attack_advantage is None:
+            return []
+        own = private_rows(self.trials[self.trials["method"] == option.method])
+        summary = summarise(own, column_of(option.attack), ["method", "epsilon"])
+        allowed = own.groupby(["method", "epsilon"])["ceiling"].max().reset_index(name="mean")
+        within = [min(-0.05, summary["mean"].min()), 1.02]
+        chart = curves(summary, ADVANTAGE, ceilings=allowed, y_range=within)
+        finding = (
+            f"At ε = {option.epsilon:g}, the strongest attack that was tried on {option.method} has an advantage of"
+            f" {option.attack_advantage:z.3f}"
+        )
+        description = f"Advantage of {option.attack} against ε on a log scale. {finding}."
+        note = f"Solid: that attack, {option.attack}. Dotted: {CEILING}. {bands(summary)}"
+        return [finish(self._marked(chart, option.attack_advantage), finding, description, note)]

@@ -1,0 +1,197 @@
+"""`report.html`, and a released model's page for a review board: one file each, with no script."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from dpnotes.core.attacks.ceiling import WEAK_ADVANTAGE, advantage_ceiling, cap_in_words, risk_in_words, with_ceilings
+from dpnotes.core.attacks.registry import column_of
+from dpnotes.core.methods.plain import plain_name, plain_sentence
+from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.messages import InputError, notify
+from dpnotes.studies.advice import Limits, Recommendation, loss_in_words
+from dpnotes.studies.commands import command_for, release_steps
+from dpnotes.studies.intervals import private_rows, summarise
+from dpnotes.studies.leakage import attacks_run, strongest_attack
+from dpnotes.studies.next_step import one_command
+from dpnotes.studies.recommendation import recommend, sound_options, trials_for
+from dpnotes.studies.record import Record
+from dpnotes.studies.report import outcome, study_charts
+from dpnotes.studies.report.charts import colour_of
+from dpnotes.studies.report.choice import Choice, best_guess_rate
+from dpnotes.studies.report.tables import budget_names, with_interval
+from dpnotes.studies.report.templates import TEMPLATES, picture
+from dpnotes.studies.utility import SCORING, SMALLEST_GROUP
+
+TABULATED = ("accuracy", "balanced_accuracy", "roc_auc", "pr_auc", "log_loss", "brier", "r2", "rmse", "mae")
+
+
+@dataclass(frozen=True)
+class Released:
+    """What a board page says about the model that it stands beside."""
+
+    method: str
+    guarantee: Guarantee
+    rows: int
+    checksum: str
+    same_rows: bool
+    from_data: tuple[str, ...]
+
+
+def study_page(record: Record, failures: tuple[str, ...] = (), released: Released | None = None) -> str:
+    """The page is about one option: the released one, or else the recommended one, or else the nearest to that."""
+    table, manifest = record.table, record.manifest
+    answers, obstacles = _advice(record)
+    answer = next(iter(answers.values()), None)
+    choice = _choice(record, answer, released) if answer else None
+    method: str | None = None
+    if released:
+        method, epsilon = released.method, released.guarantee.stated_epsilon
+    elif choice:
+        method, epsilon = choice.option.method, choice.option.epsilon
+    else:
+        epsilon = math.inf if private_rows(table).empty else study_charts.nearest_epsilon(table)
+    guarantees = {name: _unseeded(each) for (_, name, at), each in record.guarantees.items() if at == epsilon}
+    guarantee = released.guarantee if released else guarantees.get(method or "")
+    delta = released.guarantee.delta if released else manifest.settings.delta
+    found = _outcome(record, choice) if choice else None
+    charts = {
+        "cost": [choice.utility_chart()] if choice else study_charts.overview_charts(record)[:1],
+        "attack": choice.attack_charts() if choice else [],
+        "outcome": found["charts"] if found else [],
+    }
+    figures = {part: [picture(chart) for chart in own] for part, own in charts.items()}
+    if problems := [figure["problem"] for own in figures.values() for figure in own if "problem" in figure]:
+        notify(
+            f"{len(problems)} of the page's charts could not be drawn: {problems[0]}. The page gives their findings and"
+            " every figure as text. For charts, run the same study command on this study's folder where there is no"
+            " such limit; nothing is trained again."
+        )
+    positive, allowed = answer.positive if answer else None, advantage_ceiling(epsilon, delta)
+    metric = answer.metric if answer else SCORING[manifest.task].headline
+    results = table if positive is None else record.table_for(manifest.data["positive"])
+    own = results[(results["method"] == method) & (results["epsilon"] == epsilon)]
+    return TEMPLATES.get_template("page.html").render(
+        manifest=manifest, released=released, failures=failures, answers=answers, obstacles=obstacles,
+        answer=answer, choice=choice,
+        method=method, epsilon=epsilon, delta=delta, guarantee=guarantee, guarantees=guarantees, allowed=allowed,
+        risk=risk_in_words(released.guarantee) if released else cap_in_words(allowed),
+        shortcut=one_command(manifest, method, epsilon, positive) if method else None,
+        steps=release_steps(manifest, method, epsilon, positive) if method else [],
+        figures=figures, found=found, smallest_group=SMALLEST_GROUP, groups=list(_groups(record, method, epsilon)),
+        own_results=_results(record, own, metric), results=_results(record, results, metric),
+        command=command_for(manifest, positive),
+        plain_name=plain_name, plain_sentence=plain_sentence, colour_of=colour_of, best_guess_rate=best_guess_rate,
+        loss_in_words=loss_in_words, weak_advantage=WEAK_ADVANTAGE,
+    )  # fmt: skip
+
+
+def _advice(record: Record) -> tuple[dict[int, Recommendation], list[str]]:
+    """By number of classes, and why any task has none, as when its non-private trials failed."""
+    answers, obstacles = {}, []
+    for classes in record.table["classes"].unique():
+        try:
+            answers[classes] = recommend(record, Limits(), classes=classes)
+        except InputError as error:
+            obstacles.append(str(error))
+    return answers, obstacles
+
+
+def _choice(record: Record, answer: Recommendation, released: Released | None) -> Choice | None:
+    trials, _ = trials_for(record, answer.classes, None)
+    options = sound_options(record, trials, answer.measure, answer.best_non_private[1])
+    if released:
+        wanted = released.method, released.guarantee.stated_epsilon
+    elif advised := answer.choice or answer.nearest:
+        wanted = advised.method, advised.epsilon
+    else:
+        return None
+    option = next((each for each in options if (each.method, each.epsilon) == wanted), None)
+    return Choice(option, answer, options, with_ceilings(trials, record.guarantees)) if option else None
+
+
+def _unseeded(guarantee: Guarantee) -> Guarantee:
+    """The seed belongs to the study, whose models are thrown away. The page says so in its own words."""
+    return replace(guarantee, not_covered=tuple(gap for gap in guarantee.not_covered if gap not in Noise.not_covered))
+
+
+def _outcome(record: Record, choice: Choice) -> dict[str, Any] | None:
+    """How the chosen model finds the class that matters: the one that was named, or else the rarest."""
+    answer, option = choice.answer, choice.option
+    names = record.manifest.data.get("class_names", {}).get(str(answer.classes), [])
+    positions = range(len(names)) if answer.positive is None else [names.index(answer.positive)]
+    bins = {at: record.probability_bins(answer.classes, option.method, option.epsilon, at) for at in positions}
+    shares = {at: own["actual"].sum() / own["rows"].sum() for at, own in bins.items() if own["actual"].any()}
+    if not shares:
+        return None
+    at = min(shares, key=shares.__getitem__)
+    return {
+        "name": names[at],
+        "share": shares[at],
+        "thresholds": outcome.threshold_table(bins[at]),
+        "calibration": outcome.calibration_table(bins[at]),
+        "charts": [outcome.threshold_chart(bins[at]), outcome.calibration_chart(bins[at])],
+    }
+
+
+def _groups(record: Record, method: str | None, epsilon: float) -> Iterator[tuple[str, pd.DataFrame, dict[str, str]]]:
+    """For each column: its groups' figures with and without privacy, and the gaps between them."""
+    if record.groups.empty:
+        return
+    measure = "accuracy" if "accuracy" in record.groups else "mae"
+    keys = [*(["classes"] if record.groups["classes"].nunique() > 1 else []), *([] if method else ["method"]), "group"]
+    titles = {
+        "group": "Group",
+        measure: study_charts.measure_title(measure),
+        "plain": "Same method, no noise",
+        "advantage": "Attack's advantage",
+    }
+    for column, rows in record.groups.groupby("column"):
+        rows, gaps = (each[each["method"] == method] if method else each for each in (rows, record.gaps))
+        private = _side_by_side(rows[rows["epsilon"] == epsilon], keys, [measure, "advantage"])
+        plain = _side_by_side(rows[rows["epsilon"] == math.inf], keys, [measure]).rename(columns={measure: "plain"})
+        shown = private.merge(plain, on=keys, how="left")[[*keys, measure, "plain", "advantage"]].fillna("")
+        means = gaps[(gaps["column"] == column) & (gaps["epsilon"] == epsilon)].filter(like="_gap").mean().dropna()
+        sizes = {name: f"{gap:,.0f}" if gap >= 100 else f"{gap:.3g}" for name, gap in means.items() if method}
+        yield column, shown.rename(columns=titles), sizes
+
+
+def _results(record: Record, table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    measures = {name: study_charts.measure_title(name) for name in (metric, *TABULATED)}
+    measures |= {column_of(name): f"{name} advantage" for name in record.manifest.attacks}
+    keys = ["classes", "method"] if table["classes"].nunique() > 1 else ["method"]
+    measured = [name for name in measures if name in table and table[name].notna().any()]
+    shown = _side_by_side(table, keys, measured).rename(columns=measures)
+    if attack := strongest_attack(table, attacks_run(record.manifest, attributes=False)):
+        prefix = column_of(attack)
+        if f"{prefix}_true_at_0.1pct" in table:
+            totals = table.groupby([*keys, "epsilon"], sort=False).sum(numeric_only=True, min_count=1)
+            for rate in ("1", "0.1"):
+                shown[f"{attack}: members found at {rate}% false positives"] = [
+                    "too few rows" if math.isnan(found) else f"{found / rows:.2%} ({found:,.0f} of {rows:,.0f})"
+                    for found, rows in zip(totals[f"{prefix}_true_at_{rate}pct"], totals[f"{prefix}_rows"], strict=True)
+                ]
+    return shown
+
+
+def _side_by_side(table: pd.DataFrame, keys: list[str], measures: list[str]) -> pd.DataFrame:
+    """Each measure as "mean (interval)", a row for each ε."""
+    by = [*keys, "epsilon"]
+    shown = table[by].drop_duplicates()
+    for measure in measures:
+        summary = summarise(table, measure, by)
+        shown = shown.merge(
+            summary[by].assign(**{measure: with_interval(summary, _decimals(measure, summary["mean"]))}), how="left"
+        )
+    return shown.assign(epsilon=budget_names(shown["epsilon"], prefix="")).rename(columns={"epsilon": "ε"}).fillna("")
+
+
+def _decimals(measure: str, means: pd.Series) -> int:
+    """An error is in the label's units, which may be of any size, so it gets about four digits."""
+    if measure in ("rmse", "mae") and means.min() > 0:
+        return max(0, 3 - math.floor(math.log10(means.min())))
+    return 3

@@ -1,0 +1,191 @@
+"""Run whatever a study's folder still lacks, storing each trial as it ends."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.methods.registry import METHODS, Method
+from dpnotes.messages import in_one_line, notify, progress_bar
+from dpnotes.studies.description import Study
+from dpnotes.studies.manifest import Manifest, extended
+from dpnotes.studies.store import Store
+from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY, Tables, Trial, run_reference, run_trial
+from dpnotes.studies.workers import Workers, cluster_workers, local_workers
+from dpnotes.studies.yardstick import YARDSTICK, gets_yardstick
+
+SECONDS_BETWEEN_CHECKS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A trial, or one of its reference models."""
+
+    trial: Trial
+    reference: int | None = None
+
+
+def run_study(
+    study: Study, datasets: Sequence[Dataset], store: Store, jobs: int | None, scheduler: str | None
+) -> list[str]:
+    """Extend the folder's study by this one. Returns a line for each trial that failed."""
+    manifest = extended(store.manifest, study, datasets)
+    for method in study.methods:
+        if study.epsilons and not method.takes_epsilon:
+            notify(f"{method.name} has no `epsilon` parameter, so it runs without privacy only.")
+    tables = Tables({data.classes: data for data in datasets})
+    trials = missing_trials(study, list(tables.by_classes), manifest, store)
+    if study.remeasure:
+        trials += _unmeasured_trials(study, list(tables.by_classes), manifest, store, {each.key for each in trials})
+    # An older study that is finished stays so, and keeps its advice, unless more is asked of it.
+    if study.remeasure or (trials and gets_yardstick(datasets[0])):
+        manifest = replace(manifest, data=manifest.data | {"yardstick": True})
+    if manifest.data.get("yardstick"):
+        trials += _missing_yardsticks(study, list(tables.by_classes), manifest, store)
+        trials.sort(key=lambda trial: trial.repeat)
+    if not trials:
+        store.save_manifest(manifest)
+        return []
+    with cluster_workers(tables, scheduler) if scheduler else local_workers(tables, jobs) as workers:
+        store.save_manifest(manifest)
+        return run_trials(trials, store, workers)
+
+
+def missing_trials(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> list[Trial]:
+    """Repeat by repeat, so that a sweep that is stopped early has whole repeats. A shared fit comes once."""
+    trials: dict[str, Trial] = {}
+    for repeat, count, method, epsilon in product(
+        range(study.repeats), classes, study.methods, (math.inf, *study.epsilons)
+    ):
+        key = manifest.key(count, method.name, epsilon, repeat)
+        lacking = _lacking(_measures(study, epsilon, repeat), key, method, manifest, store)
+        if lacking and key not in trials and (method.takes_epsilon or math.isinf(epsilon)):
+            if count:  # these come with a fit that is due anyway, so that older trials stay finished without them
+                lacking |= _lacking([PROBABILITIES], key, method, manifest, store)
+            attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
+            references = study.references * any(attack.needs_references for attack in attacks.values())
+            trials[key] = Trial(
+                key, study.settings, count, method, epsilon, repeat, lacking, attacks, study.attack_rows, references
+            )
+    return list(trials.values())
+
+
+def _unmeasured_trials(
+    study: Study, classes: Sequence[int], manifest: Manifest, store: Store, due: Collection[str]
+) -> list[Trial]:
+    """The folder's stored trials that lack the measures of probabilities, in this run's grid or not."""
+    methods, trials = METHODS | {method.name: method for method in study.methods}, {}
+    for count, name, epsilon, repeat in manifest.grid():
+        key = manifest.key(count, name, epsilon, repeat)
+        can_refit = count and count in classes and name in methods and key in store.trials and key not in due
+        if can_refit and (lacking := _lacking([PROBABILITIES], key, methods[name], manifest, store)):
+            trials[key] = Trial(key, study.settings, count, methods[name], epsilon, repeat, lacking, {}, 0, 0)
+    return list(trials.values())
+
+
+def _missing_yardsticks(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> Iterator[Trial]:
+    for repeat, count in product(range(manifest.repeats), classes):
+        key = manifest.yardstick_key(count, repeat)
+        if lacking := _lacking([UTILITY, PROBABILITIES] if count else [UTILITY], key, YARDSTICK, manifest, store):
+            yield Trial(key, study.settings, count, YARDSTICK, math.inf, repeat, lacking, {}, 0, 0)
+
+
+def _lacking(measures: Iterable[str], key: str, method: Method, manifest: Manifest, store: Store) -> dict[str, str]:
+    """The stamps, by name, of those measures that the store does not hold for a trial."""
+    stamps = {name: manifest.stamp(name, method.name) for name in measures}
+    return {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
+
+
+def _measures(study: Study, epsilon: float, repeat: int) -> Iterator[str]:
+    yield UTILITY
+    if repeat == 0:  # it depends on no row, so every repeat has the same
+        yield GUARANTEE
+    yield from (name for name, attack in study.attacks.items() if attack.uses_model or math.isinf(epsilon))
+    yield from (GROUP + group for group in study.groups)
+
+
+def run_trials(trials: Sequence[Trial], store: Store, workers: Workers) -> list[str]:
+    """Returns a line for each trial that failed. A failure is not stored, so the next run tries it again."""
+    queue: deque[Job] = deque()
+    awaited: Counter[str] = Counter()
+    for trial in trials:
+        lacking = [at for at in range(trial.references) if store.reference(trial.key, at) is None]
+        awaited[trial.key] = len(lacking)
+        queue.extend([Job(trial, at) for at in lacking] or [Job(trial)])
+    if awaited.total():
+        notify(f"Training {len(trials):,} target models and {awaited.total():,} reference models.")
+
+    failures: dict[str, str] = {}
+    with progress_bar(len(trials) + awaited.total(), "model") as progress:
+        for job, future in _finished(queue, store, workers):
+            trial = job.trial
+            try:
+                result = future.result()
+            except Exception as error:
+                if trial.key not in failures:
+                    failures[trial.key] = f"{trial} failed: {_cause(error, workers)}"
+                    notify(failures[trial.key])
+            else:
+                if job.reference is None:
+                    store.add(trial.key, str(trial), result)
+                    store.drop_references(trial.key)
+                else:
+                    store.add_reference(trial.key, job.reference, result)
+                    awaited[trial.key] -= 1
+                    if not awaited[trial.key]:
+                        queue.appendleft(replace(job, reference=None))
+            progress.update()
+    return list(failures.values())
+
+
+def _finished(queue: deque[Job], store: Store, workers: Workers) -> Iterator[tuple[Job, Future[Any]]]:
+    """Feed the queue, which may grow meanwhile, to the workers.
+
+    A dying worker takes every running job with it. Each is then run again alone, so that only a job
+    that itself kills its worker counts as failed.
+    """
+    running: dict[Future[Any], Job] = {}
+    suspects: deque[Job] = deque()
+    while queue or running or suspects:
+        if suspects and not running:
+            job = suspects.popleft()
+            _first_done([alone := _submit(job, store, workers)], workers)
+            yield job, alone
+            continue
+        while queue and not suspects and len(running) < 2 * workers.size:
+            job = queue.popleft()
+            running[_submit(job, store, workers)] = job
+        for future in _first_done(running, workers):
+            job = running.pop(future)
+            if not future.cancelled() and isinstance(future.exception(), workers.deaths):
+                if not suspects:
+                    notify("A worker died. Its trials will run again.")
+                suspects.append(job)
+            else:
+                yield job, future
+
+
+def _first_done(futures: Collection[Future[Any]], workers: Workers) -> set[Future[Any]]:
+    had_workers = True
+    while not (done := wait(futures, SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED).done):
+        has_workers = workers.any_left()
+        if had_workers and not has_workers:
+            notify("No worker is left, so the study is waiting. Start one with `dask worker`, or stop with Ctrl-C.")
+        had_workers = has_workers
+    return done
+
+
+def _submit(job: Job, store: Store, workers: Workers) -> Future[Any]:
+    trial = job.trial
+    if job.reference is not None:
+        return workers.executor.submit(run_reference, workers.tables, trial, job.reference)
+    signals = [store.reference(trial.key, at) for at in range(trial.references)]
+    return workers.executor.submit(run_trial, workers.tables, trial, signals)  # type: ignore[arg-type]
+
+
+def _cause(error: Exception, workers: Workers) -> str:
+    return "its worker died, perhaps for lack of memory" if isinstance(error, workers.deaths) else in_one_line(error)

@@ -1,0 +1,104 @@
+"""Telling identifiers from measurements and categories."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dpnotes.tables.cells import MISSING, Cells
+from dpnotes.tables.dates import parse_dates
+from dpnotes.tables.durations import parse_durations
+from dpnotes.tables.limits import MAX_CATEGORIES
+from dpnotes.tables.reading import DATE_ORDERS
+
+FEW_VALUES = 20
+_PEOPLE = "(account|client|customer|cust|employee|member|participant|patient|person|respondent|student|subject|user)"
+_PERSON_NAME = re.compile(rf"{_PEOPLE} ?(id|uuid|no|nr|number|key|ref|name)")
+_IDENTIFIER_NAME = re.compile(
+    r"(.* )?(id|uid|uuid|guid|identifier|ssn|mrn|email|phone|passport|iban)( (no|nr|number|address))?"
+    rf"|id .*|{_PEOPLE}( ?code)?|(full )?name|index|key|row|unnamed 0"
+)
+# Run-together names for whole numbers, such as PATID or empno, but not words such as "paid" or "acid".
+_NUMBER_NAME = re.compile(r"(p|pat|emp|cust|hh|fam|usr|subj?|acct?|case|rec|household|family) ?(id|no|nr|num)|.*nummer")
+_CODE_NAME = re.compile(
+    r"((primary|principal|main|secondary) )?(diagnosis|diag|dx)( ?[0-9]+)?"
+    r"|(icd|cpt|drg|naics|isco|fips|zip) ?[0-9]*( ?cm)?"
+    r"|(diagnosis|diag|dx|icd ?[0-9]*|procedure|occupation|industry) ?code"
+    r"|(zip|post|postal|area|country|county|state|region) ?code"
+)
+_DIAGNOSIS = r"^[A-Z]\d\d\.\d\w*$"  # ICD-10
+_CODE = r"^\S*([\d@]\S*\pL|\pL\S*[\d@]|\d-\d+-\d)\S*$"
+
+
+def is_identifier(name: str, cells: Cells, decimal: str) -> bool:
+    """True for row numbers, and for many values that have an identifier's name or look like codes."""
+    sample = cells.sample()
+    if not len(sample):
+        return False
+    values = sample.numbers(decimal)
+    numeric = np.isnan(values).mean() < 0.5
+    if numeric and (values[~np.isnan(values)] % 1).any():
+        return False
+    if has_code_name(name):
+        return False
+    words = _words(name)
+    if _PERSON_NAME.fullmatch(words):
+        return True
+    if _IDENTIFIER_NAME.fullmatch(words):  # with few values, such as a shop's, it is a category
+        return len(_present(cells).unique()) > min(FEW_VALUES, len(cells) / 2)
+    if numeric:
+        values = cells.numbers(decimal)
+        if _NUMBER_NAME.fullmatch(words) and np.nanmin(values) > 0 and len(np.unique(values)) > FEW_VALUES:
+            return True
+        return bool(np.ptp(values) < 1.05 * len(values)) and pd.Index(values).is_unique
+    if pc.match_substring_regex(sample.text, _CODE).true_count < 0.9 * len(sample) or has_units(sample):
+        return False
+    times = [parse_durations(sample.text), *(parse_dates(sample.text, order) for order in DATE_ORDERS)]
+    if np.isnan(times).mean(axis=1).min() < 0.5 or 2 * pc.match_substring_regex(
+        sample.text, _DIAGNOSIS
+    ).true_count > len(sample):
+        return False
+    return len(_present(cells).unique()) > max(FEW_VALUES, min(len(cells) / 50, MAX_CATEGORIES))
+
+
+def has_identifier_name(name: str) -> bool:
+    """From the name alone, so it may be a category's too, such as a shop's number."""
+    words = _words(name)
+    named = any(form.fullmatch(words) for form in (_PERSON_NAME, _IDENTIFIER_NAME, _NUMBER_NAME))
+    return named or name.startswith("__index_level_")  # how Parquet stores a DataFrame's unnamed index
+
+
+def has_code_name(name: str) -> bool:
+    """True for the name of a code that many people share, such as a diagnosis or a postcode."""
+    return bool(_CODE_NAME.fullmatch(_words(name)))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
+def has_units(sample: Cells) -> bool:
+    """True for many different values such as "70 kg"."""
+    measures = pc.match_substring_regex(sample.text, r"^-?\d[\d.,]* ?[\pL°/]{1,6}$").true_count
+    return 2 * measures > len(sample) and len(sample.text.unique()) > FEW_VALUES
+
+
+def repeated_rows(cells: Cells) -> int:
+    """How many rows hold a value that an earlier row holds."""
+    present = _present(cells)
+    return len(present) - len(present.unique())
+
+
+def first_repeat(cells: Cells) -> tuple[int, int]:
+    """The first two rows that hold the same value, in a column that has such rows."""
+    text = pc.utf8_lower(cells.text).to_pandas()
+    later = int((text.duplicated() & ~text.isin(MISSING)).argmax())
+    return int((text == text[later]).argmax()), later
+
+
+def _present(cells: Cells) -> pa.Array:
+    """Rougher than `Cells.groups`, but quick on a million different values."""
+    text = pc.utf8_lower(cells.text)
+    return text.filter(pc.invert(pc.is_in(text, pa.array(sorted(MISSING)))))

@@ -1,0 +1,197 @@
+"""A user's table as a study's data, under a given schema or a drafted one."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.schema import Array
+from dpnotes.core.tasks import REGRESSION
+from dpnotes.messages import InputError, quote
+from dpnotes.tables.cells import spelling_key
+from dpnotes.tables.checks import check_training_rows
+from dpnotes.tables.classes import LONGEST_CLASS, draft_classes
+from dpnotes.tables.drafting import draft
+from dpnotes.tables.limits import MIN_ROWS
+from dpnotes.tables.matrix import encode, match_labels, needed_columns
+from dpnotes.tables.notices import Notices, after, counted, quoted
+from dpnotes.tables.people import one_row_each, warn_of_repeats, warn_of_unnamed_people
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.sources import Source, flattened, open_table, source_name
+from dpnotes.tables.table import Table
+from dpnotes.tables.targets import rows_without_number
+
+_FURNITURE = "of totals or repeated headings"
+
+
+def draft_schema(source: Source, reading: Reading) -> SchemaFile:
+    """A schema read off the rows, and marked as such. It is the one that `load_table` would draft."""
+    return load_table(source, reading, rng=np.random.default_rng(0))[1]
+
+
+def load_table(
+    source: Source, reading: Reading, schema_file: SchemaFile | None = None, *, rng: np.random.Generator
+) -> tuple[Dataset, SchemaFile]:
+    """Read and encode a table. The schema file that comes back records the choices in force.
+
+    Args:
+        schema_file: Overrides every guess. Without one, a schema is drafted.
+        rng: Chooses which row of each person is kept.
+    """
+    notices = Notices()
+    steps: list[str] = []
+    if schema_file is None:
+        table, schema_file, steps = _open_and_draft(source, reading, notices)
+    else:
+        table, schema_file = open_by_schema(source, reading, schema_file, notices)
+    schema, reading = schema_file.schema, table.reading
+    y, unlabelled = match_labels(table, schema_file, notices)
+    if schema.task == REGRESSION:  # a total is a number like any other, so the schema does not rule it out
+        unlabelled[_FURNITURE] = _furniture(table) & ~np.isnan(y)
+    rows, later_steps = _usable(table, unlabelled, notices)
+    steps += later_steps
+    table, y = table.take(rows), y[rows]
+    warn_of_repeats(table, schema_file.stated_unit, notices)
+    warn_of_unnamed_people(table, schema_file.stated_unit, notices)
+    if reading.person:
+        rows = one_row_each(table.columns[reading.person].groups(), rng)
+        if len(rows) < MIN_ROWS:
+            raise InputError(f"Too few people: {quote(reading.person)} names {len(rows)}, and {MIN_ROWS} are needed.")
+        notices.add(f"Kept one row for each {quote(reading.person)}, at random: {len(rows):,} of {len(table):,} rows.")
+        table, y = table.take(rows), y[rows]
+        steps.append("keeping one row a person")
+    if y.min() == y.max():
+        value = "class" if schema.classes else "value"
+        raise InputError(f"The rows hold only one {value} of {quote(schema.label)}; a study needs two or more.")
+    X = encode(table, schema_file, notices, steps)
+    check_training_rows(X, y, schema_file, notices)
+    return Dataset(source_name(source), X, y, schema, notices=notices.show()), schema_file
+
+
+def with_named_columns(table: Table, reading: Reading, notices: Notices) -> Table:
+    """`table`, with each column that an option names spelt as in its header."""
+    if reading.label is None:
+        columns = quoted(list(table.columns), 100)
+        raise InputError(f"Name the column to predict with --label. The columns are {columns}.{table.header_hint}")
+    label = table.find(reading.label, "--label")
+    reading = replace(
+        table.reading,
+        label=label,
+        person=reading.person and table.find(reading.person, "--person column"),
+        drop=tuple(table.find(name, "--drop column") for name in reading.drop),
+        missing=tuple((table.find(name, "--missing column"), marker) for name, marker in reading.missing),
+    )
+    if label in (reading.person, *reading.drop):
+        raise InputError(f"Column {quote(label)} is the label, so it cannot also be given to --person or --drop.")
+    if reading.drop:
+        notices.add(f"Left out, as asked: {quoted(reading.drop)}.")
+    return replace(table, reading=reading)
+
+
+def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple[Table, SchemaFile, list[str]]:
+    table = open_table(source, reading, [reading.label] if reading.label else [], notices)
+    table = with_named_columns(table, reading, notices)
+    reading, label = table.reading, str(table.reading.label)
+    is_number = reading.task == REGRESSION
+    reasons = rows_without_number(table) if is_number else _rows_without_class(table)
+    reasons[_FURNITURE] = _furniture(table) & ~np.any(list(reasons.values()), axis=0)
+    rows, steps = _usable(table, reasons, notices)
+    originals, declared = None, set()
+    if isinstance(source, pd.DataFrame):
+        frame = flattened(source).set_axis(list(table.columns), axis=1)
+        originals = frame[label].iloc[rows]
+        declared = {str(name) for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
+    table = table.take(rows)
+    classes = () if is_number else draft_classes(table, originals, notices)
+    schema_file = draft(table, classes, declared, steps, notices)
+    return replace(table, reading=schema_file.reading), schema_file, steps
+
+
+def _rows_without_class(table: Table) -> dict[str, Array]:
+    label = str(table.reading.label)
+    cells = table.columns[label]
+    too_long = f"whose label is over {LONGEST_CLASS:,} characters long, as after a stray quote"
+    return {
+        "with no label": cells.groups(table.reading.markers(label)) < 0,
+        too_long: pc.utf8_length(cells.text).to_numpy() > LONGEST_CLASS,
+    }
+
+
+def _furniture(table: Table) -> Array:
+    """Rows that are no one's: a header that is repeated, and a last row of totals."""
+    label = str(table.reading.label)
+    rows = np.flatnonzero(table.columns[label].spelt_as([label]))
+    for name, cells in table.columns.items():
+        rows = rows[cells.take(rows).spelt_as([name])]
+    found = np.isin(np.arange(len(table)), rows)
+    first = next(iter(table.columns.values()))
+    if len(table) and spelling_key(first.take(np.array([len(table) - 1])).text[0].as_py()) in ("total", "totals"):
+        found[-1] = first.spelt_as(["total", "totals"]).sum() == 1
+    return found
+
+
+def open_by_schema(
+    source: Source, flags: Reading, schema_file: SchemaFile, notices: Notices, *, row_by_row: bool = False
+) -> tuple[Table, SchemaFile]:
+    schema_file = _with_flags(schema_file, flags)
+    schema, reading = schema_file.schema, schema_file.reading
+    # What the schema leaves open takes a default: a guess would let one row change how others are read.
+    settled = replace(reading, decimal=reading.decimal or ".", encoding=reading.encoding or "utf-8")
+    table = open_table(source, settled, [*schema.names, schema.label], notices, row_by_row=row_by_row)
+    needed_columns(table, [*schema.names, schema.label])
+    person = reading.person and table.find(reading.person, "person column")
+    table = replace(table, reading=replace(table.reading, label=table.match(schema.label), person=person))
+    used = {person, table.reading.label, *map(table.match, schema.names)}
+    if unused := [name for name in table.columns if name not in used]:
+        notices.add(f"Left out, since the schema does not use them: {quoted(unused)}.")
+    return table, schema_file
+
+
+def _with_flags(schema_file: SchemaFile, flags: Reading) -> SchemaFile:
+    """Flags may add to a schema's reading choices, but never change one."""
+    recorded, names = replace(schema_file.reading, task=schema_file.schema.task), schema_file.schema.names
+    added = {}
+    for option in fields(Reading):
+        given, stated = getattr(flags, option.name), getattr(recorded, option.name)
+        if isinstance(given, tuple):
+            added[option.name] = stated + given
+        elif given is not None and stated is None:
+            added[option.name] = given
+        elif given is not None and given.casefold() != stated.casefold():
+            raise InputError(
+                f"--{option.name.replace('_', '-')} {quote(given)} contradicts the schema, which says {quote(stated)}. "
+                "Leave the option out, or edit the schema."
+            )
+    for flag, given in [("--person", flags.person), *(("--drop", name) for name in flags.drop)]:
+        if given and spelling_key(given) in map(spelling_key, [*names, schema_file.schema.label]):
+            raise InputError(
+                f"{flag} {quote(given)} contradicts the schema, which uses that column. "
+                "Leave the option out, or remove the column from the schema."
+            )
+    return schema_file.with_reading(replace(recorded, **added))
+
+
+def _usable(table: Table, reasons: dict[str, Array], notices: Notices) -> tuple[Array, list[str]]:
+    """The rows that no reason excludes, and the steps that leave them, in words."""
+    excluded = np.any(list(reasons.values()), axis=0)
+    if person := table.reading.person:
+        # Such rows could all be one person's, or belong to someone who is already counted.
+        nameless = table.columns[person].groups(table.reading.markers(person)) < 0
+        reasons = {**reasons, f"with no {quote(person)}": nameless & ~excluded}
+        excluded = excluded | nameless
+    lost = [f"{counted(int(rows.sum()), 'row')} {reason}" for reason, rows in reasons.items() if rows.any()]
+    rows = np.flatnonzero(~excluded)
+    steps = [f"leaving out {loss}" for loss in lost]
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"Too few rows: the table has {len(rows)}{after(steps)}, and {MIN_ROWS} are needed.")
+    for loss in lost:
+        notices.add(f"Left out {loss}.")
+    if 2 * len(rows) < len(table):
+        notices.add(
+            f"Only {len(rows):,} of {len(table):,} rows are left{after(steps)}.",
+            f"If a blank in {quote(table.reading.label)} stands for a value, such as no or 0, fill it in.",
+        )
+    return rows, steps

@@ -1,0 +1,240 @@
+"""Cells to the matrix that methods read.
+
+A cell's code depends on that cell and the schema alone. Were it to depend on another row, changing one
+row could change many, and no guarantee would hold.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.messages import InputError, quote
+from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key, value_key
+from dpnotes.tables.dates import parse_dates
+from dpnotes.tables.durations import parse_durations
+from dpnotes.tables.notices import Notices, after, counted, quoted
+from dpnotes.tables.numbers import parse_numbers
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.sources import frame_table
+from dpnotes.tables.table import Table
+
+UNREADABLE = "Values that are not readable numbers or dates, and count as missing"
+_OUTSIDE = "Values outside the schema's bounds, which are clipped"
+_UNKNOWN = "Values outside the schema's categories, which count as one unknown category"
+_RESPELT = "Values matched to a category despite their case, spacing or punctuation"
+_MISSING = "Missing values"
+# What most of a column's values can turn out to be, and what to check then.
+_LOSSES = {
+    _MISSING: ("missing", "Check the file and the markers of missing values, or leave the column out."),
+    UNREADABLE: ("unreadable", "Check its type, and `date_order` or `decimal` under [reading]."),
+    _OUTSIDE: ("clipped", "Check its units against `lower` and `upper` in the schema."),
+    _UNKNOWN: ("unknown", "Check its spelling or coding against `categories` in the schema."),
+}
+# A discovered schema must not be corrected from the rows, and its own noise is the likelier cause.
+_DISCOVERED_LOSSES = {
+    UNREADABLE: "Check --decimal and --date-order.",
+    _OUTSIDE: "Its bounds were discovered with noise. If its units are unchanged, use more rows or a larger ε.",
+    _UNKNOWN: "Discovery keeps only categories that pass its threshold. More rows or a larger ε would find more.",
+}
+_FEWEST_TO_JUDGE = 5  # rows; in fewer, a mostly empty column is ordinary
+_SERIAL_DAYS = (10_000, 73_050)  # a spreadsheet's numbers for 1927 to 2099; smaller ones are likelier years or markers
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A column's numbers, and the rows that held something else than a number or a blank."""
+
+    values: Array
+    unreadable: Array
+
+
+def measure(cells: Cells, markers: Sequence[str], reading: Reading, kind: str) -> Measured:
+    """`kind` is "number", "date" or "duration"."""
+
+    def parsed(cells: Cells) -> Array:
+        if kind == "number":
+            return cells.numbers(reading.decimal or ".")
+        return parse_dates(cells.text, reading.date_order) if kind == "date" else parse_durations(cells.text)
+
+    values = parsed(cells)
+    gaps = np.flatnonzero(np.isnan(values))
+    unreadable = gaps[~cells.take(gaps).spelt_as([*MISSING_NUMBER, *markers])]
+    if markers:
+        text = pa.array([marker.strip() for marker in markers])
+        marked = parsed(Cells(text))
+        if kind == "number":  # a marker may be typed with a point, whatever the file uses
+            marked = np.where(np.isnan(marked), parse_numbers(text, "."), marked)
+        values = np.where(np.isin(values, marked), np.nan, values)
+    return Measured(values, unreadable)
+
+
+def match_categories(cells: Cells, categories: Sequence[Any], markers: Sequence[str]) -> tuple[Array, int]:
+    """Each row's position in `categories`, then k for missing and k + 1 for unknown; and how many rows
+    matched only by a looser spelling.
+    """
+    spellings, keys, positions = cells.distinct
+    exact = {cell_text(category): code for code, category in enumerate(categories)}
+    loose = dict.fromkeys(MISSING, len(categories))
+    loose |= {value_key(spelling_key(text)): code for text, code in reversed(exact.items())}
+    marked = {value_key(spelling_key(marker)) for marker in markers}
+    codes = np.array(
+        [
+            len(categories) if key in marked else exact.get(text, loose.get(key, len(categories) + 1))
+            for text, key in zip(spellings, map(value_key, keys), strict=True)
+        ],
+        dtype=np.int64,
+    )
+    differs = np.array([text not in exact and value_key(text) not in exact for text in spellings], dtype=bool)
+    return codes[positions], int((differs & (codes < len(categories)))[positions].sum())
+
+
+def match_labels(table: Table, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
+    """Each row's position among the classes, or its number; and the rows that have none, by the reason."""
+    return _LABEL_READERS[schema_file.schema.task](table.columns[str(table.reading.label)], schema_file, notices)
+
+
+def _class_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
+    schema = schema_file.schema
+    y, respelt = match_categories(cells, schema.classes, schema_file.reading.markers(schema.label))
+    notices.add_counts("Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt})
+    k = len(schema.classes)
+    return y, {"with no label": y == k, "whose label is none of the classes": y > k}
+
+
+def _number_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
+    """Labels beyond the bounds are kept, so that a study measures its errors against the true ones."""
+    target, reading = schema_file.schema.target, schema_file.reading
+    measured = measure(cells, reading.markers(target.name), reading, "number")
+    y = measured.values.copy()
+    outside = int(np.count_nonzero((y < target.lower) | (y > target.upper)))
+    advice = "Check their units against `lower` and `upper` under [label]."
+    advice = "" if 2 * outside <= len(y) else _DISCOVERED_LOSSES[_OUTSIDE] if schema_file.discovered else advice
+    notices.add_counts("Labels outside the schema's bounds, which training clips", {target.name: outside}, advice)
+    if len(measured.unreadable):
+        example = quote(cells.take(measured.unreadable[:1]).text[0].as_py())
+        notices.add(f"Some labels of {quote(target.name)} are not readable numbers.", f"One is {example}.")
+    return y, unnumbered(measured)
+
+
+_LABEL_READERS = {CLASSIFICATION: _class_labels, REGRESSION: _number_labels}
+
+
+def unnumbered(labels: Measured) -> dict[str, Array]:
+    """The rows that have no number as their label, by the reason."""
+    unreadable = np.isin(np.arange(len(labels.values)), labels.unreadable)
+    return {"with no label": np.isnan(labels.values) & ~unreadable, "whose label is not a number": unreadable}
+
+
+def needed_columns(table: Table, names: Sequence[str]) -> list[Cells]:
+    matches = [table.match(name) for name in names]
+    absent = [name for name, match in zip(names, matches, strict=True) if match is None or matches.count(match) > 1]
+    if absent:
+        raise InputError(
+            f"The schema needs {quoted(absent, 10)}, which the table lacks. "
+            f"Its columns are {quoted(list(table.columns))}.{table.header_hint}"
+        )
+    return [table.columns[match] for match in matches if match is not None]
+
+
+def encode(table: Table, schema_file: SchemaFile, notices: Notices, steps: Sequence[str] = ()) -> Array:
+    X, refused = encode_rows(table, schema_file, notices, steps)
+    for column, _ in refused:
+        if isinstance(column, Categorical):
+            raise InputError(f"Closed column {quote(column.name)} takes only {quoted(column.categories)}.")
+        raise InputError(f"Closed column {quote(column.name)} needs a number in every row.")
+    return X
+
+
+def encode_rows(
+    table: Table, schema_file: SchemaFile, notices: Notices, steps: Sequence[str] = ()
+) -> tuple[Array, list[tuple[Column, Array]]]:
+    """The matrix, and each closed column that has no place for some rows' values, with those rows.
+
+    Args:
+        steps: What has been done to the table, for notices, such as "leaving out 9 rows with no label".
+    """
+    schema, reading, refused = schema_file.schema, table.reading, []
+    X = np.empty((len(table), len(schema.columns)))
+    counts: dict[str, dict[str, int]] = defaultdict(dict)
+    example = ""
+    for position, cells in enumerate(needed_columns(table, schema.names)):
+        column = schema.columns[position]
+        name, markers = column.name, reading.markers(column.name)
+        if isinstance(column, Categorical):
+            values, counts[_RESPELT][name] = match_categories(cells, column.categories, markers)
+            counts[_MISSING][name] = np.count_nonzero(values == column.missing_code)
+            counts[_UNKNOWN][name] = np.count_nonzero(values == column.unknown_code)
+            unplaced = values >= column.missing_code
+        else:
+            measured = measure(cells, markers, reading, schema_file.kind(name))
+            values, unreadable = measured.values, measured.unreadable
+            if len(unreadable) and name not in schema_file.durations:
+                values, unreadable = _with_flags_and_dates(cells, measured, column)
+            counts[UNREADABLE][name] = len(unreadable)
+            counts[_MISSING][name] = np.count_nonzero(np.isnan(values)) - len(unreadable)
+            counts[_OUTSIDE][name] = np.count_nonzero((values < column.lower) | (values > column.upper))
+            unplaced = np.isnan(values)
+            if len(unreadable):
+                example = f"One is {quote(cells.take(unreadable[:1]).text[0].as_py())}."
+                if name in schema_file.dates:
+                    _warn_of_serial_dates(name, cells.take(unreadable), notices)
+        X[:, position] = values
+        if column.closed and unplaced.any():
+            refused.append((column, unplaced))
+    for what in (_MISSING, UNREADABLE, _OUTSIDE, _UNKNOWN, _RESPELT):
+        notices.add_counts(what, counts[what], example if what == UNREADABLE else "")
+    for name in schema.names:
+        losses = {what: counts[what].get(name, 0) for what in _LOSSES}
+        _warn_if_mostly_lost(name, losses, len(table), steps, notices, discovered=bool(schema_file.discovered))
+    return X, refused
+
+
+def _warn_if_mostly_lost(
+    name: str, losses: dict[str, int], rows: int, steps: Sequence[str], notices: Notices, *, discovered: bool
+) -> None:
+    if rows >= _FEWEST_TO_JUDGE and 2 * sum(losses.values()) > rows:
+        cause = max(losses, key=losses.__getitem__)
+        fates = " or ".join(_LOSSES[what][0] for what, count in losses.items() if count)
+        notices.add(
+            f"Most of {quote(name)} is {fates}{after(steps)}: {sum(losses.values()):,} of {rows:,} values. "
+            "A model gets little from it.",
+            _DISCOVERED_LOSSES[cause] if discovered and cause in _DISCOVERED_LOSSES else _LOSSES[cause][1],
+        )
+
+
+def _warn_of_serial_dates(name: str, unreadable: Cells, notices: Notices) -> None:
+    days = np.fmin(unreadable.numbers("."), unreadable.numbers(","))
+    if count := np.count_nonzero((days >= _SERIAL_DAYS[0]) & (days <= _SERIAL_DAYS[1])):
+        notices.add(
+            f"Column {quote(name)} has plain numbers for dates in {counted(int(count), 'row')}. They look like "
+            "a spreadsheet's serial numbers, and count as missing.",
+            "Format the column as dates in the spreadsheet, and save it again.",
+        )
+
+
+def _with_flags_and_dates(cells: Cells, measured: Measured, column: Numeric) -> tuple[Array, Array]:
+    """True and false are numbers too. So is a date within the bounds: a plain `Schema` has no such type."""
+    rows = measured.unreadable
+    others, values = cells.take(rows), measured.values.copy()
+    days = parse_dates(others.text, None)
+    days[(days < column.lower) | (days > column.upper)] = np.nan
+    values[rows] = np.select([others.spelt_as(["true"]), others.spelt_as(["false"])], [1.0, 0.0], days)
+    return values, rows[np.isnan(values[rows])]
+
+
+def encode_frame(frame: pd.DataFrame, schema: Schema | SchemaFile, notices: Notices | None = None) -> Array:
+    """Encode a DataFrame's columns by name. Nothing is shown, but `notices` collects what would be.
+
+    Only a `SchemaFile` knows markers of missing values, a decimal comma and the order of dates.
+    """
+    schema_file = schema if isinstance(schema, SchemaFile) else SchemaFile.of(schema)
+    unshown = notices or Notices()
+    return encode(frame_table(frame, schema_file.reading, unshown), schema_file, unshown)

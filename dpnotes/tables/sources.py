@@ -1,0 +1,134 @@
+"""Opening whatever holds a table. A file's format is told from its first bytes, not from its name."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+from python_calamine import CalamineError
+
+from dpnotes.messages import InputError
+from dpnotes.tables.cells import Cells
+from dpnotes.tables.delimited import read_delimited
+from dpnotes.tables.header import has_header
+from dpnotes.tables.limits import check_bytes, check_shape
+from dpnotes.tables.notices import Notices, quoted
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.records import read_records
+from dpnotes.tables.table import Table, named
+from dpnotes.tables.workbooks import check_sheet_sizes, read_sheet_rows, read_workbook
+
+Source: TypeAlias = str | Path | pd.DataFrame
+
+_GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_NOT_TEXT = (".gz", ".zip", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
+
+
+def source_name(source: Source) -> str:
+    return "table" if isinstance(source, pd.DataFrame) else Path(re.sub(r"(?i)\.(gz|zip)$", "", str(source))).stem
+
+
+def open_table(
+    source: Source, reading: Reading, expected: Sequence[str], notices: Notices, *, row_by_row: bool = False
+) -> Table:
+    """Read `source`. The `expected` column names tell a header from titles, and one sheet from others.
+
+    Args:
+        row_by_row: Guess nothing from the rows, and keep every one of them, however empty or ragged.
+    """
+    read_text, read_book = (read_records, read_sheet_rows) if row_by_row else (read_delimited, read_workbook)
+    if isinstance(source, pd.DataFrame):
+        check_shape(*source.shape)
+        if source.empty:
+            raise InputError("The DataFrame is empty. Give a table with one row for each record.")
+        return frame_table(source, reading, notices)
+    if not isinstance(source, str | Path):
+        raise InputError(f"Give a file's path or a pandas DataFrame, not a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    try:
+        check_bytes(path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {str(source)!r}: {error.strerror}. Give a table's path.") from None
+    # With no header, the first bytes are a row's, and a row must not have a release refused.
+    starts_with_row = row_by_row and not has_header(reading, expected)
+    cannot_be_text = path.suffix.lower() in _NOT_TEXT
+    try:
+        if data.startswith(_GZIP):
+            data, cannot_be_text = _gunzipped(data), False
+        if data.startswith(_ZIP):
+            inner = _unzipped(data, reading.sheet)
+            data, cannot_be_text = inner, inner is data  # a workbook comes back as it is
+        if data.startswith((_ZIP, _OLD_EXCEL)):
+            return read_book(data, reading, expected, notices)
+        if data.startswith(_PARQUET):
+            return _read_parquet(data, reading, notices)
+    except _DAMAGE as error:
+        if cannot_be_text or not starts_with_row:
+            cause = " ".join(str(error).split())[:120]
+            raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
+    return read_text(data, reading, expected, notices)
+
+
+def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index is a column like any other: it may be the one that identifies people."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(levels) if levels else frame
+
+
+def frame_table(frame: pd.DataFrame, reading: Reading, notices: Notices) -> Table:
+    frame = flattened(frame)
+    columns = (_series_cells(series) for _, series in frame.items())
+    return Table(named([str(name) for name in frame.columns], columns, notices), reading)
+
+
+def _series_cells(series: pd.Series) -> Cells:
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.PeriodDtype):
+        series = series.astype(object)
+    # Arrow spells some objects otherwise than Python does, so it gets only plain text among them.
+    if series.dtype != object or pd.api.types.infer_dtype(series) == "string":
+        with suppress(pa.ArrowException, TypeError, UnicodeError):
+            kind = pa.string() if series.dtype == object else None
+            return Cells.of_arrow(pa.array(series, kind, from_pandas=True))
+    return Cells.of_objects(series.tolist())
+
+
+def _read_parquet(data: bytes, reading: Reading, notices: Notices) -> Table:
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    about = file.metadata
+    check_shape(about.num_rows, about.num_columns)
+    check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
+    table = file.read()
+    return Table(named(table.column_names, map(Cells.of_arrow, table.columns), notices), reading)
+
+
+def _unzipped(data: bytes, member: str | None) -> bytes:
+    """The table that a zip holds. A workbook is a zip too, and stays as it is."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_bytes(sum(entry.file_size for entry in archive.infolist()))
+    names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
+    if "[Content_Types].xml" in names or "content.xml" in names:
+        check_sheet_sizes(archive)
+        return data
+    tables = [name for name in names if re.search(r"(?i)\.(csv|tsv|data|xlsx|parquet)$", name)] or names
+    if member not in names and len(tables) != 1:
+        raise InputError(f"The zip holds {quoted(tables) or 'no file'}. Choose one with --sheet.")
+    with archive.open(member if member in names else tables[0]) as stream:
+        return stream.read(sum(entry.file_size for entry in archive.infolist()))
+
+
+def _gunzipped(data: bytes) -> bytes:
+    # The size that gzip declares wraps round at 4 GB, so count before keeping anything.
+    with gzip.open(io.BytesIO(data)) as stream:
+        while stream.read(1 << 20):
+            check_bytes(stream.tell())
+    return gzip.decompress(data)

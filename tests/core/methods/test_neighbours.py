@@ -1,0 +1,169 @@
+"""Each sensitivity, on real neighbouring tables.
+
+A fit on one table records every noisy answer. A fit on its neighbour is fed those same answers, so it
+asks the same questions, and the distance between the true values, in units of noise, is the privacy spent.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import MIXED, fit, mixed_table, unchecked
+
+from dpnotes.core.dataset import Dataset
+from dpnotes.core.methods.base import Task
+from dpnotes.core.methods.boosting.losses import Huber
+from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.reports import collect_reports, cost_of_reports
+from dpnotes.core.privacy.accounting import gaussian_multiplier
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.local import truth_rate
+from dpnotes.core.privacy.mechanisms import Mechanism
+from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.schema import Numeric, Schema, unit_cube
+from dpnotes.releases.fitting import ReleaseFit
+
+ODD_ROWS = [
+    ([1e9, -1e9, 1, 4, 1], 2),
+    ([0, 1001, -1, 0, 0], 0),
+    ([np.nan, np.nan, np.nan, np.nan, 7], 1),
+    ([100, 1000, 0.3, -5, 1], 0),
+]
+
+
+class Replay(Noise):
+    def __init__(self, earlier=None):
+        super().__init__(0)
+        self.own, self.earlier, self.asked = Noise(1), earlier, []
+
+    def _answer(self, norm, values, scale, sample):
+        answer = self.earlier.asked[len(self.asked)][3] if self.earlier else sample(values, scale)
+        self.asked.append((norm, np.array(values, float), scale, answer))
+        return answer.copy()
+
+    def laplace(self, values, scale):
+        return self._answer(1, values, scale, self.own.laplace)
+
+    def gaussian(self, values, deviation):
+        return self._answer(2, values, deviation, self.own.gaussian)
+
+
+def released(name, data, epsilon, noise, blank, delta):
+    task = Task(data.schema, len(data.y), epsilon, delta)
+    ReleaseFit(METHODS[name].make(epsilon, delta, data.schema, noise), task).run(data.X, data.y, blank, noise)
+
+
+def share_spent(name, data, epsilon, delta=1e-5, train=fit, blanks=0):
+    """The part of the budget that blanking the last row uses up, when the first `blanks` are blank already."""
+    rows, first = np.arange(len(data.y)), Replay()
+    train(name, data, epsilon, first, blank=rows < blanks, delta=delta)
+    second = Replay(first)
+    train(name, data, epsilon, second, blank=(rows < blanks) | (rows == rows[-1]), delta=delta)
+    (norm,) = {query[0] for query in first.asked}
+    total = 0
+    for (_, one, scale, _), (_, other, same_scale, _) in zip(first.asked, second.asked, strict=True):
+        assert scale == same_scale
+        total += (np.abs((one - other) / scale) ** norm).sum()
+    return total / epsilon if norm == 1 else total * gaussian_multiplier(epsilon, delta) ** 2
+
+
+def ending_in(row, label):
+    data = mixed_table(200)
+    return unchecked(data, X=np.vstack([data.X, row]), y=np.append(data.y, label))
+
+
+def wide_table():
+    """Enough columns for Gaussian noise to win, and a last row in the far corner."""
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.uniform(0, 0.2, (299, 60)), np.ones(60)])
+    return Dataset("wide", X, rng.integers(4, size=300), unit_cube(60, 4, "test"))
+
+
+@pytest.mark.parametrize("name", ["s3-nb", "s3-lr", "s3-rf", "s1-synth"])
+@pytest.mark.parametrize(("epsilon", "delta"), [(0.1, 1e-5), (3, 0), (100, 1e-5)])
+def test_no_row_spends_more_than_the_budget(name, epsilon, delta):
+    tables = [wide_table(), *(ending_in(*odd) for odd in ODD_ROWS)]
+    spent = [share_spent(name, data, epsilon, delta) for data in tables]
+    assert 0.02 < max(spent) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("name", ["s3-nb", "s3-lr", "s3-rf", "s1-synth"])
+@pytest.mark.parametrize(("epsilon", "delta"), [(1, 1e-5), (3, 0)])
+@pytest.mark.parametrize("blanks", [0, 150])
+def test_nor_in_a_release_which_counts_its_usable_rows_too(name, epsilon, delta, blanks):
+    assert 0.03 < share_spent(name, wide_table(), epsilon, delta, released, blanks) <= 1 + 1e-9
+
+
+def with_outcome(data, kind):
+    """The last row is the only one of its class, or lies far outside the bounds."""
+    last = np.arange(len(data.y)) == len(data.y) - 1
+    if kind == "number":
+        schema = Schema(data.schema.columns, outcome=Numeric("price", -100, 100))
+        return unchecked(data, y=np.where(last, 1e9, data.y), schema=schema)
+    schema = replace(data.schema, classes=range(kind))
+    return unchecked(data, y=np.where(last, kind - 1, data.y % (kind - 1)), schema=schema)
+
+
+@pytest.mark.parametrize("name", ["s2-gbt", "s2-gam"])
+@pytest.mark.parametrize("outcome", [2, 4, "number"])
+@pytest.mark.parametrize(("epsilon", "train"), [(0.1, fit), (100, fit), (1, released)])
+def test_no_row_spends_more_than_the_budget_of_boosting(name, outcome, epsilon, train):
+    tables = [with_outcome(data, outcome) for data in (wide_table(), *(ending_in(*odd) for odd in ODD_ROWS))]
+    assert 0.7 < max(share_spent(name, data, epsilon, train=train) for data in tables) <= 1 + 1e-9
+
+
+def test_boosting_that_does_not_clip_residuals_is_caught(monkeypatch):
+    monkeypatch.setattr(Huber, "derivatives", lambda self, _: ((self._y - self.scores) / self.radius, 0 * self.scores))
+    assert share_spent("s2-gbt", with_outcome(wide_table(), "number"), 100) > 1.5
+
+
+def test_the_worst_row_spends_nearly_all_of_it():
+    assert share_spent("s3-nb", wide_table(), 1) > 0.9
+
+
+def test_a_method_that_does_not_clip_is_caught(monkeypatch):
+    monkeypatch.setattr(Mechanism, "clip", lambda self, rows, radius: rows)
+    assert share_spent("s3-nb", wide_table(), 1) > 1.5
+
+
+def test_scaling_before_dp_sgd_spends_no_more_than_the_accountant_was_told():
+    data = wide_table()
+    run = METHODS["s2-nn"].make(1, 1e-5, data.schema, 0).run(Task(data.schema, 300, 1, 1e-5))
+    told = (gaussian_multiplier(1, 1e-5) / run.scaling_multiplier) ** 2
+    assert 0.9 * told < share_spent("s2-nn", data, 1) <= told * (1 + 1e-6)
+
+
+def test_a_blank_is_not_a_row_of_zeros():
+    data = mixed_table(200)
+    blank = np.arange(200) == 0
+    changed = replace(data, X=np.vstack([np.zeros(5), data.X[1:]]))
+    for name in ("s1-nb", "s2-lr", "s2-gbt", "s3-nb"):
+        one, other, zeros = (
+            fit(name, *given).model_.log_proba(data.X)
+            for given in ((data, 50, 0, blank), (changed, 50, 0, blank), (changed, 50, 0))
+        )
+        assert np.array_equal(one, other)
+        assert not np.array_equal(one, zeros)
+
+
+@pytest.mark.parametrize("epsilon", [2, 30])
+def test_reports_of_a_row_and_of_a_blank_follow_the_plan(epsilon):
+    rows = 60_000
+    task = Task(MIXED, rows, epsilon, 1e-5)
+    budgets = [Budget(cost_of_reports(task), epsilon, 1e-5, Noise(seed)) for seed in (0, 1)]
+    row = collect_reports(task, np.tile([1e9, 0, 1, 2, 1], (rows, 1)), np.zeros(rows, int), budgets[0])
+    blank = collect_reports(task, np.zeros((0, 5)), np.zeros(0, int), budgets[1])
+    plan, deviation = row.plan, row.plan.numeric.deviation(1)
+    error = 5 / math.sqrt(rows * plan.reported / 5)
+    for reports, numbers, truthful in ((row, [1, -1, 1], 1), (blank, [0, 0, 0], 0)):
+        assert (np.isfinite(reports.cells).sum(axis=1) == plan.reported).all()
+        assert np.nanmean(reports.cells[:, :3], axis=0) == pytest.approx(numbers, abs=error * deviation)
+        assert np.nanstd(reports.cells[:, :3], axis=0) == pytest.approx(deviation, rel=1.2 * error)
+        colours = reports.cells[:, 3][np.isfinite(reports.cells[:, 3])]
+        for answers, own, levels, spent in (
+            (colours, 2, 5, plan.cell_epsilon),
+            (reports.labels, 0, 3, plan.label_epsilon),
+        ):
+            truth = truthful * truth_rate(spent, levels)
+            assert np.mean(answers == own) == pytest.approx(truth + (1 - truth) / levels, abs=error / 2)

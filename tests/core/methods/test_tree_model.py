@@ -1,0 +1,20 @@
+"""The boosted methods' fitted model."""
+
+import numpy as np
+import pytest
+from handmade import OUTCOMES, awkward_rows, curves, handmade, trees
+
+from dpnotes.core.methods.models import Model
+from dpnotes.tables import encode_frame
+
+
+@pytest.mark.parametrize("outcome", ["two", "many"])
+@pytest.mark.parametrize("kind", [curves, trees])
+def test_the_quick_losses_are_the_plain_ones(kind, outcome, monkeypatch):
+    monkeypatch.setattr("dpnotes.core.methods.trees.LOGITS_AT_ONCE", 1000)
+    release = handmade(kind, OUTCOMES[outcome])
+    model, X = release.model, encode_frame(awkward_rows(150)[0], release.schema_file)
+    y = np.random.default_rng(0).integers(len(OUTCOMES[outcome]), size=len(X))
+    given = X, y, model.log_proba(X), {position: X[:12, position] for position in range(X.shape[1])}
+    for quick, plain in zip(model.column_losses(*given), Model.column_losses(model, *given), strict=True):
+        np.testing.assert_allclose(quick, plain, rtol=1e-9)

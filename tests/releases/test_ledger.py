@@ -1,0 +1,219 @@
+import json
+import math
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from support import SOUND
+
+import dpnotes
+from dpnotes.cli import main
+from dpnotes.core.privacy.accounting import gaussian_epsilon, gaussian_multiplier
+from dpnotes.core.privacy.cost import Cost
+from dpnotes.releases.fitting import ReleaseFit
+from dpnotes.releases.ledger import charge
+from dpnotes.releases.spending import Entry
+
+PURE = Entry(
+    when="now", table="t", folder="f", method="m", unit="row", epsilon=1.0, delta=0.0, mechanisms=Cost(pure_epsilon=1.0)
+)
+GAUSSIAN = replace(PURE, delta=1e-5, mechanisms=Cost(gaussian_multiplier=gaussian_multiplier(1, 1e-5)))
+
+
+@pytest.fixture
+def path(tmp_path):
+    dpnotes.ledger(tmp_path / "ledger.json", limit=2)
+    return tmp_path / "ledger.json"
+
+
+def command(options, **changes):
+    flags = [f"--{name}={value}" for name, value in (options | changes).items() if name != "data"]
+    return ["release", str(options["data"]), *flags]
+
+
+def start(options, first="pass", **changes):
+    """A release in a process of its own, which runs the line `first` before it."""
+    script = f"import os, sys, dpnotes.api, dpnotes.cli; {first}; sys.exit(dpnotes.cli.main())"
+    return subprocess.Popen([sys.executable, "-c", script, *command(options, **changes)], stdout=subprocess.DEVNULL)
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_the_commands_charge_show_and_refuse(tmp_path, release_options, capsys, monkeypatch):
+    path = tmp_path / "new" / "ledger.json"
+    assert main(["ledger", str(path), "--limit", "2"]) == 0
+    assert "No release has been charged" in capsys.readouterr().out
+    for name, epsilon in (("one", 1), ("two", 0.5)):
+        assert main(command(release_options, out=tmp_path / name, epsilon=epsilon, ledger=path)) == 0
+    capsys.readouterr()
+    main(["ledger", str(path), "--json"])
+    shown = json.loads(capsys.readouterr().out)
+    assert (shown["epsilon"], shown["delta"], shown["left"]) == pytest.approx((1.5, 1e-5, 0.5), abs=1e-3)
+    assert [(each["table"], each["epsilon"]) for each in shown["releases"]] == [("people", 1), ("people", 0.5)]
+    main(["ledger", str(path)])
+    printed = capsys.readouterr().out
+    assert printed == f"{dpnotes.ledger(path)}\n"
+    assert all(part in printed for part in ("ε = 1.5 of a limit of 2", "Left: ε = 0.5", str(tmp_path / "two")))
+
+    before = contents(tmp_path)
+    monkeypatch.setattr(ReleaseFit, "run", lambda *_: pytest.fail("noise was drawn"))
+    for out in ("three", "one"):
+        assert main([*command(release_options, out=tmp_path / out, ledger=path), "--overwrite"]) == 2
+        assert "Left: ε = 0.5" in capsys.readouterr().err
+    assert contents(tmp_path) == before
+    assert not (tmp_path / "three").exists()
+
+
+def test_three_gaussian_releases_fit_a_limit_of_two_and_a_fourth_does_not(path):
+    totals = [charge(path, GAUSSIAN).epsilon for _ in range(3)]
+    exact = [gaussian_epsilon(gaussian_multiplier(1, 1e-5) / math.sqrt(count), 1e-5) for count in (1, 2, 3)]
+    assert totals == pytest.approx(exact, rel=2e-3)
+    assert "come to ε = 3, δ = 3e-05" in str(dpnotes.ledger(path))
+    with pytest.raises(dpnotes.InputError, match="past its limit"):
+        charge(path, GAUSSIAN)
+
+
+@pytest.mark.parametrize("method", SOUND)
+def test_a_release_of_the_whole_limit_fits_and_is_charged_as_it_states(tmp_path, release_options, method):
+    dpnotes.ledger(tmp_path / "ledger.json", limit=1)
+    stated = dpnotes.release(**release_options | {"method": method}, ledger=tmp_path / "ledger.json").guarantee
+    held = dpnotes.ledger(tmp_path / "ledger.json")
+    assert (held.epsilon, held.left, held.plain_sum) == (1, 0, (stated.epsilon, stated.delta))
+
+
+def test_a_smaller_delta_than_the_releases_costs_more_and_none_allows_only_laplace_noise(tmp_path):
+    for delta in (1e-8, 1e-20, 0):
+        dpnotes.ledger(tmp_path / str(delta), limit=5, delta=delta)
+    for delta in (1e-8, 1e-20):
+        exact = gaussian_epsilon(GAUSSIAN.mechanisms.gaussian_multiplier, delta)
+        assert 0.999 * exact <= charge(tmp_path / str(delta), GAUSSIAN).epsilon <= 1.1 * exact
+    assert charge(tmp_path / "0", PURE).epsilon == 1
+    with pytest.raises(dpnotes.InputError, match="--delta 0"):
+        charge(tmp_path / "0", GAUSSIAN)
+
+
+def test_a_total_over_rows_and_people_says_whom_it_covers(path):
+    assert "people with one row" not in str(charge(path, PURE))
+    assert "people with one row" in " ".join(str(charge(path, replace(PURE, unit="person"))).split())
+
+
+def test_the_entry_does_not_depend_on_the_rows(path, release_options):
+    dpnotes.release(**release_options, ledger=path)
+    release_options["data"].write_text(release_options["data"].read_text().replace("yes", "no", 40))
+    dpnotes.release(**release_options, ledger=path, overwrite=True)
+    one, other = dpnotes.ledger(path).releases
+    assert replace(one, when="") == replace(other, when="")
+
+
+def test_a_release_that_is_refused_for_another_cause_costs_nothing(path, release_options):
+    for changes in ({"method": "s2-lr", "delta": 0}, {"delta": 0.5}, {"out": path.parent}):
+        with pytest.raises(dpnotes.InputError):
+            dpnotes.release(**release_options | changes, ledger=path)
+    assert dpnotes.ledger(path).releases == ()
+
+
+def test_an_overspending_method_releases_nothing(path, release_options, monkeypatch, capsys):
+    monkeypatch.setattr("dpnotes.core.methods.s3_naive_bayes.SUM_SHARE", 5.0)
+    assert main(command(release_options, ledger=path)) == 1
+    assert "bug in the method" in capsys.readouterr().err
+    assert not release_options["out"].exists()
+
+
+def test_releases_side_by_side_never_pass_the_limit(path, release_options):
+    running = [start(release_options, out=path.parent / f"model-{at}", ledger=path) for at in range(3)]
+    assert sorted(each.wait() for each in running) == [0, 0, 2]
+    assert {each.folder for each in dpnotes.ledger(path).releases} == set(map(str, path.parent.glob("model-*")))
+
+
+def test_no_charge_is_lost_among_many_at_once_even_through_a_link(tmp_path):
+    dpnotes.ledger(tmp_path / "real", limit=100)
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    (tmp_path / "real").chmod(0o660)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(charge, [tmp_path / "real", tmp_path / "link"] * 8, [PURE] * 16))
+    assert len(dpnotes.ledger(tmp_path / "real").releases) == 16
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o660
+
+
+@pytest.mark.parametrize(("killed_in", "charged"), [("os.fsync", 0), ("dpnotes.releases.fitting.ReleaseFit.run", 1)])
+def test_kill_9_hides_no_spending_and_leaves_no_lock(path, release_options, killed_in, charged):
+    """The first dies with the lock held and the new ledger half written; the second as noise is about to be drawn."""
+    assert start(release_options, f"{killed_in} = lambda *_: os.kill(os.getpid(), 9)", ledger=path).wait() == -9
+    assert (len(dpnotes.ledger(path).releases), release_options["out"].exists()) == (charged, False)
+    dpnotes.release(**release_options, ledger=path)
+    assert len(dpnotes.ledger(path).releases) == charged + 1
+
+
+def edited(**changes):
+    return lambda text: json.dumps(json.loads(text) | changes)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: "", "damaged"),
+        (lambda text: text[:-40], "damaged"),
+        (lambda text: "[]", "damaged"),
+        (lambda text: "{}", "has no 'format_version'"),
+        (lambda text: text.replace('"epsilon": 1.0', '"epsilon": 0.1'), "have changed"),
+        (edited(releases=[]), "have changed"),
+        (edited(limit=20), "have changed"),
+        (edited(format_version=99), "Upgrade"),
+    ],
+)
+def test_a_damaged_ledger_is_refused_and_never_reset(path, release_options, capsys, damage, cause):
+    charge(path, PURE)
+    path.write_text(damage(path.read_text()))
+    before = contents(path.parent)
+    for arguments in (["ledger", str(path)], ["ledger", str(path), "--limit=2"], command(release_options, ledger=path)):
+        assert main(arguments) == 2
+        assert cause in capsys.readouterr().err
+    assert contents(path.parent) == before
+
+
+def test_an_editor_may_save_a_ledger_in_its_own_way(path):
+    held = charge(path, replace(GAUSSIAN, table="pacientes-año"))
+    path.write_text(json.dumps(json.loads(path.read_text()), indent=4, ensure_ascii=False), "utf-8-sig", newline="\r\n")
+    assert dpnotes.ledger(path) == held
+
+
+def test_a_name_that_is_no_text_is_kept_and_can_be_printed(path):
+    charge(path, replace(PURE, table="a\udcf1o\n"))
+    assert dpnotes.ledger(path).releases[0].table == "a\udcf1o\n"
+    assert rb"a\udcf1o\n" in str(dpnotes.ledger(path)).encode()
+
+
+def test_starting_a_ledger_again_changes_nothing(path):
+    held = charge(path, PURE)
+    assert dpnotes.ledger(path, limit=2) == held
+    for other in ({"limit": 3}, {"limit": 2, "delta": 1e-3}):
+        with pytest.raises(dpnotes.InputError, match="already a ledger"):
+            dpnotes.ledger(path, **other)
+    assert dpnotes.ledger(path) == held
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "--limit E"),
+        ({"limit": 0}, "above 0"),
+        ({"limit": math.inf}, "finite"),
+        ({"limit": 1, "delta": 1}, "δ must be"),
+        ({"delta": 1e-6}, "with --limit"),
+    ],
+)
+def test_bad_input_makes_no_ledger(tmp_path, options, cause):
+    with pytest.raises(dpnotes.InputError, match=cause):
+        dpnotes.ledger(tmp_path / "ledger.json", **options)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_release_never_starts_a_ledger(tmp_path, release_options):
+    with pytest.raises(dpnotes.InputError, match="no ledger file"):
+        dpnotes.release(**release_options, ledger=tmp_path / "typo.json")
+    assert list(tmp_path.iterdir()) == [release_options["data"]]
