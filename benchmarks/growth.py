@@ -12,7 +12,7 @@ import psutil
 from dpbook.costs import peak_megabytes
 from dpbook.plans import PAPER, SOUND
 from dpnotes import Dataset, make_method
-from dpnotes.core.attacks import reference
+from dpnotes.core.attacks import membership
 from dpnotes.core.attacks.registry import ATTACKS, DEFAULT_ATTACKS, find_attacks
 from dpnotes.core.attacks.target import References, Target
 from dpnotes.core.methods.registry import METHODS, find_methods
@@ -33,7 +33,7 @@ def work_on(rows: int) -> dict[str, object]:
     network = make_method("paper-s2-nn", schema=data.schema, random_state=0).set_params(epochs=2)
     model = make_method("s3-nb", schema=data.schema, random_state=0).fit(data.X[:rows], data.y[:rows]).model_
     log_proba = model.log_proba(data.X)
-    signals = reference.signals(log_proba, data.y)
+    signals = membership.signals(log_proba, data.y)
     inside = np.array([np.arange(2 * rows) % 2 == at % 2 for at in range(8)])
     pool = References(inside, signals + rng.normal(size=(8, *signals.shape)))
     target = Target(model, data.schema, data.X, data.y, log_proba, (1,), rows, pool)

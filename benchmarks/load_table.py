@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from dpnotes.tables import Reading, load_table
+from dpnotes.tables.loading import load_table
+from dpnotes.tables.reading import Reading
 
 BATCH_ROWS = 50_000
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from dpnotes.core.methods.tensorflow_import import silenced, tensorflow
-from dpnotes.core.methods.tfprivacy import keras_network
+from dpnotes.core.methods.peers import keras_network
+from dpnotes.core.methods.training import silenced, tensorflow
 
 ROWS, BATCH, EPOCHS = 10_000, 200, 4
 STEPS = EPOCHS * ROWS // BATCH

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import dpnotes
-from dpnotes.datasets import adult_frame
+from dpnotes.datasets.adult import adult_frame
 
 
 def main() -> None:

@@ -30,10 +30,9 @@ if TYPE_CHECKING:
         laplace_mechanism,
     )
     from dpnotes.core.attacks.target import Attack, Target
-    from dpnotes.core.dataset import Dataset
     from dpnotes.core.methods.registry import make_method
     from dpnotes.core.privacy.guarantee import Guarantee
-    from dpnotes.core.schema import Categorical, Numeric, Schema
+    from dpnotes.core.schema import Categorical, Dataset, Numeric, Schema
     from dpnotes.messages import InputError
     from dpnotes.studies.report.results import Results
 
@@ -44,7 +43,7 @@ __all__ = [
     "recommend", "release", "schema", "study",
 ]  # fmt: skip
 _HOMES = (
-    "messages", "core.privacy.guarantee", "core.dataset", "core.schema", "core.methods.registry",
+    "messages", "core.privacy.guarantee", "core.schema", "core.methods.registry",
     "core.attacks.target", "api.building_blocks", "api", "studies.report.results",
 )  # fmt: skip
 

@@ -1,13 +1,17 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Files on disk: writing them whole or not at all, and a cache for arrays that are slow to compute."""
 
+import hashlib
+import io
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
 import platformdirs
+from numpy.typing import NDArray
 
 from dpnotes.messages import InputError
 
@@ -55,3 +59,19 @@ def cache_folder() -> Path:
     folder = Path(os.environ.get("DPNOTES_CACHE") or platformdirs.user_cache_dir("dpnotes"))
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def cached(name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    """The array stored under `name`, computed afresh if it is absent or damaged.
+
+    The file is a `.npy` followed by its SHA-256. A cache that cannot be written only costs time.
+    """
+    with suppress(OSError):
+        stored = (cache_folder() / f"{name}.npy").read_bytes()
+        if hashlib.sha256(stored[:-32]).digest() == stored[-32:]:
+            return np.load(io.BytesIO(stored), allow_pickle=False)
+    array, buffer = compute(), io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    with suppress(OSError), replacing(cache_folder() / f"{name}.npy") as stream:
+        stream.write(buffer.getvalue() + hashlib.sha256(buffer.getvalue()).digest())
+    return array

@@ -138,7 +138,7 @@ finish(in_panels(chart, "budget", means["budget"].unique()), title, f"Accuracy a
 
 # %%
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.s2 import S2Network
+from dpnotes.core.methods.networks import S2Network
 
 schema, rows = dpnotes.dataset("synthetic", classes=10).schema, int(trials["train_size"].iloc[0])
 runs = private.loc[private["epsilon"] == epsilon, ["epsilon", "delta", "accountant"]].drop_duplicates()

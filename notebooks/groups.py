@@ -35,9 +35,8 @@ import pandas as pd
 from dpbook.charts import GREY, finish, in_panels, row_labels, series
 from dpbook.profiles import load_results
 from dpbook.summaries import means_table
-from dpnotes.studies.intervals import non_private_rows, summarise
+from dpnotes.studies.intervals import figure, non_private_rows, summarise
 from dpnotes.studies.report.study_charts import group_chart, nearest_epsilon
-from dpnotes.studies.report.tables import figure
 
 load = partial(
     load_results,

@@ -43,10 +43,9 @@ from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN
 from dpnotes.api.arguments import listed
 from dpnotes.core.attacks.registry import column_of, find_attacks
-from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
-from dpnotes.studies.leakage import strongest_attack
+from dpnotes.studies.comparisons import strongest_attack
+from dpnotes.studies.intervals import budget_names, non_private_rows, private_rows, summarise
 from dpnotes.studies.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon, roc_chart
-from dpnotes.studies.report.tables import budget_names
 
 folders = [f"attacks-{name}" for name in data.split(",")]
 load = partial(

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.forest import ForestModel, _random_splits
 from dpnotes.core.methods.models import AdditiveModel, dense_model
-from dpnotes.core.methods.s3_forest import ForestModel, _random_splits
 from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.releases import folder
-from dpnotes.tables import SchemaFile
 from dpnotes.tables.reading import Reading
+from dpnotes.tables.schema_file import SchemaFile
 
 OLD = Path(__file__).parent / "fixtures" / "model-v1-additive"
 COLUMNS = (

@@ -12,9 +12,8 @@ from types import SimpleNamespace
 import numpy as np
 from hypothesis import HealthCheck, settings
 
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.registry import METHODS
-from dpnotes.core.schema import Categorical, Numeric, Schema
+from dpnotes.core.schema import Categorical, Dataset, Numeric, Schema
 
 quick_properties = settings(
     max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

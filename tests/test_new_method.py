@@ -15,7 +15,7 @@ import numpy as np
 
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.methods.s3_naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.naive_bayes import S3NaiveBayes
 
 
 class BiasModel(ArrayModel):

@@ -13,14 +13,13 @@ import pytest
 from dpbook.plans import PLANS
 from dpbook.shapes import shapes_path
 from dpnotes.core.attacks.registry import ATTACKS
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.registry import METHODS, find_methods
-from dpnotes.core.schema import Schema
+from dpnotes.core.schema import Dataset, Schema
 from dpnotes.datasets import load_named
 from dpnotes.studies.description import Settings
 from dpnotes.studies.record import Record
+from dpnotes.studies.scores import UTILITY_REVISION
 from dpnotes.studies.trial import UTILITY, Tables, Trial, run_reference, run_trial
-from dpnotes.studies.utility import UTILITY_REVISION
 from dpnotes.tables.csv_text import csv_text
 
 ROOT = Path(__file__).parents[1]

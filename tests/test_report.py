@@ -13,7 +13,7 @@ import dpnotes
 from dpnotes.cli import main
 from dpnotes.core.methods.plain import plain_name, plain_sentence
 from dpnotes.core.methods.registry import METHODS
-from dpnotes.studies.report import outcome
+from dpnotes.studies.report import choice
 from dpnotes.studies.report.drawing import DrawingError
 from dpnotes.studies.report.page import study_page
 
@@ -108,10 +108,10 @@ def test_a_study_with_no_finished_trial_makes_a_page(home):
 def test_thresholds_and_calibration_follow_from_the_bins():
     rows = [(0, 0.0, 70, 0, 0.35), (0, 0.2, 20, 2, 5.0), (0, 0.8, 10, 8, 8.5)]
     bins = pd.DataFrame(rows, columns=["repeat", "threshold", "rows", "actual", "expected"])
-    table = outcome.threshold_table(bins).set_index("Threshold")
+    table = choice.threshold_table(bins).set_index("Threshold")
     assert table.loc[["0.2", "0.3"]].to_numpy().tolist() == [["30.0%", "33.3%", "100.0%"], ["10.0%", "80.0%", "80.0%"]]
     assert "0.9" not in table.index
-    assert outcome.calibration_table(bins).to_numpy().tolist() == [["0.5%", "0.0%", "70"], ["25.0%", "10.0%", "20"]]
+    assert choice.calibration_table(bins).to_numpy().tolist() == [["0.5%", "0.0%", "70"], ["25.0%", "10.0%", "20"]]
 
 
 def test_every_sound_method_has_a_plain_name_and_two_sentences():

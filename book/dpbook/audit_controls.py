@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from dpnotes.core.methods.base import PrivateClassifier, Task
+from dpnotes.core.methods.boosting.booster import S2BoostedTrees
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import Model, dense_model
-from dpnotes.core.methods.s2 import S2Network
-from dpnotes.core.methods.s2_boosting import S2BoostedTrees
-from dpnotes.core.methods.s3_naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.training import Clipping
 from dpnotes.core.privacy.dpsgd import DpSgd
 from dpnotes.core.privacy.guarantee import Guarantee

@@ -14,8 +14,7 @@ from dpbook.profiles import published_path
 from dpnotes.core.methods.registry import METHODS, Method, find_methods
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, progress_bar
-from dpnotes.studies.audit.result import AuditResult
-from dpnotes.studies.audit.runs import run_audit
+from dpnotes.studies.auditing import AuditResult, run_audit
 
 FILE, FORMAT = "audits.json", 1
 CONTROLS = find_methods([LAPLACE_COUNT, *BROKEN.items()])

@@ -17,14 +17,15 @@ from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.datasets import adult_frame
+from dpnotes.datasets.adult import adult_frame
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify
 from dpnotes.releases.choice import ADDITIVE, TREES, strength
-from dpnotes.releases.folder import Release
 from dpnotes.releases.planning import plan_release
-from dpnotes.tables import draft_schema, encode_frame
+from dpnotes.releases.released import Release
 from dpnotes.tables.csv_text import csv_text
+from dpnotes.tables.loading import draft_schema
+from dpnotes.tables.matrix import encode_frame
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.release_rows import ReleaseRows, read_for_release
 from dpnotes.tables.undeclared import UndeclaredRows, read_undeclared

@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dpbook.plans import BOOSTING_PLANS, TABLES, Plan
-from dpnotes.api.arguments import reading_of
-from dpnotes.api.source import open_data
-from dpnotes.core.dataset import Dataset
-from dpnotes.core.schema import Numeric, Schema
+from dpnotes.api.arguments import open_data, reading_of
+from dpnotes.core.schema import Dataset, Numeric, Schema
 from dpnotes.files import write_text
 from dpnotes.messages import notify
 from dpnotes.studies.description import Settings

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from dpnotes import api
+from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.paper import ClassSizedNaiveBayes
-from dpnotes.core.methods.s2 import S2Network
 from dpnotes.core.privacy.accounting import SMALLEST_PLD_DELTA
 from dpnotes.studies.description import PAPER_EPSILONS
 from dpnotes.studies.report.results import Results

@@ -3,9 +3,8 @@
 import pandas as pd
 
 from dpnotes.studies.inflection import in_words
-from dpnotes.studies.intervals import summarise
+from dpnotes.studies.intervals import budget_names, summarise, with_interval
 from dpnotes.studies.report.study_charts import furthest_from_zero
-from dpnotes.studies.report.tables import budget_names, with_interval
 
 NOT_RUN = "The methods for this part were not run, with these parameters."
 

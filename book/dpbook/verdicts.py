@@ -11,8 +11,7 @@ from dpbook import claims
 from dpbook.notebook import say
 from dpbook.trials import like_the_papers
 from dpnotes.studies.inflection import in_words, two_digits
-from dpnotes.studies.intervals import TASK, over_tasks
-from dpnotes.studies.report.tables import figure
+from dpnotes.studies.intervals import TASK, figure, over_tasks
 
 PUBLISHED, EQUAL = "as published", "with equal guarantees"
 Runs = dict[str, claims.Run]

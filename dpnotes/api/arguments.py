@@ -1,13 +1,26 @@
-"""The Python functions take lists, single values or the command's comma-separated text. This makes them alike."""
+"""Arguments as the public functions get them, made into what the other folders take.
+
+A list may be a single value, or the command's comma-separated text. Data may be a built-in name, a user's
+`module:name`, a file or a DataFrame.
+"""
 
 import csv
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+import numpy as np
+import pandas as pd
+
+from dpnotes.core.schema import Dataset, Schema
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.datasets import DATASETS, is_named, load_named
 from dpnotes.messages import InputError, quote, unknown_name
+from dpnotes.plugins import blaming, imported, is_import_name
+from dpnotes.tables.loading import load_table
 from dpnotes.tables.reading import Reading
+from dpnotes.tables.schema_file import SchemaFile, read_schema
 
 Folder = str | Path
 
@@ -37,3 +50,60 @@ def reading_of(options: dict[str, Any]) -> Reading:
         markers += [(column, value) for value in (values if isinstance(values, list | tuple) else [values])]
     tidied: dict[str, Any] = {"drop": tuple(listed(options.get("drop"))), "missing": tuple(markers)}
     return Reading(**options | tidied)
+
+
+Data: TypeAlias = str | Path | pd.DataFrame | Dataset
+AnySchema: TypeAlias = str | Path | Schema | SchemaFile
+
+
+def schema_file_of(schema: AnySchema) -> SchemaFile:
+    if isinstance(schema, Schema):
+        return SchemaFile.of(schema)
+    return schema if isinstance(schema, SchemaFile) else read_schema(Path(schema))
+
+
+def table_of(data: Data) -> str | Path | pd.DataFrame:
+    """A table for the commands that read one as a user's own. `adult` stands for that table."""
+    if isinstance(data, str) and data == "adult":
+        from dpnotes.datasets.adult import adult_frame
+
+        return adult_frame()
+    if isinstance(data, Dataset) or (isinstance(data, str) and is_named(data) and not Path(data).exists()):
+        raise InputError("This command takes a file, a DataFrame or `adult`, not a prepared benchmark.")
+    return data
+
+
+def open_data(
+    data: Data, classes: Sequence[int] | None, reading: Reading, schema: AnySchema | None, rng: np.random.Generator
+) -> list[Dataset]:
+    """One `Dataset` for each number of classes."""
+    schema_file = None if schema is None else schema_file_of(schema)
+    task = reading.task or (schema_file.schema.task if schema_file else CLASSIFICATION)
+    if isinstance(data, str) and data == "adult" and task == REGRESSION:
+        data = replace(load_table(table_of(data), reading, schema_file, rng=rng)[0], name=data)
+    if isinstance(data, str) and is_named(data):
+        if task == REGRESSION:
+            raise InputError(f"The label of {quote(data)} is a class. For regression, give a table or `adult`.")
+        datasets = load_named(data, classes)
+        if schema_file or replace(reading, task=None) not in (Reading(), Reading(label=datasets[0].schema.label)):
+            raise InputError(
+                f"{datasets[0].name} has its own schema and label, so takes no options for reading a table."
+            )
+        return datasets
+    if isinstance(data, str) and not Path(data).exists():
+        if is_import_name(data):
+            own = imported(data)
+            with blaming(f"Cannot load {data}"):
+                data = own() if callable(own) else own
+        elif data.replace("-", "").replace("_", "").isalnum():
+            raise unknown_name("file or data set", data, DATASETS)
+    if not isinstance(data, Data):
+        raise InputError(f"Data must be a name, a file, a DataFrame or a Dataset, not a {type(data).__name__}.")
+    if not isinstance(data, Dataset):
+        data = load_table(data, reading, schema_file, rng=rng)[0]
+    if reading.task not in (None, data.schema.task):
+        raise InputError(f"--task {reading.task} contradicts this data set's schema, which is for {data.schema.task}.")
+    if classes is not None and list(classes) != [data.classes]:
+        label = f"has {data.classes} classes" if data.classes else "is a number"
+        raise InputError(f"--classes is for built-in data. This table's label {label}.")
+    return [data]

@@ -13,16 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
 from dpnotes.core.attacks.registry import ATTACKS, check_can_do
 from dpnotes.core.attacks.target import Target, log_proba_of
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.base import PrivateEstimator
-from dpnotes.core.methods.tensorflow_import import tensorflow
-from dpnotes.core.methods.training import gradient_sums
+from dpnotes.core.methods.training import gradient_sums, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import noise_source
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Dataset
 from dpnotes.datasets import load_named
 from dpnotes.messages import InputError, unknown_name
 from dpnotes.studies.description import FEWEST_ROWS, whole_number

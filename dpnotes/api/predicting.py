@@ -6,13 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.api.arguments import Folder, listed, reading_of
-from dpnotes.api.source import Data, table_of
+from dpnotes.api.arguments import Data, Folder, listed, reading_of, table_of
 from dpnotes.releases import folder as model_folder
 from dpnotes.releases.export import Export, write_export
-from dpnotes.releases.folder import Release
-from dpnotes.releases.loaded import LoadedModel
-from dpnotes.releases.prediction import predictions
+from dpnotes.releases.prediction import LoadedModel, predictions
+from dpnotes.releases.released import Release
 
 
 def predict(

@@ -16,7 +16,7 @@ from dpnotes.studies.description import whole_number
 from dpnotes.studies.estimate import Estimate, estimate_for
 
 if TYPE_CHECKING:
-    from dpnotes.studies.audit import AuditResult
+    from dpnotes.studies.auditing import AuditResult
 
 
 def audit(
@@ -31,7 +31,7 @@ def audit(
         design: Which neighbouring tables to use. By default, those that suit the method.
         secure: Use a release's noise source in place of a study's.
     """
-    from dpnotes.studies.audit import run_audit
+    from dpnotes.studies.auditing import run_audit
 
     chosen = one_method(method)
     chosen.check_installed()

@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from dpnotes.api.arguments import Folder, reading_of
+from dpnotes.api.arguments import AnySchema, Data, Folder, reading_of, schema_file_of, table_of
 from dpnotes.api.questions import one_method
-from dpnotes.api.source import AnySchema, Data, schema_file_of, table_of
 from dpnotes.api.studying import record_of
 from dpnotes.core.methods.registry import METHODS, Method, find_methods
 from dpnotes.core.privacy.guarantee import checked_epsilon
@@ -19,14 +18,15 @@ from dpnotes.messages import InputError, notify, unknown_name
 from dpnotes.releases import folder as model_folder
 from dpnotes.releases import ledger as ledger_file
 from dpnotes.releases.checks import check_study
-from dpnotes.releases.folder import Release
+from dpnotes.releases.ledger import Entry, Ledger
 from dpnotes.releases.planning import PlannedRelease, plan_release
-from dpnotes.releases.spending import Entry, Ledger
+from dpnotes.releases.released import Release
 from dpnotes.studies.record import Record
 from dpnotes.studies.report.results import Results
-from dpnotes.tables import SchemaFile, draft_schema
+from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.release_rows import ReleaseRows, read_for_release
+from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.undeclared import UndeclaredRows, read_undeclared
 
 

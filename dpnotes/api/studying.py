@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dpnotes.api.arguments import Folder, as_integer, listed, reading_of
-from dpnotes.api.source import AnySchema, Data, open_data
+from dpnotes.api.arguments import AnySchema, Data, Folder, as_integer, listed, open_data, reading_of
 from dpnotes.files import write_text
 from dpnotes.studies import recommendation
 from dpnotes.studies.advice import Limits, Recommendation

@@ -7,7 +7,13 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from dpnotes.cli import methods, models, releases, studies
+from dpnotes.cli.commands import (
+    add_method_commands,
+    add_model_commands,
+    add_release_commands,
+    add_study_commands,
+    run_study,
+)
 from dpnotes.messages import InputError, OverspendError
 
 
@@ -23,8 +29,8 @@ def _parser() -> argparse.ArgumentParser:
         prog="dpnotes", description="Measure where differential-privacy noise should go, and release a model."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (studies, releases, models, methods):
-        group.add_commands(commands)
+    for add_commands in (add_study_commands, add_release_commands, add_model_commands, add_method_commands):
+        add_commands(commands)
     return parser
 
 
@@ -50,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = "Stopped." if isinstance(error, KeyboardInterrupt) else f"{str(error).removesuffix('.')}."
         kept = (
             " Finished trials are kept, and the same command goes on from there."
-            if options.get("run") is studies.run_study
+            if options.get("run") is run_study
             else ""
         )
         print(f"\nerror: {cause}{kept}", file=sys.stderr)

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 
-from dpnotes.core.dataset import Dataset
-from dpnotes.datasets import adult, cifar100, jester, netflix, purchase, synthetic, ta_feng, tables
-from dpnotes.datasets.adult import adult_frame
-from dpnotes.datasets.archives import UNREADABLE
-from dpnotes.datasets.entry import NamedData
+from dpnotes.core.schema import Dataset
+from dpnotes.datasets import adult, cifar100, synthetic
+from dpnotes.datasets.baskets import PURCHASE, TA_FENG
+from dpnotes.datasets.person_item import BASKETS, RATINGS, UNREADABLE
+from dpnotes.datasets.preparation import NamedData
+from dpnotes.datasets.ratings import JESTER, NETFLIX
 from dpnotes.messages import InputError, unknown_name
-
-__all__ = ["DATASETS", "NamedData", "adult_frame", "is_named", "load_named"]
 
 DATASETS: dict[str, NamedData] = {
     "adult": adult.ENTRY,
     "synthetic": synthetic.ENTRY,
     "cifar100": cifar100.ENTRY,
-    "purchase": purchase.ENTRY,
-    "netflix": netflix.ENTRY,
-    "ta-feng": ta_feng.ENTRY,
-    "jester": jester.ENTRY,
-    "baskets": tables.BASKETS,
-    "ratings": tables.RATINGS,
+    "purchase": PURCHASE,
+    "netflix": NETFLIX,
+    "ta-feng": TA_FENG,
+    "jester": JESTER,
+    "baskets": BASKETS,
+    "ratings": RATINGS,
 }
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dpnotes.core.schema import Categorical, Numeric, Schema
-from dpnotes.datasets.entry import NamedData, Prepared
+from dpnotes.datasets.preparation import NamedData, Prepared
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dpnotes.cache import cached
 from dpnotes.core.schema import Array, Schema, bounds_of
-from dpnotes.datasets.entry import NamedData, Prepared
-from dpnotes.files import cache_folder, replacing
+from dpnotes.datasets.preparation import NamedData, Prepared
+from dpnotes.files import cache_folder, cached, replacing
 from dpnotes.messages import InputError, notify
 
 ARCHIVE = "cifar-100-binary.tar.gz"

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dpnotes.core.schema import unit_cube
-from dpnotes.datasets.clusters import cluster_labels
-from dpnotes.datasets.entry import NamedData, Prepared
+from dpnotes.datasets.preparation import NamedData, Prepared, cluster_labels
 
 ROWS, FEATURES = 100_000, 50
 SOURCE = "built in: the unit cube; the k-means labels saw all rows, and are treated as public"

@@ -7,7 +7,8 @@ from pathlib import Path
 from dpnotes.files import check_can_be_folder, replacing
 from dpnotes.messages import InputError, quote
 from dpnotes.releases import onnx_file, scorecard
-from dpnotes.releases.folder import STATEMENT, Release
+from dpnotes.releases.folder import STATEMENT
+from dpnotes.releases.released import Release
 
 FORMATS = {".onnx": onnx_file, ".csv": scorecard}
 

@@ -7,8 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -24,54 +23,14 @@ from dpnotes.files import check_can_be_folder
 from dpnotes.messages import InputError, in_one_line, notify, quote
 from dpnotes.releases.card import card_page
 from dpnotes.releases.quality import Quality
-from dpnotes.releases.statement import privacy_statement
-from dpnotes.tables import SchemaFile, read_schema
+from dpnotes.releases.released import Release
 from dpnotes.tables.cells import cell_text
+from dpnotes.tables.schema_file import read_schema
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, SCHEMA, STATEMENT = "model.json", "weights.npz", "schema.toml", "privacy-statement.txt"
 QUALITY, CARD = "quality.json", "card.html"
 FILES = {MANIFEST, WEIGHTS, SCHEMA, STATEMENT, QUALITY, CARD}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Release:
-    """A model that may be published. It prints as its privacy statement.
-
-    Attributes:
-        rows: How many rows it was trained on, which the guarantee treats as public.
-        counts_blank_rows: Whether `rows` includes those that could not be used. In the oldest folders it does not.
-        shares: Where the budget of the training rows went: each purpose, and its share. Empty in older folders.
-        method_reason: Why this method, if dpnotes chose it.
-        ledger: The `epsilon`, `delta`, `limit` and number of `releases` of the ledger that was charged, just after.
-        quality: What was measured on held-out rows, inside the budget.
-        positive: The class that matters, if one was named.
-    """
-
-    method: str
-    guarantee: Guarantee
-    rows: int
-    model: ArrayModel
-    schema_file: SchemaFile
-    counts_blank_rows: bool = True
-    shares: tuple[tuple[str, float], ...] = ()
-    method_reason: str = ""
-    ledger: dict[str, Any] | None = None
-    quality: Quality | None = None
-    positive: Any = None
-
-    @cached_property
-    def weights(self) -> bytes:
-        stream = io.BytesIO()
-        np.savez(stream, **self.model.arrays)  # type: ignore[arg-type, unused-ignore]
-        return stream.getvalue()
-
-    @property
-    def checksum(self) -> str:
-        return hashlib.sha256(self.weights).hexdigest()
-
-    def __repr__(self) -> str:
-        return privacy_statement(self)
 
 
 def _domain_checksum(schema: Schema) -> str:

@@ -13,12 +13,11 @@ from dpnotes.core.methods.graph import Graph
 from dpnotes.core.schema import Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, quote
-from dpnotes.releases.folder import Release
-from dpnotes.tables import SchemaFile
-from dpnotes.tables.cells import MISSING, Cells, cell_text
+from dpnotes.releases.released import Release
+from dpnotes.tables.cells import LARGEST, MISSING, Cells, cell_text
 from dpnotes.tables.matrix import match_categories, measure
 from dpnotes.tables.notices import quoted
-from dpnotes.tables.numbers import LARGEST
+from dpnotes.tables.schema_file import SchemaFile
 
 FORMAT_VERSION = 1
 # Old enough for onnxruntime 1.19, which newer ONNX libraries' defaults are not.

@@ -18,13 +18,12 @@ from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import CLASSIFICATION
 from dpnotes.messages import InputError, OverspendError, notify, quote, unknown_name
-from dpnotes.releases import quality
+from dpnotes.releases import measuring
 from dpnotes.releases.checks import check_delta
 from dpnotes.releases.choice import choose_method
 from dpnotes.releases.discovery.plan import DiscoveryPlan
-from dpnotes.releases.discovery.training import TrainingWithDiscovery
-from dpnotes.releases.fitting import Trained, TrainingBySchema
-from dpnotes.releases.folder import Release
+from dpnotes.releases.fitting import Trained, TrainingBySchema, TrainingWithDiscovery
+from dpnotes.releases.released import Release
 from dpnotes.tables.cells import Cells, cell_text
 from dpnotes.tables.matrix import match_categories
 from dpnotes.tables.release_rows import ReleaseRows
@@ -82,7 +81,7 @@ class PlannedRelease:
             budget = Budget(Cost.of(self._measuring), self.epsilon, self.delta, noise)
             usable = self.held_out & ~trained.rows.blank
             X, y = trained.rows.X[usable], trained.rows.y[usable]
-            model, measured = quality.measure(model, X, y, count, self._measuring, budget, position, classes=classes)
+            model, measured = measuring.measure(model, X, y, count, self._measuring, budget, position, classes=classes)
             budget.settle()
             kind = "Laplace" if self._measuring.norm == 1 else "Gaussian"
             accountant = (
@@ -131,7 +130,7 @@ def plan_release(
         task, columns = rows.table.reading.task or CLASSIFICATION, len(rows.features)
     if positive is not None and task != CLASSIFICATION:
         raise InputError("--positive names a class, and a regression has none. Leave it out.")
-    held_out = quality.held_out(count, noise.rng) if measure else np.zeros(count, dtype=bool)
+    held_out = measuring.held_out(count, noise.rng) if measure else np.zeros(count, dtype=bool)
     method, reason = (method, "") if method else choose_method(count, columns, task, epsilon, delta)
     method.estimator_class(task).check_installed()
     training: TrainingBySchema | TrainingWithDiscovery

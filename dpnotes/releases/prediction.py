@@ -1,27 +1,30 @@
-"""Predictions from a released model, in the user's own labels."""
+"""Predictions from a released model, in the user's own labels: for a whole table, or inside a service."""
 
 import math
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatches
 from dpnotes.core.schema import Array, Schema
 from dpnotes.messages import InputError, notify, quote, unknown_name
-from dpnotes.tables import Source, read_for_prediction
+from dpnotes.releases.released import Release
 from dpnotes.tables.cells import Cells, cell_text
-from dpnotes.tables.matrix import match_categories
+from dpnotes.tables.matrix import UNREADABLE, encode_frame, match_categories
+from dpnotes.tables.new_rows import read_for_prediction
+from dpnotes.tables.notices import Notices
 from dpnotes.tables.reading import Reading
-
-if TYPE_CHECKING:
-    from dpnotes.releases.folder import Release
+from dpnotes.tables.sources import Source
+from dpnotes.tables.table import MIN_ROWS
 
 SIZEABLE = 100  # rows; in fewer, it is ordinary that a rare class is never predicted
 
 
 def predictions(
-    release: "Release", source: Source, reading: Reading, keep: Sequence[str], threshold: Any, positive: Any
+    release: Release, source: Source, reading: Reading, keep: Sequence[str], threshold: Any, positive: Any
 ) -> pd.DataFrame:
     schema = release.schema_file.schema
     rule = _rule(release, threshold, positive)
@@ -42,7 +45,7 @@ def predictions(
     return pd.concat([kept, answers], axis=1)
 
 
-def positive_position(release: "Release") -> int | None:
+def positive_position(release: Release) -> int | None:
     """Of the class that the release named, or else that its thresholds were measured for, or else the second of two."""
     schema = release.schema_file.schema
     for name in (release.positive, release.quality and release.quality.positive):
@@ -51,7 +54,7 @@ def positive_position(release: "Release") -> int | None:
     return 1 if len(schema.classes) == 2 else None
 
 
-def _tell_if_never_positive(release: "Release", chosen: Array) -> None:
+def _tell_if_never_positive(release: Release, chosen: Array) -> None:
     classes, position = release.schema_file.schema.classes, positive_position(release)
     if len(classes) == 2 and position is not None and len(chosen) >= SIZEABLE and position not in chosen:
         notify(
@@ -67,7 +70,7 @@ def _position(schema: Schema, name: Any) -> int:
     return int(position)
 
 
-def _rule(release: "Release", threshold: Any, positive: Any) -> tuple[int, float] | None:
+def _rule(release: Release, threshold: Any, positive: Any) -> tuple[int, float] | None:
     """The positive class's position and the threshold, if there is one."""
     schema = release.schema_file.schema
     if not schema.classes and (threshold is not None or positive is not None):
@@ -102,3 +105,50 @@ def _thresholded(log_proba: Array, positive: int, threshold: float) -> Array:
     """The positive class where its probability reaches the threshold, and elsewhere the likeliest other."""
     others = np.delete(np.arange(log_proba.shape[1]), positive)
     return np.where(np.exp(log_proba[:, positive]) >= threshold, positive, others[log_proba[:, others].argmax(axis=1)])
+
+
+class LoadedModel:
+    """Predicts from a raw DataFrame, whose columns are found by name. It prints as its privacy statement.
+
+    Cells are read as the schema's file says, so a row's answer never depends on the rows that come with it.
+
+    Attributes:
+        classes_: The classes, in the order of `predict_proba`'s columns. Empty when the label is a number.
+        guarantee: The release's `Guarantee`.
+        schema: The columns, with their bounds and categories, and the outcome.
+    """
+
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self.guarantee = release.guarantee
+        self.schema = release.schema_file.schema
+        self.classes_: Array = pd.Index(self.schema.classes).to_numpy()
+
+    def predict(self, rows: pd.DataFrame) -> Array:
+        """Each row's likeliest class, or its number."""
+        model, X = self.release.model, self._encoded(rows)
+        return self.classes_[model.log_proba(X).argmax(axis=1)] if self.schema.classes else model.numbers(X)
+
+    def predict_proba(self, rows: pd.DataFrame) -> Array:
+        """Rows x classes."""
+        if not self.schema.classes:
+            raise InputError(f"{quote(self.schema.label)} is a number, so it has no probabilities. Use `predict`.")
+        return np.exp(self.release.model.log_proba(self._encoded(rows)))
+
+    def _encoded(self, rows: pd.DataFrame) -> Array:
+        if not isinstance(rows, pd.DataFrame):
+            raise InputError(
+                f"Give a pandas DataFrame, not a {type(rows).__name__}. For one record, pandas.DataFrame([record]) "
+                "makes one; for a file, use dpnotes.predict."
+            )
+        schema_file, notices = self.release.schema_file, Notices()
+        X = encode_frame(rows, schema_file, notices)
+        if unreadable := notices.about(UNREADABLE):
+            mark = "comma" if schema_file.reading.decimal == "," else "point"
+            warnings.warn(f"{unreadable} Text is read with a decimal {mark}.", SchemaMismatchWarning, stacklevel=3)
+        if len(X) >= MIN_ROWS:  # in fewer, a mostly empty column is ordinary
+            warn_of_mismatches(X, self.schema)
+        return X
+
+    def __repr__(self) -> str:
+        return repr(self.release)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,11 @@ from dpnotes.core.methods.models import ArrayModel, Term
 from dpnotes.core.schema import Array, Categorical, Column, Numeric
 from dpnotes.messages import InputError, quote
 from dpnotes.releases.prediction import positive_position
-from dpnotes.tables import SchemaFile
+from dpnotes.releases.released import Release
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.csv_text import csv_text
-from dpnotes.tables.dates import date_of
-
-if TYPE_CHECKING:
-    from dpnotes.releases.folder import Release
+from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.times import date_of
 
 FIRST_HEADINGS = ("column", "range_or_category", "points", "kind")
 SLOPES = ("points_per_unit", "points_per_unit_squared")
@@ -38,7 +36,7 @@ def points_of(model: ArrayModel) -> tuple[Array, list[Term]] | None:
     return base, moved
 
 
-def content(release: "Release") -> bytes:
+def content(release: Release) -> bytes:
     additive, schema = points_of(release.model), release.schema_file.schema
     if additive is None:
         raise InputError(
@@ -67,7 +65,7 @@ def is_export(path: Path) -> bool:
         return stream.readline(100).startswith(",".join(FIRST_HEADINGS).encode())
 
 
-def _scores(release: "Release", logits: Array) -> Iterator[tuple[dict[str, str], Array]]:
+def _scores(release: Release, logits: Array) -> Iterator[tuple[dict[str, str], Array]]:
     """Each score's class, and its share of `logits`. Two classes need only one: the positive one's log-odds."""
     classes, positive = release.schema_file.schema.classes, positive_position(release)
     if not classes:
@@ -102,7 +100,7 @@ def value_text(value: float, kind: str) -> str:
     return f"{value:.12g}{' s' if kind == 'duration' else ''}"
 
 
-def instructions(release: "Release") -> Iterator[str]:
+def instructions(release: Release) -> Iterator[str]:
     schema_file, positive = release.schema_file, positive_position(release)
     schema = schema_file.schema
     yield (

@@ -8,8 +8,8 @@ import pandas as pd
 from dpnotes.core.attacks.ceiling import cap_in_words
 from dpnotes.core.privacy.guarantee import checked_epsilon
 from dpnotes.messages import InputError
+from dpnotes.studies.comparisons import METRICS, Metric
 from dpnotes.studies.intervals import interval
-from dpnotes.studies.metrics import METRICS, Metric
 from dpnotes.studies.yardstick import YARDSTICK
 
 LARGEST_UNASKED_EPSILON = 10.0

@@ -11,10 +11,9 @@ import numpy as np
 
 from dpnotes.core.attacks.registry import DEFAULTS_BY_TASK, check_can_do, find_attacks
 from dpnotes.core.attacks.target import Attack
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.registry import DEFAULT_METHODS, GROUPS, Method, find_methods
 from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon, default_delta
-from dpnotes.core.schema import Numeric
+from dpnotes.core.schema import Dataset, Numeric
 from dpnotes.core.tasks import CLASSIFICATION
 from dpnotes.messages import InputError, notify, quote, unknown_name
 

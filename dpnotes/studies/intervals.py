@@ -1,6 +1,7 @@
-"""Means and 95% intervals. The repeat is the unit."""
+"""Means and 95% intervals, as figures and as text. The repeat is the unit."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy import stats
 
 from dpnotes.core.attacks.registry import ATTACKS, column_of
 from dpnotes.core.schema import Array
-from dpnotes.studies.metrics import METRICS
+from dpnotes.studies.comparisons import METRICS
 
 TASK = ("dataset", "classes")
 CURVE = (*TASK, "method", "epsilon")
@@ -96,3 +97,18 @@ def with_every_method(table: pd.DataFrame) -> pd.DataFrame:
     """Only the tasks and repeats on which all the table's methods ran, so that they can be compared."""
     ran = table.groupby([*TASK, "repeat"])["method"].transform("nunique")
     return table[ran == table["method"].nunique()]
+
+
+def figure(mean: float, low: float, high: float, digits: int = 3) -> str:
+    """A mean, with its interval if there is one."""
+    if math.isnan(mean):
+        return ""
+    return f"{mean:z.{digits}f}" + ("" if math.isnan(low) else f" ({low:z.{digits}f} to {high:z.{digits}f})")
+
+
+def budget_names(epsilons: Iterable[float], prefix: str = "ε = ") -> list[str]:
+    return [f"{prefix}{each:g}" if math.isfinite(each) else "no privacy" for each in epsilons]
+
+
+def with_interval(summary: pd.DataFrame, digits: int = 3) -> list[str]:
+    return [figure(row.mean, row.low, row.high, digits) for row in summary.itertuples()]

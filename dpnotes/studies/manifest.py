@@ -8,14 +8,13 @@ from typing import Any
 
 from dpnotes.core.attacks.registry import ATTACKS
 from dpnotes.core.attacks.target import Attack
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.registry import METHODS, Method
+from dpnotes.core.schema import Dataset
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 from dpnotes.studies.description import Settings, Study, digest
-from dpnotes.studies.probabilities import has_class_figures
+from dpnotes.studies.scores import GROUP_REVISION, UTILITY_REVISION, has_class_figures
 from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY
-from dpnotes.studies.utility import GROUP_REVISION, UTILITY_REVISION
 from dpnotes.studies.yardstick import YARDSTICK
 
 # A dpnotes that reads only version 1 knows no regression, but can still open any study of classes.

@@ -10,13 +10,20 @@ from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, quote
 from dpnotes.studies.advice import REMEASURE, Limits, Option, Recommendation
+from dpnotes.studies.commands import one_command
+from dpnotes.studies.comparisons import (
+    Metric,
+    attacks_run,
+    find_metric,
+    guess_scores,
+    non_private_scores,
+    strongest_attack,
+    task_of,
+)
 from dpnotes.studies.description import class_position
 from dpnotes.studies.intervals import interval, private_rows
-from dpnotes.studies.leakage import attacks_run, strongest_attack
-from dpnotes.studies.metrics import Metric, find_metric, guess_scores, non_private_scores, task_of
-from dpnotes.studies.next_step import one_command
-from dpnotes.studies.probabilities import MOST_BENCHMARK_CLASSES, PROBABILITY_MEASURES
 from dpnotes.studies.record import Record
+from dpnotes.studies.scores import MOST_BENCHMARK_CLASSES, PROBABILITY_MEASURES
 from dpnotes.studies.yardstick import YARDSTICK
 
 DEFAULT_MAX_LOSS = 0.05

@@ -14,9 +14,9 @@ from dpnotes.core.privacy.guarantee import Guarantee
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 from dpnotes.studies.manifest import Manifest
+from dpnotes.studies.scores import SCORING
 from dpnotes.studies.store import MANIFEST, Store
 from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY
-from dpnotes.studies.utility import SCORING
 from dpnotes.studies.yardstick import YARDSTICK
 
 _PLACE = ("dataset", "classes", "method", "stage", "epsilon", "delta", "repeat")

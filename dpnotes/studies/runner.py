@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.registry import METHODS, Method
+from dpnotes.core.schema import Dataset
 from dpnotes.messages import in_one_line, notify, progress_bar
 from dpnotes.studies.description import Study
 from dpnotes.studies.manifest import Manifest, extended

@@ -12,17 +12,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
-from dpnotes.core.attacks.reference import signals
+from dpnotes.core.attacks.membership import signals
 from dpnotes.core.attacks.target import Attack, References, Target, checked_figures, log_proba_of
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.base import PrivateEstimator
 from dpnotes.core.methods.inputs import SchemaMismatchWarning
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Dataset
 from dpnotes.plugins import blaming
 from dpnotes.studies.description import Settings, seed_of
-from dpnotes.studies.probabilities import probability_figures
-from dpnotes.studies.utility import SCORING, by_group
+from dpnotes.studies.scores import SCORING, by_group, probability_figures
 
 UTILITY, PROBABILITIES, GUARANTEE, GROUP = "utility", "probabilities", "guarantee", "group "
 # Trials are the unit of parallel work, and one thread makes every sum come out the same.

@@ -4,12 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.schema import Array, Categorical, Schema
+from dpnotes.core.schema import Array, Categorical, Dataset, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.studies.probabilities import SMALLEST_PROBABILITY
+from dpnotes.studies.scores import SMALLEST_PROBABILITY
 
 MOST_CATEGORIES = 254  # scikit-learn takes 255 values of a column, and the rarer ones share the last
 # Each round grows a tree for each class. Above 50 classes there are fewer rounds, so that a fit stays in minutes.

@@ -1,4 +1,7 @@
-"""One column's cells, and the rules by which two spellings are the same value."""
+"""One column's cells: numbers as people write them, and the rules by which two spellings are the same value.
+
+Each cell's number depends on that cell and the decimal mark alone.
+"""
 
 import re
 import string
@@ -15,7 +18,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array
-from dpnotes.tables.numbers import LARGEST, parse_numbers
+
+LARGEST = 1e300  # past this, the width of a range overflows
+_PLAIN = r"^[+-]?(\d+{0}?\d*|{0}\d+)([eE][+-]?\d+)?$"
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}({1}\d{{2,3}})*{1}\d{{3}}({0}\d*)?$"  # 2 digits too, as India groups them
+_REWRITES = (
+    (r"\x{2212}", "-"),
+    (r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹%]$", r"\1"),
+    (r"^\((.+)\)$", r"-\1"),
+    (r"^([^-]+)-$", r"-\1"),
+)
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 MISSING = frozenset({"", '""', "?", "na", "n/a", "n.a", "nan", "null", "<na>", "\\n", *SPREADSHEET_ERRORS})
@@ -28,6 +40,39 @@ _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?e[+-][0-9]{1,3}")
 _MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9:.]+(z|[+-][0-9:]+)?")
 _DURATION = re.compile(r"(-?[0-9]+ days?,? \+?)?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?")
 SAMPLE_SIZE = 2_000
+
+
+def parse_numbers(text: pa.Array, decimal: str) -> Array:
+    """Each cell's value, or NaN where it is not a finite number."""
+    values, matched = _convert(text, _PLAIN.format(re.escape(decimal)), decimal)
+    others = np.flatnonzero(~matched)
+    if len(others):
+        distinct = text.take(others).dictionary_encode()
+        values[others] = _parse_decorated(distinct.dictionary, decimal)[distinct.indices.to_numpy()]
+    values[np.abs(values) > LARGEST] = np.nan
+    return values
+
+
+def _parse_decorated(text: pa.Array, decimal: str) -> Array:
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFKC")  # full-width digits and no-break spaces
+    for pattern, replacement in _REWRITES:
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    thousands = "[, '’]" if decimal == "." else "[. '’]"
+    grouped = pc.match_substring_regex(text, _GROUPED.format(re.escape(decimal), thousands))
+    text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
+    return _convert(text, _PLAIN.format(re.escape(decimal)), decimal)[0]
+
+
+def _convert(text: pa.Array, pattern: str, decimal: str) -> tuple[Array, Array]:
+    matches = pc.match_substring_regex(text, pattern)
+    numbers = text if matches.false_count == 0 else text.filter(matches)
+    if decimal == ",":
+        numbers = pc.replace_substring(numbers, ",", ".")
+    matched = matches.to_numpy(zero_copy_only=False)
+    values = np.full(len(text), np.nan)
+    values[matched] = numbers.cast(pa.float64()).to_numpy()
+    return values, matched
 
 
 def spelling_key(text: str) -> str:

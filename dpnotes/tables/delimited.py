@@ -9,12 +9,22 @@ import pyarrow as pa
 
 from dpnotes.messages import InputError
 from dpnotes.tables.layout import HEAD_ROWS, Layout, find_layout, header_position, usual_width
-from dpnotes.tables.limits import check_shape
 from dpnotes.tables.notices import Notices, counted
-from dpnotes.tables.parsing import USUAL_SEPARATORS, Record, Shape, batches, cells_of_any_length, columns_of, records
+from dpnotes.tables.parsing import (
+    USUAL_SEPARATORS,
+    Record,
+    Shape,
+    as_utf8,
+    batches,
+    cells_of_any_length,
+    columns_of,
+    guess_encoding,
+    lines_of,
+    marked_encoding,
+    records,
+)
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.table import Table
-from dpnotes.tables.text import as_utf8, guess_encoding, lines_of, marked_encoding
+from dpnotes.tables.table import Table, check_shape
 
 _HEAD_CHARACTERS = 4 << 20
 _CHANCE_SEPARATORS = 5  # so many may fall into a row's pattern in ordinary text

@@ -1,7 +1,7 @@
-"""Reading a first schema off the rows: types, rounded bounds and common categories."""
+"""Reading a first schema off the rows: the decimal mark and date order, types, rounded bounds and common categories."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -15,16 +15,21 @@ from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, quote
 from dpnotes.tables.cells import Cells
-from dpnotes.tables.codes import LETTERS, has_leading_zeros, lists_choices, sign_of_codes
-from dpnotes.tables.dates import EPOCH, date_of
-from dpnotes.tables.formats import guess_date_order, guess_decimal
-from dpnotes.tables.identifiers import FEW_VALUES, has_units, is_identifier
-from dpnotes.tables.limits import MAX_CATEGORIES
+from dpnotes.tables.identifiers import (
+    FEW_VALUES,
+    LETTERS,
+    has_leading_zeros,
+    has_units,
+    is_identifier,
+    lists_choices,
+    sign_of_codes,
+)
 from dpnotes.tables.matrix import measure
 from dpnotes.tables.notices import Notices, after, quoted
-from dpnotes.tables.reading import Reading
+from dpnotes.tables.reading import DATE_ORDERS, Reading
 from dpnotes.tables.schema_file import SchemaFile, parts_of
-from dpnotes.tables.table import Table
+from dpnotes.tables.table import MAX_CATEGORIES, Table
+from dpnotes.tables.times import EPOCH, date_of, parse_dates
 
 _UNUSABLE = {
     "identifier": "it looks like an identifier",
@@ -195,3 +200,55 @@ def _categorical(name: str, cells: Cells, reading: Reading, people: Array, *, co
         return f"it is over the limit of {MAX_CATEGORIES:,} categories", 0
     categories = cells.take(cells.typical_rows(groups, common)).text.to_pylist()
     return Categorical(name, tuple(categories)), int(np.count_nonzero(counts)) - len(common)
+
+
+Example = tuple[str, str]  # a column, and one of its cells
+
+
+def guess_decimal(samples: dict[str, Cells], separator: str | None, usual: str | None = None) -> str:
+    """`usual` settles an ambiguous case instead of an error."""
+    votes, ambiguous = _evidence(samples, (".", ","), Cells.numbers)
+    if len(votes) == 1:
+        return next(iter(votes))
+    if usual or not (votes or ambiguous):
+        return usual or "."
+    # 1.234 is a thousand and more only where semicolons separate; 1,234 is that where commas do.
+    if not votes and ambiguous and (separator == "," or ("." in ambiguous[1] and separator != ";")):
+        return "."
+    raise _unsettled("decimal mark", votes, ambiguous, "--decimal point or --decimal comma")
+
+
+def guess_date_order(samples: dict[str, Cells], usual: str | None = None) -> str | None:
+    votes, ambiguous = _evidence(samples, DATE_ORDERS, lambda cells, order: parse_dates(cells.text, order))
+    if len(votes) == 1:
+        return next(iter(votes))
+    if usual or not (votes or ambiguous):
+        return usual
+    raise _unsettled("date order", votes, ambiguous, "--date-order day-first or --date-order month-first")
+
+
+def _evidence(
+    samples: dict[str, Cells], options: tuple[str, str], parse: Callable[[Cells, str], Array]
+) -> tuple[dict[str, Example], Example | None]:
+    """A cell for each option that some column needs, and a cell that the options read differently."""
+    votes: dict[str, Example] = {}
+    ambiguous = None
+    for name, cells in samples.items():
+        first, second = (parse(cells, option) for option in options)
+        read = ~np.isnan([first, second])
+        counts = read.sum(axis=1)
+        if 2 * counts.max() <= len(cells):
+            continue
+        best = counts.argmax()
+        if counts[0] != counts[1]:
+            telling = np.argmax(read[best] & ~read[1 - best])
+            votes.setdefault(options[best], (name, cells.text[telling].as_py()))
+        elif (differing := read.any(axis=0) & (first != second)).any():
+            ambiguous = name, cells.text[differing.argmax()].as_py()
+    return votes, ambiguous
+
+
+def _unsettled(what: str, votes: dict[str, Example], ambiguous: Example | None, flags: str) -> InputError:
+    examples = [example for example in (votes.values() or [ambiguous]) if example]
+    cells = " but ".join(f"column {quote(name)} has {quote(text)}" for name, text in examples)
+    return InputError(f"Cannot tell the {what}: {cells}. Give {flags}.")

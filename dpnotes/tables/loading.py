@@ -6,23 +6,20 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dpnotes.core.dataset import Dataset
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Dataset
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, quote
 from dpnotes.tables.cells import spelling_key
-from dpnotes.tables.checks import check_training_rows
-from dpnotes.tables.classes import LONGEST_CLASS, draft_classes
 from dpnotes.tables.drafting import draft
-from dpnotes.tables.limits import MIN_ROWS
+from dpnotes.tables.labels import LONGEST_CLASS, draft_classes, rows_without_number
 from dpnotes.tables.matrix import encode, match_labels, needed_columns
 from dpnotes.tables.notices import Notices, after, counted, quoted
 from dpnotes.tables.people import one_row_each, warn_of_repeats, warn_of_unnamed_people
 from dpnotes.tables.reading import Reading
+from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, flattened, open_table, source_name
-from dpnotes.tables.table import Table
-from dpnotes.tables.targets import rows_without_number
+from dpnotes.tables.table import MIN_ROWS, Table
 
 _FURNITURE = "of totals or repeated headings"
 

@@ -16,15 +16,13 @@ import pyarrow as pa
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, quote
-from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key, value_key
-from dpnotes.tables.dates import parse_dates
-from dpnotes.tables.durations import parse_durations
+from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, parse_numbers, spelling_key, value_key
 from dpnotes.tables.notices import Notices, after, counted, quoted
-from dpnotes.tables.numbers import parse_numbers
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import frame_table
 from dpnotes.tables.table import Table
+from dpnotes.tables.times import parse_dates, parse_durations
 
 UNREADABLE = "Values that are not readable numbers or dates, and count as missing"
 _OUTSIDE = "Values outside the schema's bounds, which are clipped"

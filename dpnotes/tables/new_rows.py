@@ -9,16 +9,15 @@ import pyarrow as pa
 
 from dpnotes.core.schema import Array, Numeric
 from dpnotes.messages import InputError, quote
-from dpnotes.tables.formats import guess_date_order, guess_decimal
-from dpnotes.tables.header import declared_names, last_numbered
-from dpnotes.tables.limits import MIN_ROWS
-from dpnotes.tables.markers import warn_of_marked_numbers
+from dpnotes.tables.drafting import guess_date_order, guess_decimal
+from dpnotes.tables.layout import declared_names, last_numbered
 from dpnotes.tables.matrix import encode, needed_columns
 from dpnotes.tables.notices import Notices
 from dpnotes.tables.reading import Reading
+from dpnotes.tables.row_checks import warn_of_marked_numbers
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, flattened, open_table
-from dpnotes.tables.table import Table
+from dpnotes.tables.table import MIN_ROWS, Table
 
 _GUESS_ALL = Reading()
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dpnotes.core.schema import Array
 from dpnotes.tables.cells import Cells
-from dpnotes.tables.header import (
+from dpnotes.tables.layout import (
     declared_names,
     empty_headings,
     find_header,
@@ -21,12 +21,21 @@ from dpnotes.tables.header import (
     no_header_found,
     without_extra_headers,
 )
-from dpnotes.tables.limits import check_shape
 from dpnotes.tables.notices import Notices, counted
-from dpnotes.tables.parsing import USUAL_SEPARATORS, Record, Shape, batches, cells_of_any_length, columns_of, records
+from dpnotes.tables.parsing import (
+    USUAL_SEPARATORS,
+    Record,
+    Shape,
+    as_utf8,
+    batches,
+    cells_of_any_length,
+    columns_of,
+    lines_of,
+    marked_encoding,
+    records,
+)
 from dpnotes.tables.reading import ROW_NAMES, TRAILING_SEPARATOR, Reading
-from dpnotes.tables.table import Table, column_names, name_key, named
-from dpnotes.tables.text import as_utf8, lines_of, marked_encoding
+from dpnotes.tables.table import Table, check_shape, column_names, name_key, named
 
 
 def read_records(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices) -> Table:

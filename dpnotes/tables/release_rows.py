@@ -9,19 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dpnotes.core.dataset import Dataset
-from dpnotes.core.schema import Array, Numeric
+from dpnotes.core.schema import Array, Dataset, Numeric
 from dpnotes.messages import InputError, quote
-from dpnotes.tables.checks import check_training_rows
-from dpnotes.tables.limits import MIN_ROWS
 from dpnotes.tables.loading import open_by_schema
 from dpnotes.tables.matrix import encode_rows, match_labels
 from dpnotes.tables.notices import Notices, counted, quoted
 from dpnotes.tables.people import best_row_each, refuse_repeats, warn_of_unnamed_people
 from dpnotes.tables.reading import Reading
+from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, source_name
-from dpnotes.tables.table import Table
+from dpnotes.tables.table import MIN_ROWS, Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,12 +18,11 @@ from python_calamine import CalamineError
 from dpnotes.messages import InputError
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.delimited import read_delimited
-from dpnotes.tables.header import has_header
-from dpnotes.tables.limits import check_bytes, check_shape
+from dpnotes.tables.layout import has_header
 from dpnotes.tables.notices import Notices, quoted
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.records import read_records
-from dpnotes.tables.table import Table, named
+from dpnotes.tables.table import Table, check_bytes, check_shape, named
 from dpnotes.tables.workbooks import check_sheet_sizes, read_sheet_rows, read_workbook
 
 Source: TypeAlias = str | Path | pd.DataFrame

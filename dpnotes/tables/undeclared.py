@@ -8,7 +8,7 @@ import pyarrow as pa
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, quote, unknown_name
 from dpnotes.tables.cells import MISSING, Cells
-from dpnotes.tables.header import HEADER_RULE, declared_names, last_numbered
+from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
 from dpnotes.tables.loading import with_named_columns
 from dpnotes.tables.notices import Notices, quoted
 from dpnotes.tables.people import refuse_repeats, warn_of_unnamed_people

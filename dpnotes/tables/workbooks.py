@@ -15,21 +15,23 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 
 from dpnotes.messages import InputError, quote, unknown_name
 from dpnotes.tables.cells import Cells, cell_text
-from dpnotes.tables.header import (
+from dpnotes.tables.layout import (
+    HEAD_ROWS,
+    Rows,
     declared_names,
     empty_headings,
     find_header,
+    find_layout,
     first_row_of_cells,
     has_header,
+    header_position,
     label_not_found,
     no_header_found,
     without_extra_headers,
 )
-from dpnotes.tables.layout import HEAD_ROWS, Rows, find_layout, header_position
-from dpnotes.tables.limits import check_cells, check_shape
 from dpnotes.tables.notices import Notices, counted, quoted
 from dpnotes.tables.reading import MARGIN, Reading
-from dpnotes.tables.table import Table, column_names, matching_name, named
+from dpnotes.tables.table import Table, check_cells, check_shape, column_names, matching_name, named
 
 _STYLES = "xl/styles.xml"
 

@@ -3,7 +3,7 @@ import pandas as pd
 
 from dpbook.charts import band, log_x, series
 from dpbook.notebook import table_html
-from dpnotes.studies.report.interaction import column_titles
+from dpnotes.studies.report.display import column_titles
 
 
 def test_a_band_runs_from_low_to_high_and_leaves_its_line_on_the_mean():

@@ -7,7 +7,8 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from dpnotes.core.schema import Numeric
-from dpnotes.datasets import DATASETS, adult_frame, is_named, load_named
+from dpnotes.datasets import DATASETS, is_named, load_named
+from dpnotes.datasets.adult import adult_frame
 from dpnotes.messages import InputError
 
 NEED_A_FILE = [name for name, entry in DATASETS.items() if entry.obtain]

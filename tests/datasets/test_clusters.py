@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dpnotes.datasets import clusters
-from dpnotes.datasets.clusters import cluster_labels
+from dpnotes.datasets import preparation
+from dpnotes.datasets.preparation import cluster_labels
 from dpnotes.messages import InputError
 
 ROWS = np.random.default_rng(0).random((200, 4))
@@ -10,7 +10,7 @@ ROWS = np.random.default_rng(0).random((200, 4))
 
 def test_labels_are_cached_by_content(monkeypatch):
     (first,) = cluster_labels(ROWS, [5])
-    monkeypatch.setattr(clusters, "_k_means", lambda X, *_: np.full(len(X), 9))
+    monkeypatch.setattr(preparation, "_k_means", lambda X, *_: np.full(len(X), 9))
     assert np.array_equal(cluster_labels(ROWS.copy(), [5])[0], first)
     assert set(cluster_labels(ROWS[::-1], [5])[0]) == {9}
     assert set(cluster_labels(ROWS, [5], unit_length=True)[0]) == {9}

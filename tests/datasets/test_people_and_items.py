@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from dpnotes.core.schema import Categorical, Numeric
-from dpnotes.datasets import load_named, pivot
+from dpnotes.datasets import load_named, person_item
 from dpnotes.messages import InputError
 from dpnotes.tables import parsing
 
@@ -22,7 +22,7 @@ def lines():
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(pivot, "CHUNK_LINES", 97)
+    monkeypatch.setattr(person_item, "CHUNK_LINES", 97)
     monkeypatch.setattr(parsing, "BATCH_CELLS", 291)
 
 
@@ -42,7 +42,7 @@ def expected_rows(lines, dataset):
 
 
 def test_ratings_keep_the_most_rated_items_and_those_who_rated_one(lines, tmp_path, monkeypatch):
-    monkeypatch.setattr(pivot, "RATING_ITEMS", 3)
+    monkeypatch.setattr(person_item, "RATING_ITEMS", 3)
     lines.loc[len(lines)] = 999, 12, 5
     lines.to_csv(tmp_path / "r.csv", index=False)
     data = load(f"ratings={tmp_path}/r.csv")
@@ -59,7 +59,7 @@ def test_a_sample_holds_whole_people_whatever_the_order_of_lines(lines, tmp_path
     lines.to_csv(tmp_path / "sorted.csv", index=False)
     lines.sample(frac=1, random_state=0).to_csv(tmp_path / "shuffled.csv", index=False)
     everyone = load(f"ratings={tmp_path}/sorted.csv")
-    monkeypatch.setattr(pivot, "RATING_PEOPLE", 20)
+    monkeypatch.setattr(person_item, "RATING_PEOPLE", 20)
     for name in ("sorted", "shuffled"):
         assert np.array_equal(load(f"ratings={tmp_path}/{name}.csv").X, everyone.X[:20])
 

@@ -13,8 +13,7 @@ import dpnotes
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Categorical, Numeric
 from dpnotes.releases import folder
-from dpnotes.releases.card import card_page
-from dpnotes.releases.effects import effects_of
+from dpnotes.releases.card import card_page, effects_of
 
 
 class Page(HTMLParser):

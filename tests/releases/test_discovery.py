@@ -20,9 +20,9 @@ from dpnotes.releases import folder
 from dpnotes.releases.choice import STRENGTH_FOR_TREES, choose_method, strength
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
-from dpnotes.tables import read_schema
-from dpnotes.tables.checks import check_training_rows
 from dpnotes.tables.notices import Notices
+from dpnotes.tables.row_checks import check_training_rows
+from dpnotes.tables.schema_file import read_schema
 
 ROWS = 2000
 

@@ -13,8 +13,7 @@ from dpnotes.cli import main
 from dpnotes.core.privacy.accounting import gaussian_epsilon, gaussian_multiplier
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.releases.fitting import ReleaseFit
-from dpnotes.releases.ledger import charge
-from dpnotes.releases.spending import Entry
+from dpnotes.releases.ledger import Entry, charge
 
 PURE = Entry(
     when="now", table="t", folder="f", method="m", unit="row", epsilon=1.0, delta=0.0, mechanisms=Cost(pure_epsilon=1.0)
@@ -117,7 +116,7 @@ def test_a_release_that_is_refused_for_another_cause_costs_nothing(path, release
 
 
 def test_an_overspending_method_releases_nothing(path, release_options, monkeypatch, capsys):
-    monkeypatch.setattr("dpnotes.core.methods.s3_naive_bayes.SUM_SHARE", 5.0)
+    monkeypatch.setattr("dpnotes.core.methods.naive_bayes.SUM_SHARE", 5.0)
     assert main(command(release_options, ledger=path)) == 1
     assert "bug in the method" in capsys.readouterr().err
     assert not release_options["out"].exists()

@@ -177,7 +177,7 @@ def exact_keys(budget, purpose, mechanism, delta, columns):
 
 
 def test_the_neighbours_catch_spellings_that_depend_on_a_columns_type(monkeypatch):
-    monkeypatch.setattr("dpnotes.releases.discovery.spellings.value_key", str)
+    monkeypatch.setattr("dpnotes.releases.discovery.search.value_key", str)
     with pytest.raises(AssertionError):
         assert max(moves(with_first_row({}), with_first_row(None), monkeypatch).values()) <= 1 + 1e-9
 

@@ -17,7 +17,7 @@ from dpnotes.core.methods.inputs import SchemaMismatchWarning
 from dpnotes.core.methods.models import dense_model
 from dpnotes.core.schema import Numeric, Schema
 from dpnotes.releases import folder
-from dpnotes.tables import SchemaFile
+from dpnotes.tables.schema_file import SchemaFile
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 OLD = FIXTURES / "model-v1-additive"

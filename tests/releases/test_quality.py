@@ -16,7 +16,8 @@ from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise, SecureNoise
 from dpnotes.core.schema import Numeric, Schema
-from dpnotes.releases.quality import Quality, counts, held_out, measure
+from dpnotes.releases.measuring import counts, held_out, measure
+from dpnotes.releases.quality import Quality
 
 GAUSSIAN, LAPLACE = Mechanism(2, gaussian_multiplier(1, 1e-5)), Mechanism(1, 1.0)
 COLUMN = (Numeric("x", -10, 10, closed=True),)

@@ -10,7 +10,7 @@ from support import MIXED, fit, mixed_table
 
 import dpnotes
 from dpnotes.core.attacks.ceiling import risk_in_words
-from dpnotes.core.methods.s3_naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.naive_bayes import S3NaiveBayes
 from dpnotes.releases.folder import load
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -9,8 +9,8 @@ from support import SOUND
 from dpbook.audit_controls import BROKEN, LAPLACE_COUNT, with_less_noise
 from dpnotes.core.methods.registry import METHODS, find_methods
 from dpnotes.messages import InputError
-from dpnotes.studies.audit import AuditResult, run_audit
-from dpnotes.studies.audit.neighbours import DESIGNS
+from dpnotes.studies.audit_designs import DESIGNS
+from dpnotes.studies.auditing import AuditResult, run_audit
 
 
 def audit(method, runs, epsilon=1, **options):

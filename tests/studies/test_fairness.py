@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from fairlearn import metrics
 
-from dpnotes.studies.utility import fairness_gaps
+from dpnotes.studies.scores import fairness_gaps
 
 
 @pytest.mark.parametrize("seed", range(12))

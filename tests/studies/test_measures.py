@@ -15,8 +15,7 @@ from support import MIXED, mixed_table, untimed
 import dpnotes
 from dpnotes import Categorical, Dataset, InputError, Numeric, Schema
 from dpnotes.core.methods.models import log_softmax
-from dpnotes.studies.probabilities import probability_figures
-from dpnotes.studies.utility import regression_utility
+from dpnotes.studies.scores import probability_figures, regression_utility
 from dpnotes.studies.yardstick import Boosting
 
 pytestmark = pytest.mark.usefixtures("ran")

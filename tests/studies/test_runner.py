@@ -17,8 +17,8 @@ import dpnotes
 from dpnotes.core.attacks.registry import ATTACKS
 from dpnotes.core.methods.models import log_softmax
 from dpnotes.core.methods.registry import METHODS
+from dpnotes.studies.scores import utility
 from dpnotes.studies.store import Store, opened_for_writing
-from dpnotes.studies.utility import utility
 
 DATA = mixed_table(400)
 GRID = {"methods": ["s1-nb", "s3-nb"], "epsilons": [1, 10], "repeats": 2, "attacks": ["salem-mi", "yeom-ai"]}

@@ -4,9 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from dpnotes.tables.cells import spelling_key
-from dpnotes.tables.dates import parse_dates
-from dpnotes.tables.numbers import parse_numbers
+from dpnotes.tables.cells import parse_numbers, spelling_key
+from dpnotes.tables.times import parse_dates
 
 
 @pytest.mark.parametrize(

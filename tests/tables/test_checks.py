@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from dpnotes.messages import InputError
-from dpnotes.tables import read_for_prediction
+from dpnotes.tables.new_rows import read_for_prediction
 
 ROWS = 800
 

@@ -11,9 +11,9 @@ import pytest
 import dpnotes
 from dpnotes.core.schema import Categorical, Numeric
 from dpnotes.messages import InputError
-from dpnotes.tables import encode_frame, read_for_prediction
-from dpnotes.tables.dates import parse_dates
-from dpnotes.tables.durations import parse_durations
+from dpnotes.tables.matrix import encode_frame
+from dpnotes.tables.new_rows import read_for_prediction
+from dpnotes.tables.times import parse_dates, parse_durations
 
 ROWS = 600
 CHEAP = {"methods": "s3-nb", "epsilons": 1, "repeats": 1, "attacks": "none", "jobs": 1}

@@ -9,7 +9,8 @@ import pytest
 from saved_tables import text_of, workbook
 
 from dpnotes.messages import InputError
-from dpnotes.tables import parsing, read_for_prediction
+from dpnotes.tables import parsing
+from dpnotes.tables.new_rows import read_for_prediction
 
 QUESTIONS = ["How old are you?", "What do you earn,\nbefore tax?", "Where do you live?", "How did it go?"]
 IMPORT_IDS = [f'{{"ImportId":"QID{number}"}}' for number in range(4)]

@@ -4,7 +4,9 @@ import pytest
 
 from dpnotes.core.schema import Categorical, Numeric
 from dpnotes.messages import InputError
-from dpnotes.tables import Reading, draft_schema, drafting
+from dpnotes.tables import drafting
+from dpnotes.tables.loading import draft_schema
+from dpnotes.tables.reading import Reading
 
 
 @pytest.mark.parametrize(

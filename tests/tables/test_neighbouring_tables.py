@@ -23,7 +23,8 @@ from support import quick_properties
 
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
-from dpnotes.tables import Reading, SchemaFile
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.schema_file import SchemaFile
 
 ROWS = 24
 NAMES = ["remark", "amount", "joined", "code", "bit", "outcome"]

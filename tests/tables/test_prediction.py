@@ -4,7 +4,8 @@ import pytest
 
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
-from dpnotes.tables import encode_frame, read_for_prediction
+from dpnotes.tables.matrix import encode_frame
+from dpnotes.tables.new_rows import read_for_prediction
 
 
 @pytest.mark.parametrize("rows", [1, 60])

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpnotes.api.source import open_data
+from dpnotes.api.arguments import open_data
 from dpnotes.core.schema import Numeric
 from dpnotes.messages import InputError
-from dpnotes.tables import read_for_prediction, read_schema
+from dpnotes.tables.new_rows import read_for_prediction
 from dpnotes.tables.reading import Reading, flags_of
+from dpnotes.tables.schema_file import read_schema
 
 PRICE = {"label": "price", "task": "regression"}
 

@@ -14,7 +14,8 @@ from saved_tables import SAVED, text_of, workbook
 import dpnotes
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
-from dpnotes.tables import SchemaFile, limits, read_schema
+from dpnotes.tables import table as limits
+from dpnotes.tables.schema_file import SchemaFile, read_schema
 
 SCHEMA = Schema((Numeric("age", 18, 90), Categorical("smoker", ("no", "yes"))), ("ill", "well"), "outcome")
 PLAIN = SchemaFile.of(SCHEMA)

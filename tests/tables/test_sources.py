@@ -6,7 +6,7 @@ import pytest
 from saved_tables import SAVED, text_of, workbook, zipped
 
 from dpnotes.messages import InputError
-from dpnotes.tables import limits
+from dpnotes.tables import table as limits
 
 
 @pytest.mark.parametrize("form", SAVED)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from dpnotes.core.attacks import attribute, membership, reference
+from dpnotes.core.attacks import attribute, membership
 from dpnotes.core.attacks.target import Attack
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, unknown_name
@@ -14,10 +14,10 @@ _NEEDS_CLASSES = (CLASSIFICATION,)
 ATTACKS = {
     "salem-mi": Attack(membership.salem, tasks=_NEEDS_CLASSES),
     "yeom-mi": Attack(membership.yeom),
-    "shokri-mi": Attack(reference.shokri, needs_references=True),
-    "lira": Attack(reference.lira_online, needs_references=True),
-    "lira-offline": Attack(reference.lira_offline, needs_references=True),
-    "rmia": Attack(reference.rmia, needs_references=True),
+    "shokri-mi": Attack(membership.shokri, needs_references=True),
+    "lira": Attack(membership.lira_online, needs_references=True),
+    "lira-offline": Attack(membership.lira_offline, needs_references=True),
+    "rmia": Attack(membership.rmia, needs_references=True),
     "yeom-ai": Attack(attribute.yeom, infers_attributes=True, tasks=_NEEDS_CLASSES),
     "salem-ai": Attack(attribute.salem, infers_attributes=True, tasks=_NEEDS_CLASSES),
     "impute-ai": Attack(attribute.impute, infers_attributes=True, uses_model=False, tasks=_NEEDS_CLASSES),

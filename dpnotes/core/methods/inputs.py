@@ -15,7 +15,7 @@ from dpnotes.core.tasks import TASKS
 from dpnotes.messages import InputError, quote, unknown_name
 
 if TYPE_CHECKING:
-    from dpnotes.tables import SchemaFile
+    from dpnotes.tables.schema_file import SchemaFile
 
 FROM_DATA = "from-data"
 # Enough rows to tell whether most of a column is amiss, and few enough to cost no time.
@@ -32,7 +32,7 @@ def given_schema(given: Any) -> "tuple[Schema | None, SchemaFile | None]":
         return given, None
     if isinstance(given, str) and given == FROM_DATA:
         return None, None
-    from dpnotes.tables import SchemaFile, read_schema
+    from dpnotes.tables.schema_file import SchemaFile, read_schema
 
     file = read_schema(given) if isinstance(given, str | Path) else given
     if not isinstance(file, SchemaFile):

@@ -1,18 +1,21 @@
-"""The TensorFlow loop that trains every network of ours, with or without privacy."""
+"""The TensorFlow loop that trains every network of ours, with or without privacy. TensorFlow loads on first use."""
 
 import atexit
 import gc
+import logging
+import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from dpnotes.core.methods.tensorflow_import import tensorflow
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
@@ -21,6 +24,36 @@ from dpnotes.core.schema import Array
 STEPS_A_CALL = 10
 # Clipping stops just short of the norm, to absorb float32 rounding.
 CLIP_MARGIN = 1 - 1e-5
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Discard standard error at the descriptor, where TensorFlow's C++ writes whatever its log level."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    sink = os.open(os.devnull, os.O_WRONLY)
+    try:
+        os.dup2(sink, 2)
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+        os.close(sink)
+
+
+@cache
+def tensorflow() -> Any:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # several workers may share one GPU
+    with silenced():
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel(logging.ERROR)
+    # Recent GPUs round products to 10 bits by default, which could carry a gradient past its clipping norm.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,9 +10,9 @@ from importlib import metadata
 import numpy as np
 from dp_accounting import ComposedDpEvent, DpEvent, GaussianDpEvent, PoissonSampledDpEvent, SelfComposedDpEvent
 
-from dpnotes.cache import cached
 from dpnotes.core.privacy import accounting
 from dpnotes.core.privacy.noise import Array
+from dpnotes.files import cached
 from dpnotes.messages import InputError, unknown_name
 
 ACCOUNTANTS = {

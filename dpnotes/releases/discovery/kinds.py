@@ -9,10 +9,9 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 from dpnotes.tables.cells import MISSING_NUMBER, Cells
-from dpnotes.tables.codes import written_as_codes
-from dpnotes.tables.dates import parse_dates
-from dpnotes.tables.durations import parse_durations
+from dpnotes.tables.identifiers import written_as_codes
 from dpnotes.tables.reading import DATE_ORDERS
+from dpnotes.tables.times import parse_dates, parse_durations
 
 ROW_NUMBER, CODE, DATE, NUMBER, DURATION, TEXT = KINDS = ("row number", "code", "date", "number", "duration", "text")
 # A count is believed when it stands this many deviations above the noise.

@@ -1,7 +1,14 @@
-"""From undeclared rows to a schema. Rows are read only to be counted, and every count goes through the budget."""
+"""From undeclared rows to a schema. Rows are read only to be counted, and every count goes through the budget.
+
+For categories and classes, exact spellings are counted and thresholded, and only those that pass are merged.
+"""
 
 import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +21,16 @@ from dpnotes.messages import InputError, notify, quote
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import Found, noisy_bounds
 from dpnotes.releases.discovery.plan import DiscoveryPlan
-from dpnotes.releases.discovery.spellings import merged, spelling_counts, typed
-from dpnotes.tables import SchemaFile
-from dpnotes.tables.cells import Cells, cell_text
-from dpnotes.tables.dates import EPOCH, date_of, parse_dates
-from dpnotes.tables.header import HEADER_RULE
+from dpnotes.tables.cells import MISSING, Cells, cell_text, spelling_key, value_key
 from dpnotes.tables.identifiers import has_code_name, has_identifier_name
-from dpnotes.tables.limits import MAX_CATEGORIES, MAX_CLASSES
+from dpnotes.tables.labels import LONGEST_CLASS
+from dpnotes.tables.layout import HEADER_RULE
 from dpnotes.tables.matrix import match_categories, measure
 from dpnotes.tables.notices import quoted
 from dpnotes.tables.reading import DATE_ORDERS
-from dpnotes.tables.table import name_key
+from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES, name_key
+from dpnotes.tables.times import EPOCH, date_of, parse_dates
 from dpnotes.tables.undeclared import UndeclaredRows
 
 MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
@@ -225,3 +231,39 @@ def _numeric(name: str, found: Found, kind: str) -> Numeric:
     # A schema's file holds whole days of the calendar.
     upper = max((date_of(math.ceil(found.upper)) - EPOCH).days, (date_of(-math.inf) - EPOCH).days + 1)
     return Numeric(name, float(min((date_of(math.floor(found.lower)) - EPOCH).days, upper - 1)), float(upper))
+
+
+def spelling_counts(cells: Cells, markers: Sequence[str]) -> Counter[str]:
+    """How many cells have each spelling. A cell adds 1 to one spelling, or to none if it is missing or very long.
+
+    One row can change the type of a DataFrame's column, and so how it writes every other row's number or time.
+    Those are therefore counted under one spelling that no type changes.
+    """
+    spellings, keys, positions = cells.distinct
+    missing = {*MISSING, *(value_key(spelling_key(marker)) for marker in markers)}
+    counts: Counter[str] = Counter()
+    for text, key, count in zip(spellings, keys, np.bincount(positions).tolist(), strict=True):
+        if len(text) <= LONGEST_CLASS and (value := value_key(key)) not in missing:
+            counts[text if value == key else _as_read_back(value)] += count
+    return counts
+
+
+def _as_read_back(value: str) -> str:
+    """`value_key` joins a date to its time with a T, and knows the pair again only with a space."""
+    return value.replace("T", " ")
+
+
+def merged(found: Mapping[str, float], most: int, *, codes: bool = False) -> tuple[str, ...]:
+    """The commonest spelling of each value, for up to `most` values. Among `codes`, 250.0 is not 250.00."""
+    best: dict[str, str] = {}
+    for text in sorted(found, key=lambda text: -found[text]):
+        is_own_code = codes and re.fullmatch(r"-?\d+\.0+", text)
+        best.setdefault(text if is_own_code else value_key(spelling_key(text)), text)
+    return tuple(sorted(list(best.values())[:most], key=spelling_key))
+
+
+def typed(classes: Sequence[str]) -> tuple[Any, ...]:
+    """Whole numbers or booleans, if all the spellings that were found are such. The column's own type is not used."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
+        return tuple(sorted(map(int, classes)))
+    return (False, True) if set(classes) == {"False", "True"} else tuple(classes)

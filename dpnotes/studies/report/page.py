@@ -14,18 +14,23 @@ from dpnotes.core.privacy.guarantee import Guarantee
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.messages import InputError, notify
 from dpnotes.studies.advice import Limits, Recommendation, loss_in_words
-from dpnotes.studies.commands import command_for, release_steps
-from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.leakage import attacks_run, strongest_attack
-from dpnotes.studies.next_step import one_command
+from dpnotes.studies.commands import command_for, one_command, release_steps
+from dpnotes.studies.comparisons import attacks_run, strongest_attack
+from dpnotes.studies.intervals import budget_names, private_rows, summarise, with_interval
 from dpnotes.studies.recommendation import recommend, sound_options, trials_for
 from dpnotes.studies.record import Record
-from dpnotes.studies.report import outcome, study_charts
+from dpnotes.studies.report import study_charts
 from dpnotes.studies.report.charts import colour_of
-from dpnotes.studies.report.choice import Choice, best_guess_rate
-from dpnotes.studies.report.tables import budget_names, with_interval
+from dpnotes.studies.report.choice import (
+    Choice,
+    best_guess_rate,
+    calibration_chart,
+    calibration_table,
+    threshold_chart,
+    threshold_table,
+)
 from dpnotes.studies.report.templates import TEMPLATES, picture
-from dpnotes.studies.utility import SCORING, SMALLEST_GROUP
+from dpnotes.studies.scores import SCORING, SMALLEST_GROUP
 
 TABULATED = ("accuracy", "balanced_accuracy", "roc_auc", "pr_auc", "log_loss", "brier", "r2", "rmse", "mae")
 
@@ -132,9 +137,9 @@ def _outcome(record: Record, choice: Choice) -> dict[str, Any] | None:
     return {
         "name": names[at],
         "share": shares[at],
-        "thresholds": outcome.threshold_table(bins[at]),
-        "calibration": outcome.calibration_table(bins[at]),
-        "charts": [outcome.threshold_chart(bins[at]), outcome.calibration_chart(bins[at])],
+        "thresholds": threshold_table(bins[at]),
+        "calibration": calibration_table(bins[at]),
+        "charts": [threshold_chart(bins[at]), calibration_chart(bins[at])],
     }
 
 

@@ -11,9 +11,8 @@ from dpnotes.core.tasks import CLASSIFICATION
 from dpnotes.messages import InputError, unknown_name
 from dpnotes.studies.advice import REMEASURE
 from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.probabilities import PROBABILITY_MEASURES
 from dpnotes.studies.record import Record
-from dpnotes.studies.utility import SCORING
+from dpnotes.studies.scores import PROBABILITY_MEASURES, SCORING
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,9 +9,8 @@ import pandas as pd
 from dpnotes.core.attacks.ceiling import with_ceilings
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.tasks import REGRESSION
+from dpnotes.studies.comparisons import METRICS, attacks_run, guess_scores, non_private_scores, strongest_attack
 from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
-from dpnotes.studies.leakage import attacks_run, strongest_attack
-from dpnotes.studies.metrics import METRICS, guess_scores, non_private_scores
 from dpnotes.studies.record import Record
 from dpnotes.studies.report.charts import GREY, MEASURE_TITLES, curves, finish, in_panels, log_axis, rounded, series
 

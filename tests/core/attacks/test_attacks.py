@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from dpnotes.core.attacks import attribute, reference, scoring
+from dpnotes.core.attacks import attribute, membership, scoring
 from dpnotes.core.attacks.registry import ATTACKS, find_attacks
 from dpnotes.core.attacks.target import References, Target
 from dpnotes.core.methods.models import Model, log_softmax
@@ -38,7 +38,7 @@ def attack(name, model):
     rows, labels = X[: 2 * ROWS], Y[: 2 * ROWS]
     halves = [np.random.default_rng(pair).permutation(2 * ROWS) % 2 == side for pair in (0, 1) for side in (0, 1)]
     signals = [
-        reference.signals(Memoriser(np.flatnonzero(half), seed).log_proba(rows), labels)
+        membership.signals(Memoriser(np.flatnonzero(half), seed).log_proba(rows), labels)
         for seed, half in enumerate(halves, 1)
     ]
     pool = References(np.array(halves), np.array(signals))
@@ -114,7 +114,7 @@ def test_references_see_past_easy_rows_that_fool_a_threshold():
     rng, is_member = np.random.default_rng(0), np.arange(4000) < 2000
     ease, inside = rng.normal(0, 5, 4000), np.array([np.arange(4000) % 2 == at % 2 for at in range(8)])
     odds, references = rng.normal(ease + 2 * is_member), rng.normal(ease + 2 * inside)
-    scores = {"threshold": odds, "online": reference.lira_scores(odds, references, inside, online=True)}
+    scores = {"threshold": odds, "online": membership.lira_scores(odds, references, inside, online=True)}
     areas = {name: roc_auc_score(is_member, score) for name, score in scores.items()}
     assert areas["threshold"] < 0.65 < 0.88 < areas["online"]
 

@@ -13,9 +13,9 @@ from support import fit, quick_properties
 
 from dpnotes import InputError, Numeric, Schema, make_method
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.boosting.bins import noisy_histogram
+from dpnotes.core.methods.boosting.binning import noisy_histogram
+from dpnotes.core.methods.boosting.booster import contrasts
 from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, loss_for
-from dpnotes.core.methods.boosting.rounds import contrasts
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
 from dpnotes.core.schema import unit_cube

@@ -10,15 +10,15 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from support import fit, mixed_table, unchecked
 
-from dpnotes.core.dataset import Dataset
-from dpnotes.core.methods import reports, s1_linear, s3_linear
+from dpnotes.core.methods import reports
 from dpnotes.core.methods.base import Task
+from dpnotes.core.methods.linear import local_regression, noisy_statistics
 from dpnotes.core.methods.registry import METHODS, find_methods, make_method
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.guarantee import DECLARED, LIBRARY, LOCAL
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise, SecureNoise
-from dpnotes.core.schema import Numeric, Schema
+from dpnotes.core.schema import Dataset, Numeric, Schema
 from dpnotes.messages import InputError, OverspendError
 from dpnotes.releases.fitting import ReleaseFit
 
@@ -125,15 +125,15 @@ def test_a_local_row_answers_one_question_about_its_label_and_stays_within_its_r
     assert (guarantee.trust, guarantee.local_epsilon) == (LOCAL, pytest.approx(2 * epsilon))
 
 
-def asking_every_row_twice(task, labels, epsilon, budget, honest=s1_linear._window):
+def asking_every_row_twice(task, labels, epsilon, budget, honest=local_regression._window):
     return *honest(task, labels, epsilon, budget)[:2], np.ones(task.rows, dtype=bool)
 
 
 @pytest.mark.parametrize(
     ("name", "bug"),
     [
-        ("s1-lr", (s1_linear, "_window", asking_every_row_twice)),
-        ("s3-lr", (s3_linear, "_split", lambda mechanism, share: (mechanism.part(share), mechanism))),
+        ("s1-lr", (local_regression, "_window", asking_every_row_twice)),
+        ("s3-lr", (noisy_statistics, "_split", lambda mechanism, share: (mechanism.part(share), mechanism))),
     ],
 )
 def test_a_planted_bug_is_refused(name, bug, monkeypatch):

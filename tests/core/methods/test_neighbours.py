@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from support import MIXED, fit, mixed_table, unchecked
 
-from dpnotes.core.dataset import Dataset
 from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.boosting.losses import Huber
 from dpnotes.core.methods.registry import METHODS
@@ -21,7 +20,7 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.local import truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.schema import Numeric, Schema, unit_cube
+from dpnotes.core.schema import Dataset, Numeric, Schema, unit_cube
 from dpnotes.releases.fitting import ReleaseFit
 
 ODD_ROWS = [

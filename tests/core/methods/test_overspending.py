@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from support import SOUND, fit, mixed_table
 
-from dpnotes.core.methods import reports, s1_synthetic, s2, s2_boosting, s3_forest, s3_logistic, s3_naive_bayes
-from dpnotes.core.methods.budgeted import BudgetedClassifier
+from dpnotes.core.methods import forest, logistic, naive_bayes, networks, reports, synthesis
+from dpnotes.core.methods.base import BudgetedClassifier
+from dpnotes.core.methods.boosting import booster
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.noise import Noise
@@ -22,16 +23,16 @@ def altered(owner, name, change):
 
 
 S1_BUG = altered(reports, "plan_reports", lambda plan: replace(plan, reported=plan.reported + 1))
-S2_BUG = altered(s2.S2Network, "clipping", lambda own: replace(own, noise_multiplier=own.noise_multiplier / 2))
+S2_BUG = altered(networks.S2Network, "clipping", lambda own: replace(own, noise_multiplier=own.noise_multiplier / 2))
 BUGS = {
     **dict.fromkeys(("s1-nb", "s1-nn", "s1-lr"), S1_BUG),
-    "s1-synth": (s1_synthetic, "MARGINAL_SHARE", 0.9),
+    "s1-synth": (synthesis, "MARGINAL_SHARE", 0.9),
     **dict.fromkeys(("s2-nn", "s2-lr"), S2_BUG),
-    "s2-nn-adaptive": altered(s2.S2AdaptiveNetwork, "clipping", lambda own: replace(own, count_deviation=1.0)),
-    **dict.fromkeys(("s2-gbt", "s2-gam"), altered(s2_boosting, "Booster", lambda own: own.add_deep_tree() or own)),
-    "s3-nb": (s3_naive_bayes, "SUM_SHARE", 5.0),
-    "s3-lr": (s3_logistic, "WEIGHT_SHARE", 0.9),
-    "s3-rf": altered(s3_forest, "_mechanism", lambda whole: whole.part(1.02)),
+    "s2-nn-adaptive": altered(networks.S2AdaptiveNetwork, "clipping", lambda own: replace(own, count_deviation=1.0)),
+    **dict.fromkeys(("s2-gbt", "s2-gam"), altered(booster, "Booster", lambda own: own.add_deep_tree() or own)),
+    "s3-nb": (naive_bayes, "SUM_SHARE", 5.0),
+    "s3-lr": (logistic, "WEIGHT_SHARE", 0.9),
+    "s3-rf": altered(forest, "_mechanism", lambda whole: whole.part(1.02)),
 }
 
 

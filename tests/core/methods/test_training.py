@@ -10,10 +10,17 @@ from support import MIXED
 from dpbook.audit_controls import Weakened
 from dpnotes.core.methods import training
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.s2 import S2AdaptiveNetwork
-from dpnotes.core.methods.tensorflow_import import silenced, tensorflow
-from dpnotes.core.methods.tfprivacy import keras_network
-from dpnotes.core.methods.training import Clipping, Schedule, gradient_sums, initial_parameters, train_network
+from dpnotes.core.methods.networks import S2AdaptiveNetwork
+from dpnotes.core.methods.peers import keras_network
+from dpnotes.core.methods.training import (
+    Clipping,
+    Schedule,
+    gradient_sums,
+    initial_parameters,
+    silenced,
+    tensorflow,
+    train_network,
+)
 from dpnotes.core.privacy.noise import Noise
 
 SIZES = (6, 16, 16, 4)

@@ -5,7 +5,7 @@ import pytest
 from handmade import OUTCOMES, awkward_rows, curves, handmade, trees
 
 from dpnotes.core.methods.models import Model
-from dpnotes.tables import encode_frame
+from dpnotes.tables.matrix import encode_frame
 
 
 @pytest.mark.parametrize("outcome", ["two", "many"])

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.boosting.bins import noisy_histogram
+from dpnotes.core.methods.boosting.binning import noisy_histogram
 from dpnotes.core.methods.naive_bayes import noisy_class_counts
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
@@ -18,7 +18,7 @@ from dpnotes.core.schema import Array
 from dpnotes.core.tasks import REGRESSION
 
 LARGEST_CURVATURE = 0.5
-# The rest are tuned for accuracy, as `rounds.py` describes.
+# The rest are tuned for accuracy, as `booster.py` describes.
 # Rival classes' steps add up, which each one's own curvature does not allow for, so they are shortened.
 MANY_CLASSES_STEP = 0.85
 # Clipping trades bias for less noise. The share of residuals to clip is CLIP_FACTOR x (the noise multiplier x

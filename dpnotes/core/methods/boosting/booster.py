@@ -1,0 +1,287 @@
+"""`s2-gbt` and `s2-gam`. Each round draws a shape, buys its leaves' noisy sums, and takes a cautious Newton step."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpnotes.core.methods.base import BudgetedClassifier, BudgetedEstimator, BudgetedRegressor, Task
+from dpnotes.core.methods.boosting.binning import BinnedColumn, noisy_histogram
+from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Loss, loss_for
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count, bins_of, leaf_numbers
+from dpnotes.core.privacy.accounting import gaussian_multiplier
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.cost import Cost
+from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
+from dpnotes.core.schema import Array, Numeric
+from dpnotes.messages import InputError
+
+# The constants in this folder were tuned once, for all tables, at ε = 1. The book's chapter on boosted trees says on
+# which. They act on noisy answers only, so cannot affect the guarantee.
+# Shares of the budget: for bins, were every column a number, and for the first scores. The rounds get the rest.
+BINS_SHARE, START_SHARE = 0.08, 0.03
+# After a round for each column come ROUND_FACTOR x (rows / noise multiplier) ^ ROUND_POWER more,
+# but at most MOST_ROUNDS.
+ROUND_FACTOR, ROUND_POWER, MOST_ROUNDS = 5.5, 0.37, 400
+# Added to the multiplier there, so that a small table gets few rounds even with no noise.
+LEAST_MULTIPLIER = 0.2
+# Of a round's budget. An error in the curvature changes only a step's size, so the gradients get the rest.
+CURVATURE_SHARE = 0.15
+# A column's first step is this share of a full one, which leaves some credit to the columns that resemble it.
+FIRST_STEP = 0.6
+LARGEST_STEP = 2.0
+# In norms of the leaves' variances, which are 0.7 standard errors: a step goes by a signal that is so much lower than
+# it looks, and the choice of the next column by one that is so much higher, lest one unlucky round rule a column out.
+STEP_MARGIN, HOPE_MARGIN = 2.0, 1.0
+# A column that shows no signal is taken to have this much, as a share of the noise, so that a faint one adds up.
+LEAST_SIGNAL = 0.02
+# A number's tree has LEAF_FACTOR x (its rows over its noise) ^ LEAF_POWER leaves, within these limits.
+LEAF_FACTOR, LEAF_POWER, FEWEST_LEAVES, MOST_LEAVES = 0.9, 0.36, 2, 16
+# In that ratio, so much noise stands for the chance in the rows themselves.
+LEAST_NOISE = 5.0
+# This share of the rounds picks a column blindly, in case noise has hidden its signal.
+BLIND_SHARE = 0.07
+# A number's leaves are only compared with each other if there are at most so many, except that every so many
+# rounds one measures their level too.
+MOST_COMPARED_LEAVES, ROUNDS_A_LEVEL = 4, 6
+DEPTH = 3
+# Rows are taken a piece at a time, so that a round's arrays stay in cache.
+VALUES_IN_A_PIECE, FEWEST_ROWS_IN_A_PIECE = 8000, 1000
+
+
+class Boosting(BudgetedEstimator):
+    """Gradient boosting on trees whose shapes are drawn at random.
+
+    Every query is a Gaussian sum over the rows, so they compose exactly, and their shares add up to the budget:
+
+    - two histograms of each number, which place its bins (`noisy_histogram`, sensitivity 1);
+    - the class counts, or two histograms of the outcome, which give the first scores (sensitivity 1);
+    - in each round, the leaves' gradients and curvatures (`Booster`, sensitivities 1 and 1/2).
+
+    The number of rounds, and which column or shape comes next, follow from the task and from earlier noisy answers.
+
+    Attributes:
+        deep_share: The share of the later rounds whose tree has three columns. The others' have one.
+    """
+
+    audit_plan = ("small-crowd", 900)
+    deep_share = 0.0
+
+    def plan(self, task: Task) -> Cost:
+        return Cost.of(_mechanism(task))
+
+    def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
+        whole, rng, count = _mechanism(task), budget.rng, len(task.schema.columns)
+        loss = loss_for(task)(task, y, whole, whole.part(START_SHARE), budget)
+        edges, columns = _binned(task, X, len(loss.start), whole.part(BINS_SHARE / count), budget)
+
+        share_left = 1 - START_SHARE - BINS_SHARE * sum(column.is_number for column in columns) / count
+        rows = task.usable * loss.row_worth
+        later = min(int(ROUND_FACTOR * (rows / (whole.multiplier + LEAST_MULTIPLIER)) ** ROUND_POWER), MOST_ROUNDS)
+        booster = Booster(columns, loss, rows, whole.part(share_left / (count + later)), budget)
+        for position in rng.permutation(count):
+            booster.add_one_column_tree(columns[position])
+        for _ in range(later):
+            if count > 1 and rng.random() < self.deep_share:
+                booster.add_deep_tree()
+            else:
+                booster.add_one_column_tree(booster.promising_column())
+        return _model(task, edges, booster)
+
+
+class S2Additive(BudgetedClassifier, Boosting):
+    """Only one-column trees, so the model is one curve for each column."""
+
+
+class S2AdditiveRegressor(BudgetedRegressor, Boosting):
+    """The same, for a number."""
+
+
+class S2BoostedTrees(S2Additive):
+    """Also trees of depth 3, which find interactions."""
+
+    deep_share = 0.35
+
+
+class S2BoostedTreesRegressor(S2AdditiveRegressor):
+    """The same, for a number."""
+
+    deep_share = S2BoostedTrees.deep_share
+
+
+def _mechanism(task: Task) -> Mechanism:
+    if task.private and task.delta == 0:
+        raise InputError("Boosting adds Gaussian noise, which needs δ above 0. Raise δ, or choose an S1 or S3 method.")
+    return Mechanism(2, gaussian_multiplier(task.epsilon, task.delta)) if task.private else NO_NOISE
+
+
+def _binned(task: Task, X: Array, outputs: int, each: Mechanism, budget: Budget) -> tuple[Array, list[BinnedColumn]]:
+    """Each column's edges, and the column in its bins. A number spends `each`."""
+    edges, columns = np.full((len(task.schema.columns), NUMBER_BINS - 1), np.inf), []
+    for position, column in enumerate(task.schema.columns):
+        values, bins = X[:, position].astype(float), bin_count(column)
+        shares = np.full(bins, 1 / bins)
+        if isinstance(column, Numeric):
+            histogram = noisy_histogram(column, values, task.usable, each, budget)
+            ends = histogram.cut_into(NUMBER_BINS)
+            # Rounding must not put an edge on the lower bound, or a value below it would get a bin of its own.
+            edges[position] = np.maximum(ends[1:-1], np.nextafter(column.lower, np.inf))
+            shares = np.diff(histogram.share_below(ends)) + 1e-9
+        own_bins, is_number = bins_of(column, edges[position], values), isinstance(column, Numeric)
+        spare = 1 if is_number else 0 if column.closed else 2
+        columns.append(BinnedColumn(own_bins, shares, np.zeros((outputs, bins)), is_number, spare))
+    return edges, columns
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """What one round's noisy sums call for.
+
+    Attributes:
+        values: Outputs x leaves.
+        variance: That of the true steps, as far as this round and the earlier ones show it.
+        gain: How much the values lower the loss, up to a constant factor.
+        promise: How much another such round would.
+    """
+
+    values: Array
+    variance: float
+    gain: float
+    promise: float
+
+
+def newton_step(gradients: Array, curvatures: Array, noise: float, earlier_variance: float | None) -> Step:
+    """Gradient over curvature, with a ridge that is large where noise could explain the gradients.
+
+    A leaf's gradient is its curvature times its true step, plus the noise, plus the chance in its rows, whose
+    variance is about its curvature. Whatever the squared gradients hold beyond those two is signal.
+    """
+    errors, scale = noise**2 + curvatures + 1, np.vdot(curvatures, curvatures) + 1
+    signal, margin = np.vdot(gradients, gradients) - errors.sum(), np.linalg.norm(errors)
+    variance, hoped = (float(max(signal + each * margin, 0) / scale) for each in (-STEP_MARGIN, HOPE_MARGIN))
+    if earlier_variance is not None:
+        variance, hoped = (variance + earlier_variance) / 2, (hoped + earlier_variance) / 2
+    ridge = np.sqrt(errors / (variance + LEAST_SIGNAL * errors.sum() / scale))
+    values = np.clip(gradients / (curvatures + ridge), -LARGEST_STEP, LARGEST_STEP)
+    signal_share = hoped * scale / (hoped * scale + errors.sum())
+    return Step(values, variance, np.vdot(values**2, curvatures), hoped * curvatures.sum() * signal_share)
+
+
+def contrasts(sums: Array) -> Array:
+    """A number's sums less their mean, over √(1 - 1/m). The last leaf, for missing values, is left as it is.
+
+    A row adds g to one of the m leaves, and so g (e - 1/m) / √(1 - 1/m) to these, which has the norm of g. So
+    they have the sums' own sensitivity, and spend all of it on the differences between leaves.
+    """
+    compared = sums[:, :-1]
+    centred = (compared - compared.mean(axis=1, keepdims=True)) / math.sqrt(1 - 1 / compared.shape[1])
+    return np.column_stack([centred, sums[:, -1]])
+
+
+class Booster:
+    """A fit in progress. Each round spends `mechanism`, the budget of one round.
+
+    Attributes:
+        trees: Each deep tree's columns, the bins that go right at each level, and its leaves' values.
+    """
+
+    def __init__(
+        self, columns: list[BinnedColumn], loss: Loss, rows: float, mechanism: Mechanism, budget: Budget
+    ) -> None:
+        self.columns, self.loss, self.budget = columns, loss, budget
+        self.trees: list[tuple[Array, Array, Array]] = []
+        self.depth, self.width = min(DEPTH, len(columns)), max(column.curve.shape[1] for column in columns)
+        self._on_gradients, self._on_curvatures = mechanism.part(1 - CURVATURE_SHARE), mechanism.part(CURVATURE_SHARE)
+        self._noise = self._on_gradients.deviation(1)
+        leaves = LEAF_FACTOR * (rows / len(loss.start) / (self._noise + LEAST_NOISE)) ** LEAF_POWER
+        self._leaves = min(max(leaves, FEWEST_LEAVES), MOST_LEAVES)
+        self._curvature_error, self._rounds = self._on_curvatures.deviation(LARGEST_CURVATURE), 0
+        self._tree_variance: float | None = 0.0
+        outputs, count = loss.scores.shape
+        piece = max(VALUES_IN_A_PIECE // outputs, FEWEST_ROWS_IN_A_PIECE)
+        self._pieces = [slice(start, start + piece) for start in range(0, count, piece)]
+
+    def promising_column(self) -> BinnedColumn:
+        weights = np.array([column.promise for column in self.columns]) + 1e-12
+        chances = (1 - BLIND_SHARE) * weights / weights.sum() + BLIND_SHARE / len(weights)
+        return self.columns[np.searchsorted(chances.cumsum()[:-1], self.budget.rng.random())]
+
+    def add_one_column_tree(self, column: BinnedColumn) -> None:
+        leaf_of_bin = column.random_leaves(self._leaves, self.budget.rng)
+        self._rounds, leaves = self._rounds + 1, leaf_of_bin[-1]
+        is_compared = column.is_number and leaves <= MOST_COMPARED_LEAVES and self._rounds % ROUNDS_A_LEVEL > 0
+        gradients, curvatures = self._noisy_sums(column.bins, leaf_of_bin, is_compared=is_compared)
+        column.note_curvatures(curvatures, self._curvature_error)
+        noise = self._noise * (1 - 1 / leaves if is_compared else 1)
+        step = newton_step(gradients, self._cautious(curvatures), noise, column.step_variance)
+        size = self.loss.step_unit * (FIRST_STEP if column.step_variance is None else 1)
+        change = column.spread_over_bins(size * step.values, leaf_of_bin)
+        column.curve += change
+        self._add_to_scores(change, column.bins)
+        column.step_variance, column.promise = step.variance, step.promise
+        column.importance += step.gain
+
+    def add_deep_tree(self) -> None:
+        """Columns that matter by themselves are the likeliest to interact."""
+        rng, weights = self.budget.rng, np.array([column.importance for column in self.columns]) + 1e-12
+        positions = np.argsort(rng.exponential(size=len(weights)) / weights)[: self.depth]  # a weighted draw
+        used = [self.columns[at] for at in positions]
+        goes_right = np.array([column.random_split(self.width, rng) for column in used])
+        leaf = leaf_numbers([column.bins for column in used], goes_right).astype(np.intp)
+        gradients, curvatures = self._noisy_sums(leaf, np.arange(2**self.depth))
+        step = newton_step(gradients, self._cautious(curvatures), self._noise, self._tree_variance)
+        values = self.loss.step_unit * step.values
+        self.trees.append((positions, goes_right, values))
+        self._add_to_scores(values, leaf)
+        self._tree_variance = step.variance
+        for column in used:
+            column.importance += step.gain / self.depth
+
+    def _add_to_scores(self, by_bin: Array, bins: Array) -> None:
+        by_bin = by_bin.astype(self.loss.scores.dtype)
+        for rows in self._pieces:
+            self.loss.scores[:, rows] += by_bin.take(bins[rows], axis=1, mode="clip")  # the mode skips a slow check
+
+    def _noisy_sums(self, bins: Array, leaf_of_bin: Array, *, is_compared: bool = False) -> tuple[Array, Array]:
+        """Gradients and curvatures, outputs x leaves. This is all that a round learns from the rows.
+
+        A row falls in one leaf, and a blank in none, so the L2 sensitivities are the largest norms of one row's
+        gradient and curvature: 1 and `LARGEST_CURVATURE`. Empty leaves get noise like any other.
+        """
+        # As the two parts of a complex number, both are summed in one pass, which takes half the time.
+        by_bin = np.zeros((len(self.loss.start), len(leaf_of_bin)), dtype=complex)
+        for rows in self._pieces:
+            gradients, curvatures = self.loss.derivatives(rows)
+            pairs = np.empty(gradients.shape, dtype=complex)
+            pairs.real, pairs.imag = gradients, curvatures
+            for sums, output in zip(by_bin, pairs, strict=True):
+                np.add.at(sums, bins[rows], output)
+        by_leaf = np.zeros((len(by_bin), leaf_of_bin[-1] + 1), dtype=complex)
+        np.add.at(by_leaf.T, leaf_of_bin, by_bin.T)
+        asked = contrasts(by_leaf.real) if is_compared else by_leaf.real
+        gradients = self.budget.add("gradients", self._on_gradients, asked, 1)
+        if is_compared:  # back to the sums' own scale
+            gradients[:, :-1] = contrasts(gradients)[:, :-1] * (1 - 1 / leaf_of_bin[-1])
+        curvatures = self.budget.add("curvatures", self._on_curvatures, by_leaf.imag, LARGEST_CURVATURE)
+        self.loss.adapt(curvatures.sum(), self._curvature_error * math.sqrt(by_leaf.shape[1]))
+        return gradients, curvatures
+
+    def _cautious(self, noisy_curvatures: Array) -> Array:
+        """Too small a curvature overshoots, and too large a one only slows the fit, so err upwards."""
+        return np.maximum(noisy_curvatures, 0) + self._curvature_error / 2
+
+
+def _model(task: Task, edges: Array, booster: Booster) -> TreeModel:
+    loss, trees, depth = booster.loss, booster.trees, booster.depth
+    leaves = np.reshape([values.T for _, _, values in trees], (-1, 2**depth, len(loss.start)))
+    arrays = {
+        "edges": edges,
+        "curves": loss.as_logits(np.concatenate([column.final_curve().T for column in booster.columns])),
+        "tree_columns": np.array([positions for positions, _, _ in trees], np.int64).reshape(-1, depth),
+        "goes_right": np.array([answers for _, answers, _ in trees], bool).reshape(-1, depth, booster.width),
+        "leaves": loss.as_logits(leaves),
+        "bias": loss.as_logits(loss.start),
+    }
+    return TreeModel(Encoding(task.schema), arrays)

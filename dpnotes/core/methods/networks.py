@@ -1,0 +1,152 @@
+"""The sound methods' network and logistic regression, and `s2-nn`, `s2-lr` and `s2-nn-adaptive`, which use DP-SGD.
+
+One rule sets their size and schedule for every table, at every stage. It was chosen on Adult, Jester (20 classes) and
+the synthetic data (10 and 100 classes).
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dpnotes.core.methods.base import BudgetedClassifier, Task
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import ArrayModel, Model, dense_model
+from dpnotes.core.methods.scaling import private_scaling
+from dpnotes.core.methods.training import Clipping, Schedule, train_network
+from dpnotes.core.privacy import dpsgd
+from dpnotes.core.privacy.accounting import gaussian_multiplier
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.cost import Cost
+from dpnotes.core.privacy.dpsgd import DpSgd
+from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.privacy.mechanisms import Mechanism
+from dpnotes.core.schema import Array
+
+# Under noise, one wide layer did better than two.
+NETWORK: tuple[int, ...] = (256,)
+LOGISTIC: tuple[int, ...] = ()
+ROW_LENGTH = 2.0
+LARGEST_BATCH = 4000
+
+SCALING_SHARE = 0.04
+COUNT_SHARE = 0.05
+
+
+def sampling(task: Task) -> DpSgd:
+    """A few hundred large steps, and more where there are more classes or rows to learn from."""
+    rate = min(0.1, LARGEST_BATCH / task.rows)
+    steps = 100 * (1 + math.log10(task.classes)) * math.sqrt(0.1 / rate)
+    return DpSgd(rate=rate, steps=10 * round(steps / 10))
+
+
+def _learning_rate(hidden: tuple[int, ...], noise_on_mean: float) -> float:
+    if hidden:
+        return 0.01
+    return float(np.clip(0.004 / math.sqrt(noise_on_mean + 1e-12), 0.03, 0.3))
+
+
+def fit_dense(
+    task: Task, X: Array, y: Array, budget: Budget, hidden: tuple[int, ...], run: DpSgd, clipping: Clipping | None
+) -> ArrayModel:
+    """Scale, at the cost of `run.scaling_multiplier`, then train on `run`'s batches."""
+    encoding = Encoding(task.schema)
+    inputs = encoding(X, np.float32)
+    scaling = private_scaling(encoding, inputs, task.usable, Mechanism(2, run.scaling_multiplier or 0), budget)
+    scaling = scaling.resized(ROW_LENGTH)
+    batch_size = run.rate * task.usable
+    learning_rate = _learning_rate(hidden, run.noise_multiplier / batch_size)
+    schedule = Schedule(
+        hidden=hidden, steps=run.steps, batch_size=batch_size, learning_rate=learning_rate, averaged=0.3
+    )
+    # Each row is sampled independently, so sampling only the rows that are not blank comes to the same.
+    parameters = train_network(
+        scaling(inputs), y, task.classes, schedule, budget.batches(run, len(y)), budget, clipping
+    )
+    if clipping is None and len(y):
+        parameters[0][np.ptp(inputs, axis=0) == 0] = 0  # an input that never varied kept its random start
+    return dense_model(encoding, scaling.folded_into(parameters))
+
+
+def fit_ordinary(task: Task, X: Array, y: Array, rng: np.random.Generator, hidden: tuple[int, ...]) -> ArrayModel:
+    """Without privacy: for a non-private model, or for rows that are already private. More rows mean no more steps."""
+    steps, rows = sampling(task).steps, max(1, len(y))
+    run = DpSgd(rate=min(1, sampling(task).rate * task.rows / rows), steps=steps)
+    return fit_dense(Task(task.schema, rows, math.inf, 0.0), X, y, Budget.unlimited(rng), hidden, run, None)
+
+
+class S2Network(BudgetedClassifier):
+    """A network of 256 ReLU units, trained by DP-SGD on privately scaled inputs.
+
+    `DpSgd` derives the gradients' sensitivity and `private_scaling` that of the scaling. One accountant
+    prices both.
+
+    Args:
+        accountant: "pld", "rdp", "advanced" or "plain". "best" is PLD where it works, and otherwise RDP.
+    """
+
+    hidden = NETWORK
+    clipping_norm = 2.0
+    audit_plan = ("large-crowd", 120)
+
+    def __init__(
+        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
+        accountant: str = "best",
+    ) -> None:  # fmt: skip
+        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
+        self.accountant = accountant
+
+    def run(self, task: Task) -> dpsgd.DpSgd:
+        scaling = gaussian_multiplier(task.epsilon, task.delta) / math.sqrt(SCALING_SHARE)
+        return dpsgd.calibrated(
+            replace(sampling(task), scaling_multiplier=scaling), task.epsilon, task.delta, self.accountant
+        )
+
+    def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
+        return Clipping(noise_multiplier=run.noise_multiplier, norm=self.clipping_norm)
+
+    def plan(self, task: Task) -> Cost:
+        return Cost.of(self.run(task))
+
+    def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
+        if not task.private:
+            return fit_ordinary(task, X, y, budget.rng, self.hidden)
+        run = self.run(task)
+        return fit_dense(task, X, y, budget, self.hidden, run, self.clipping(run))
+
+    def pricing(self, task: Task) -> str:
+        run = self.run(task)
+        return (
+            f"{run.steps} Poisson batches at rate {run.rate:.3g} with noise multiplier "
+            f"{run.noise_multiplier:.4g}, priced by {dpsgd.ACCOUNTANTS[run.accountant]}"
+        )
+
+    def promise(self, task: Task) -> Guarantee:
+        gap = "gradient noise is drawn in floating point, not by an exact sampler"
+        return replace(super().promise(task), not_covered=(gap,))
+
+
+class S2LogisticRegression(S2Network):
+    """Logistic regression, trained as `S2Network` is."""
+
+    hidden = LOGISTIC
+    clipping_norm = 1.0
+    audit_plan = ("large-crowd", 240)
+
+
+class S2AdaptiveNetwork(S2Network):
+    """`S2Network` with the adaptive clipping of Andrew, Thakkar, McMahan and Ramaswamy (2021).
+
+    The norm follows the median gradient norm by their geometric update, at rate 0.2. Each step also
+    releases the sum of (1 if a row's gradient was within the norm, else 0) - 1/2, of sensitivity 1/2. With
+    noise of multiplier z / √(1 - s) on gradients and z / √s on that count, the pair, scaled by its noise, is
+    one Gaussian query of multiplier z on the same batch. So the accountant's z pays for both.
+    """
+
+    def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
+        return Clipping(
+            noise_multiplier=run.noise_multiplier / math.sqrt(1 - COUNT_SHARE),
+            norm=self.clipping_norm,
+            count_deviation=0.5 * run.noise_multiplier / math.sqrt(COUNT_SHARE),
+        )

@@ -1,0 +1,48 @@
+"""A released model's quality, measured with noise on rows that it was not trained on."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dpnotes.core.methods.models import ArrayModel
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.mechanisms import Mechanism
+from dpnotes.core.schema import Array
+from dpnotes.core.tasks import REGRESSION
+from dpnotes.releases.measuring.classes import measure_many_classes, measure_two_classes
+from dpnotes.releases.measuring.counts import HeldOut
+from dpnotes.releases.measuring.errors import measure_errors
+from dpnotes.releases.quality import Quality
+
+# Past about this many held-out rows, intervals are narrow enough that more rows serve training better.
+ENOUGH_ROWS = 450
+LEAST_SHARE, MOST_SHARE = 0.10, 0.15
+
+
+def held_out(rows: int, rng: np.random.Generator) -> Array:
+    """A mask of the rows to measure on, drawn from their public number alone."""
+    count = min(max(ENOUGH_ROWS, math.ceil(LEAST_SHARE * rows)), math.floor(MOST_SHARE * rows))
+    return rng.permutation(rows) < count
+
+
+def measure(
+    model: ArrayModel, X: Array, y: Array, held_out_rows: int, mechanism: Mechanism, budget: Budget,
+    positive: int | None = None, *, classes: Sequence[Any],
+) -> tuple[ArrayModel, Quality]:  # fmt: skip
+    """The model, calibrated if that helps, and the quality of the model that is returned.
+
+    Args:
+        X, y: The held-out rows that are not blank.
+        held_out_rows: Their public number, blanks included.
+        mechanism: All of it is spent, so `budget` must allow `Cost.of(mechanism)`.
+        positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
+        classes: The schema file's, since a release's model knows only their positions. Empty for regression.
+    """
+    rows, names = HeldOut(X, y, held_out_rows, mechanism, budget), [str(name) for name in classes]
+    if model.encoding.schema.task == REGRESSION:
+        return model, measure_errors(model, rows)
+    if len(names) == 2:
+        return measure_two_classes(model, rows, names, positive)
+    return model, measure_many_classes(model, rows, names)
