@@ -1,8 +1,8 @@
-"""How the package speaks to its user: errors for bad input, and notices."""
+"""How the package speaks to its user: errors for bad input, notices, and progress."""
 
 import difflib
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 LONGEST_QUOTE = 100  # characters: enough for a survey question that is used as a heading
@@ -79,3 +79,40 @@ def progress_bar(total: int, unit: str) -> Any:
     stream: Any = _NotebookLine() if in_notebook() else sys.stderr
     interval = 1 if in_notebook() or sys.stderr.isatty() else 10
     return tqdm(total=total, unit=unit, file=stream, mininterval=interval, smoothing=0, ncols=72)
+
+
+class Notices:
+    """Held back until reading succeeds, so that bad input gets its one message alone."""
+
+    def __init__(self) -> None:
+        self._details: dict[str, str] = {}
+
+    def add(self, shareable: str, private: str = "") -> None:
+        """Only `private` may quote a cell: it is shown to the owner, and never stored."""
+        self._details[shareable] = private
+
+    def add_counts(self, what: str, counts: dict[str, int], private: str = "") -> None:
+        found = [f"{count:,} in {quote(name)}" for name, count in counts.items() if count]
+        if found:
+            self.add(f"{what}: {', '.join(found)}.", private)
+
+    def about(self, what: str) -> str | None:
+        """The shareable notice that starts so, if there is one."""
+        return next((shareable for shareable in self._details if shareable.startswith(what)), None)
+
+    def show(self) -> tuple[str, ...]:
+        for shareable, private in self._details.items():
+            notify(f"{shareable} {private}".strip())
+        return tuple(self._details)
+
+
+def quoted(names: Sequence[object], most: int = 30) -> str:
+    return ", ".join(quote(name) for name in names[:most]) + (", ..." if len(names) > most else "")
+
+
+def after(steps: Sequence[str]) -> str:
+    return f" after {' and '.join(steps)}" if steps else ""
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -27,8 +27,7 @@ from dpnotes.tables.csv_text import csv_text
 from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.matrix import encode_frame
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import ReleaseRows, read_for_release
-from dpnotes.tables.undeclared import UndeclaredRows, read_undeclared
+from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, read_for_release, read_undeclared
 
 FILE = "discovery.csv"
 TEST_SHARE, MOST_TEST_ROWS = 0.2, 5000

@@ -25,9 +25,8 @@ from dpnotes.studies.record import Record
 from dpnotes.studies.report.results import Results
 from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import ReleaseRows, read_for_release
+from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, read_for_release, read_undeclared
 from dpnotes.tables.schema_file import SchemaFile
-from dpnotes.tables.undeclared import UndeclaredRows, read_undeclared
 
 
 def schema(data: Data, **reading: Any) -> SchemaFile:

@@ -166,9 +166,9 @@ def table_lines(path: Path, names: Sequence[str] = ()) -> Lines:
 def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator["pd.DataFrame"]:
     import pandas as pd
 
+    from dpnotes.messages import Notices
     from dpnotes.tables.cells import Cells
     from dpnotes.tables.delimited import open_delimited
-    from dpnotes.tables.notices import Notices
     from dpnotes.tables.parsing import streamed_lines
 
     reading, notices = Reading(header="yes" if names else None), Notices()

@@ -18,8 +18,7 @@ from dpnotes.core.schema import Array
 from dpnotes.releases.choice import GAUSSIAN_METHODS
 from dpnotes.releases.discovery.plan import DiscoveryPlan
 from dpnotes.releases.discovery.search import discover
-from dpnotes.tables.release_rows import ReleaseRows, encode_for_release
-from dpnotes.tables.undeclared import UndeclaredRows
+from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, encode_for_release
 
 # Of ε. At ε = 1, the count is then off by about 47 rows with Laplace noise, and 17 with Gaussian.
 COUNT_SHARE = 0.03

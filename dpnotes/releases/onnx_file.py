@@ -12,11 +12,10 @@ import numpy as np
 from dpnotes.core.methods.graph import Graph
 from dpnotes.core.schema import Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, quote, quoted
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import LARGEST, MISSING, Cells, cell_text
 from dpnotes.tables.matrix import match_categories, measure
-from dpnotes.tables.notices import quoted
 from dpnotes.tables.schema_file import SchemaFile
 
 FORMAT_VERSION = 1

@@ -26,8 +26,7 @@ from dpnotes.releases.fitting import Trained, TrainingBySchema, TrainingWithDisc
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import Cells, cell_text
 from dpnotes.tables.matrix import match_categories
-from dpnotes.tables.release_rows import ReleaseRows
-from dpnotes.tables.undeclared import UndeclaredRows
+from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows
 
 # Held-out rows take so much more noise than they need, if they then add nothing to a ledger's entry.
 NOISE_FOR_A_FREE_SIDE = 1.05

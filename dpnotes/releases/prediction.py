@@ -10,12 +10,11 @@ import pandas as pd
 
 from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatches
 from dpnotes.core.schema import Array, Schema
-from dpnotes.messages import InputError, notify, quote, unknown_name
+from dpnotes.messages import InputError, Notices, notify, quote, unknown_name
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import Cells, cell_text
 from dpnotes.tables.matrix import UNREADABLE, encode_frame, match_categories
 from dpnotes.tables.new_rows import read_for_prediction
-from dpnotes.tables.notices import Notices
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.sources import Source
 from dpnotes.tables.table import MIN_ROWS

@@ -7,9 +7,8 @@ from itertools import chain, islice
 
 import pyarrow as pa
 
-from dpnotes.messages import InputError
+from dpnotes.messages import InputError, Notices, counted
 from dpnotes.tables.layout import HEAD_ROWS, Layout, find_layout, header_position, usual_width
-from dpnotes.tables.notices import Notices, counted
 from dpnotes.tables.parsing import (
     USUAL_SEPARATORS,
     Record,

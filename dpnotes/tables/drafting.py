@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import REGRESSION
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, Notices, after, quote, quoted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.identifiers import (
     FEW_VALUES,
@@ -25,7 +25,6 @@ from dpnotes.tables.identifiers import (
     sign_of_codes,
 )
 from dpnotes.tables.matrix import measure
-from dpnotes.tables.notices import Notices, after, quoted
 from dpnotes.tables.reading import DATE_ORDERS, Reading
 from dpnotes.tables.schema_file import SchemaFile, parts_of
 from dpnotes.tables.table import MAX_CATEGORIES, Table

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, Notices, quote, quoted
 from dpnotes.tables.identifiers import FEW_VALUES, has_code_name
 from dpnotes.tables.matrix import measure, unnumbered
-from dpnotes.tables.notices import Notices, quoted
 from dpnotes.tables.table import MAX_CLASSES, Table
 
 LONGEST_CLASS = 500  # characters: well past the longest answer that a form offers

@@ -14,9 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dpnotes.messages import InputError, quote, unknown_name
+from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
 from dpnotes.tables.cells import MISSING_NUMBER, Cells, parse_numbers, spelling_key
-from dpnotes.tables.notices import Notices, counted, quoted
 from dpnotes.tables.reading import PLAIN, ROW_NAMES, TRAILING_SEPARATOR, Reading
 from dpnotes.tables.table import Table, check_shape, column_names, name_key, named
 from dpnotes.tables.times import parse_dates

@@ -8,12 +8,11 @@ import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array, Dataset
 from dpnotes.core.tasks import REGRESSION
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
 from dpnotes.tables.cells import spelling_key
 from dpnotes.tables.drafting import draft
 from dpnotes.tables.labels import LONGEST_CLASS, draft_classes, rows_without_number
 from dpnotes.tables.matrix import encode, match_labels, needed_columns
-from dpnotes.tables.notices import Notices, after, counted, quoted
 from dpnotes.tables.people import one_row_each, warn_of_repeats, warn_of_unnamed_people
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows

@@ -15,9 +15,8 @@ import pyarrow as pa
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, parse_numbers, spelling_key, value_key
-from dpnotes.tables.notices import Notices, after, counted, quoted
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import frame_table

@@ -8,11 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from dpnotes.core.schema import Array, Numeric
-from dpnotes.messages import InputError, quote
+from dpnotes.messages import InputError, Notices, quote
 from dpnotes.tables.drafting import guess_date_order, guess_decimal
 from dpnotes.tables.layout import declared_names, last_numbered
 from dpnotes.tables.matrix import encode, needed_columns
-from dpnotes.tables.notices import Notices
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import warn_of_marked_numbers
 from dpnotes.tables.schema_file import SchemaFile

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError, quote, shortened
+from dpnotes.messages import InputError, Notices, counted, quote, quoted, shortened
 from dpnotes.tables.identifiers import first_repeat, has_code_name, is_identifier, repeated_rows
-from dpnotes.tables.notices import Notices, counted, quoted
 from dpnotes.tables.table import Table
 
 _ROWS_SEARCHED = 20_000  # at the top of the table: enough to show a pattern, and quick

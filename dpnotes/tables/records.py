@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from dpnotes.core.schema import Array
+from dpnotes.messages import Notices, counted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.layout import (
     declared_names,
@@ -21,7 +22,6 @@ from dpnotes.tables.layout import (
     no_header_found,
     without_extra_headers,
 )
-from dpnotes.tables.notices import Notices, counted
 from dpnotes.tables.parsing import (
     USUAL_SEPARATORS,
     Record,

@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.core.schema import Array, Categorical, Numeric, Schema
-from dpnotes.messages import quote, shortened
+from dpnotes.messages import Notices, counted, quote, shortened
 from dpnotes.tables.cells import MISSING_NUMBER, cell_text, spelling_key
 from dpnotes.tables.identifiers import FEW_VALUES
-from dpnotes.tables.notices import Notices, counted
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.table import MIN_ROWS
 from dpnotes.tables.times import date_of

@@ -15,11 +15,10 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError
 
-from dpnotes.messages import InputError
+from dpnotes.messages import InputError, Notices, quoted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.delimited import read_delimited
 from dpnotes.tables.layout import has_header
-from dpnotes.tables.notices import Notices, quoted
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.records import read_records
 from dpnotes.tables.table import Table, check_bytes, check_shape, named

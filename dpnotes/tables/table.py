@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError, quote, unknown_name
+from dpnotes.messages import InputError, Notices, quote, unknown_name
 from dpnotes.tables.cells import Cells, spelling_key
-from dpnotes.tables.notices import Notices
 from dpnotes.tables.reading import Reading
 
 MIN_ROWS = 20

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
-from dpnotes.messages import InputError, quote, unknown_name
+from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
 from dpnotes.tables.cells import Cells, cell_text
 from dpnotes.tables.layout import (
     HEAD_ROWS,
@@ -29,7 +29,6 @@ from dpnotes.tables.layout import (
     no_header_found,
     without_extra_headers,
 )
-from dpnotes.tables.notices import Notices, counted, quoted
 from dpnotes.tables.reading import MARGIN, Reading
 from dpnotes.tables.table import Table, check_cells, check_shape, column_names, matching_name, named
 

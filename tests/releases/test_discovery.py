@@ -16,11 +16,11 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.messages import Notices
 from dpnotes.releases import folder
 from dpnotes.releases.choice import STRENGTH_FOR_TREES, choose_method, strength
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
-from dpnotes.tables.notices import Notices
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import read_schema
 

@@ -15,7 +15,7 @@ from dpnotes.core.privacy.noise import Noise
 from dpnotes.releases import folder
 from dpnotes.releases.planning import plan_release
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.undeclared import read_undeclared
+from dpnotes.tables.release_rows import read_undeclared
 
 ROWS = 600
 rng = np.random.default_rng(0)

@@ -17,7 +17,7 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.thresholding import threshold
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.core.tasks import REGRESSION
-from dpnotes.messages import InputError, notify, quote
+from dpnotes.messages import InputError, notify, quote, quoted
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import Found, noisy_bounds
 from dpnotes.releases.discovery.plan import DiscoveryPlan
@@ -26,12 +26,11 @@ from dpnotes.tables.identifiers import has_code_name, has_identifier_name
 from dpnotes.tables.labels import LONGEST_CLASS
 from dpnotes.tables.layout import HEADER_RULE
 from dpnotes.tables.matrix import match_categories, measure
-from dpnotes.tables.notices import quoted
 from dpnotes.tables.reading import DATE_ORDERS
+from dpnotes.tables.release_rows import UndeclaredRows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES, name_key
 from dpnotes.tables.times import EPOCH, date_of, parse_dates
-from dpnotes.tables.undeclared import UndeclaredRows
 
 MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
 # Tuned as `plan.py` says. A column of categories gets this many times the share of a column of numbers.
