@@ -18,7 +18,8 @@ from dpnotes.core.attacks.target import References, Target
 from dpnotes.core.methods.registry import METHODS, find_methods
 from dpnotes.core.schema import unit_cube
 from dpnotes.studies.description import PAPER_EPSILONS, Settings
-from dpnotes.studies.trial import UTILITY, Tables, Trial, run_trial
+from dpnotes.studies.scores import UTILITY
+from dpnotes.studies.trial import Tables, Trial, run_trial
 from dpnotes.studies.workers import local_workers
 
 

@@ -1,7 +1,7 @@
-"""A user's own method, attack or data set, named `module:name`."""
+"""Code that may not be there: an optional library, or a user's own method, attack or data set, named `module:name`."""
 
 import hashlib
-import importlib
+import importlib.util
 import inspect
 import marshal
 import re
@@ -14,6 +14,27 @@ from pathlib import Path
 from typing import Any
 
 from dpnotes.messages import InputError, in_one_line
+
+# The extras of pyproject.toml that add to what dpnotes can do, each with the module that shows it to be installed.
+EXTRAS = {
+    "tensorflow": "tensorflow", "tensorflow-privacy": "tensorflow_privacy", "diffprivlib": "diffprivlib",
+    "onnx": "onnx", "cluster": "distributed",
+}  # fmt: skip
+
+
+def has_extra(extra: str) -> bool:
+    return importlib.util.find_spec(EXTRAS[extra]) is not None
+
+
+def how_to_install(extra: str) -> str:
+    """By path, since dpnotes is not on PyPI."""
+    limit = "It installs only on Python 3.11. " if extra == "tensorflow-privacy" else ""
+    return f'{limit}In your clone of dpnotes, run: pip install ".[{extra}]"'
+
+
+def check_extra(extra: str, needed_by: str) -> None:
+    if not has_extra(extra):
+        raise InputError(f"{needed_by} needs the `{extra}` extra. {how_to_install(extra)}")
 
 
 def is_import_name(name: str) -> bool:
@@ -63,6 +84,8 @@ def _source_parts(thing: Any, seen: set[int]) -> list[str]:
         held = list(thing)
     elif inspect.isclass(thing) or inspect.isfunction(thing):
         return [thing.__qualname__, *_definition(thing, seen)]
+    elif hasattr(thing, "identifying_params"):
+        held = [type(thing), thing.identifying_params()]
     elif hasattr(thing, "get_params"):
         held = [type(thing), thing.get_params(deep=False)]
     elif hasattr(thing, "func"):  # functools.partial

@@ -34,7 +34,7 @@ import pandas as pd
 
 from dpbook.charts import GREY, finish, log_x, series
 from dpbook.notebook import RESULTS
-from dpbook.shapes import measure_shapes, shapes_path
+from dpbook.shapes import exponents, measure_shapes, shapes_path
 from dpbook.trials import TITLES
 from dpnotes.studies import estimate
 
@@ -102,7 +102,7 @@ print(f"ε = {few:.2f} on 2,000 rows and {many:.3f} on 16,000, so ε goes as row
 # twice the rows need half the ε.
 
 # %%
-powers = estimate.exponents(points)
+powers = exponents(points)
 powers.assign(**{name: powers[name].map("{:z.2f}".format) for name in ("rows", "features", "classes")})
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]

@@ -36,10 +36,10 @@ from dpbook import verdicts
 from dpbook.charts import GREY, finish, row_labels
 from dpbook.plans import BOOSTING_PLANS, CLASS_SIZED
 from dpbook.profiles import GRID, load_results
-from dpbook.summaries import NOT_RUN
-from dpbook.trials import by_family
+from dpbook.summaries import NOT_RUN, over_tasks
+from dpbook.trials import by_family, with_every_method
 from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import TASK, over_tasks, with_every_method
+from dpnotes.studies.intervals import TASK
 from dpnotes.studies.report.charts import colour_of
 from dpnotes.studies.report.study_charts import nearest_epsilon
 

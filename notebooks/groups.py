@@ -32,11 +32,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import GREY, finish, in_panels, row_labels, series
+from dpbook.charts import GREY, finish, group_chart, in_panels, row_labels, series
 from dpbook.profiles import load_results
 from dpbook.summaries import means_table
 from dpnotes.studies.intervals import figure, non_private_rows, summarise
-from dpnotes.studies.report.study_charts import group_chart, nearest_epsilon
+from dpnotes.studies.report.study_charts import nearest_epsilon
 
 load = partial(
     load_results,

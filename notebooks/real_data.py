@@ -40,9 +40,9 @@ import pandas as pd
 from dpbook.charts import band, finish, level, log_x, series
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, inflection_table, means_table
-from dpbook.trials import by_family, like_the_papers
+from dpbook.trials import by_family, like_the_papers, shared_repeats
 from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import shared_repeats, summarise
+from dpnotes.studies.intervals import summarise
 from dpnotes.studies.report.study_charts import attack_chart, bands, loss_chart, utility_chart
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}

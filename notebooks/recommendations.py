@@ -41,17 +41,9 @@ from IPython.display import display
 from dpbook.charts import GREY, band, finish, log_x, series
 from dpbook.profiles import load_results
 from dpbook.summaries import means_table
-from dpbook.trials import by_family, like_the_papers
+from dpbook.trials import by_family, like_the_papers, on_every_data_set, shared_repeats, with_every_method
 from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import (
-    TASK,
-    non_private_rows,
-    on_every_data_set,
-    private_rows,
-    shared_repeats,
-    summarise,
-    with_every_method,
-)
+from dpnotes.studies.intervals import TASK, non_private_rows, private_rows, summarise
 from dpnotes.studies.report.study_charts import attack_chart, loss_chart, nearest_epsilon
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}

@@ -37,7 +37,7 @@ import pandas as pd
 from IPython.display import display
 
 from dpbook.audits import load_audits
-from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
+from dpbook.charts import GREY, band, finish, in_panels, level, log_x, roc_chart, series
 from dpbook.plans import OTHER_SOUND, STRONG_ATTACKS
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN
@@ -45,7 +45,7 @@ from dpnotes.api.arguments import listed
 from dpnotes.core.attacks.registry import column_of, find_attacks
 from dpnotes.studies.comparisons import strongest_attack
 from dpnotes.studies.intervals import budget_names, non_private_rows, private_rows, summarise
-from dpnotes.studies.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon, roc_chart
+from dpnotes.studies.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon
 
 folders = [f"attacks-{name}" for name in data.split(",")]
 load = partial(

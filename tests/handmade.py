@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.forest import ForestModel, _random_splits
-from dpnotes.core.methods.models import AdditiveModel, dense_model
-from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count
+from dpnotes.core.methods.forest import _random_splits
+from dpnotes.core.methods.models import AdditiveModel
+from dpnotes.core.methods.network_model import dense_model
+from dpnotes.core.methods.trees import NUMBER_BINS, ForestModel, TreeModel, bin_count
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.releases import folder
 from dpnotes.tables.reading import Reading

@@ -1,8 +1,10 @@
 """What users may rely on: the public names, and everything that they have stored."""
 
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,8 +15,8 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 def test_the_public_names():
     functions = (
-        "attack audit dataset dp_sgd_gradient dp_sgd_noise_multiplier estimate export gaussian_mechanism "
-        "laplace_mechanism ledger list_methods load make_method open_study predict recommend release schema study"
+        "attack audit dataset dp_sgd_gradient dp_sgd_noise_multiplier estimate export gaussian_mechanism inflections "
+        "laplace_mechanism ledger list_methods load make_method open_study predict recommend release schema study summarise"
     )
     classes = "Attack Categorical Dataset Guarantee InputError Numeric Results Schema Target"
     assert dir(dpnotes) == f"{classes} {functions}".split()
@@ -30,10 +32,47 @@ def test_a_version_1_study_opens_whole_and_extends(tmp_path):
     assert len(extended.table) == len(stored) + 2
 
 
-@pytest.mark.parametrize("kind", ["additive", "network", "forest", "reports"])
-def test_a_version_1_model_predicts_as_it_did(kind):
-    expected = pd.read_csv(FIXTURES / f"model-v1-{kind}.csv")
+def test_a_version_2_study_opens_whole():
+    stored = pd.read_csv(FIXTURES / "study-v2" / "results.csv")
+    pd.testing.assert_frame_equal(dpnotes.open_study(FIXTURES / "study-v2").table, stored)
+    assert dpnotes.recommend(FIXTURES / "study-v2").method == "s3-lr"
+
+
+@pytest.mark.parametrize(
+    "kind", ["v1-additive", "v1-network", "v1-forest", "v1-reports", "schema-v2-regression", "schema-v2-discovered"]
+)
+def test_a_stored_model_predicts_as_it_did(kind):
+    expected = pd.read_csv(FIXTURES / f"model-{kind}.csv")
     rows = expected[["weight", "colour"]]
     pd.testing.assert_frame_equal(
-        dpnotes.predict(FIXTURES / f"model-v1-{kind}", rows, keep=list(rows)), expected, atol=1e-5
+        dpnotes.predict(FIXTURES / f"model-{kind}", rows, keep=list(rows)), expected, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("kind", ["regression", "discovered"])
+def test_version_1_quality_and_its_statement_open_whole(kind):
+    folder = FIXTURES / f"model-schema-v2-{kind}"
+    model = dpnotes.load(folder)
+    assert model.release.quality.to_json() == json.loads((folder / "quality.json").read_text())
+    assert f"{model!r}\n" == (folder / "privacy-statement.txt").read_text()
+
+
+def test_a_version_1_ledger_opens_whole():
+    stored = json.loads((FIXTURES / "ledger-v1.json").read_text())
+    ledger = dpnotes.ledger(FIXTURES / "ledger-v1.json")
+    assert json.loads(json.dumps(ledger.to_json()["releases"])) == stored["releases"]
+    told = json.loads((FIXTURES / "model-schema-v2-discovered" / "model.json").read_text())["ledger"]
+    assert ledger.epsilon == pytest.approx(told["epsilon"], rel=1e-3)
+
+
+def test_a_version_1_export_is_known_and_a_new_one_answers_alike(tmp_path):
+    import onnxruntime
+
+    def answers():
+        rows = {"weight": np.array([[60.0], [80.0]]), "colour": np.array([["red"], ["blue"]], dtype=object)}
+        return onnxruntime.InferenceSession(path).run(None, rows)[0]
+
+    path = shutil.copy(FIXTURES / "export-v1.onnx", tmp_path)
+    before = answers()
+    dpnotes.export(FIXTURES / "model-schema-v2-discovered", path)
+    np.testing.assert_allclose(answers(), before)

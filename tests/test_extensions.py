@@ -13,7 +13,8 @@ import dpnotes
 from dpnotes.core.attacks.registry import find_attacks
 from dpnotes.core.methods.registry import find_methods
 from dpnotes.studies.description import Settings
-from dpnotes.studies.trial import GUARANTEE, UTILITY, Tables, Trial, run_trial
+from dpnotes.studies.scores import GUARANTEE, UTILITY
+from dpnotes.studies.trial import Tables, Trial, run_trial
 
 DATA = mixed_table(200)
 

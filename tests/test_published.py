@@ -18,8 +18,8 @@ from dpnotes.core.schema import Dataset, Schema
 from dpnotes.datasets import load_named
 from dpnotes.studies.description import Settings
 from dpnotes.studies.record import Record
-from dpnotes.studies.scores import UTILITY_REVISION
-from dpnotes.studies.trial import UTILITY, Tables, Trial, run_reference, run_trial
+from dpnotes.studies.scores import UTILITY, UTILITY_REVISION
+from dpnotes.studies.trial import Tables, Trial, run_reference, run_trial
 from dpnotes.tables.csv_text import csv_text
 
 ROOT = Path(__file__).parents[1]

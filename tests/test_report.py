@@ -11,8 +11,7 @@ import pytest
 
 import dpnotes
 from dpnotes.cli import main
-from dpnotes.core.methods.plain import plain_name, plain_sentence
-from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.registry import METHODS, in_plain_words
 from dpnotes.studies.report import choice
 from dpnotes.studies.report.drawing import DrawingError
 from dpnotes.studies.report.page import study_page
@@ -29,7 +28,7 @@ def without_charts(monkeypatch):
     def refuse(_):
         raise DrawingError("no room")
 
-    monkeypatch.setattr("dpnotes.studies.report.templates.to_svg", refuse)
+    monkeypatch.setattr("dpnotes.studies.report.page.to_svg", refuse)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +52,7 @@ def home(tmp_path_factory):
 def test_the_page_is_about_the_recommended_option_and_has_one_baseline(home, label):
     page, advice = (home / label / "report.html").read_text(), dpnotes.recommend(home / label)
     text, budget = text_of(page), f"ε = {advice.epsilon:g}"
-    assert f"Use {plain_name(advice.method)}, with a privacy budget of {budget}" in text[:300]
+    assert f"Use {in_plain_words(advice.method).name}, with a privacy budget of {budget}" in text[:300]
     assert re.findall(r"Guarantee ?(ε = [\d.]+), δ", text) == [budget]
     assert set(re.findall(r"a loss of (\S+%)", text)) <= {
         f"{each.loss:.1%}" for each in (advice.choice, advice.firmer) if each
@@ -82,7 +81,7 @@ def test_the_next_steps_release_the_model_and_its_board_page(home, label, tmp_pa
     Path(draft[-1]).write_text(capsys.readouterr().out.replace("public = false", "public = true"))
     assert main(release) == 0
     board = text_of(Path("model-board.html").read_text())
-    assert f"Released: {plain_name(dpnotes.recommend(home / label).method)}" in board
+    assert f"Released: {in_plain_words(dpnotes.recommend(home / label).method).name}" in board
     assert "could not be drawn: no room" in board
     assert "What to run next" not in board
 
@@ -117,5 +116,5 @@ def test_thresholds_and_calibration_follow_from_the_bins():
 def test_every_sound_method_has_a_plain_name_and_two_sentences():
     for name, method in METHODS.items():
         if method.group == "sound":
-            assert method.summary not in plain_name(name)
-            assert plain_sentence(name).count(".") == 2
+            assert method.summary not in in_plain_words(name).name
+            assert in_plain_words(name).sentence.count(".") == 2

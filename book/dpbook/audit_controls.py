@@ -7,8 +7,9 @@ import numpy as np
 from dpnotes.core.methods.base import PrivateClassifier, Task
 from dpnotes.core.methods.boosting.booster import S2BoostedTrees
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import Model, dense_model
+from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import S3NaiveBayes
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.training import Clipping
 from dpnotes.core.privacy.dpsgd import DpSgd

@@ -5,7 +5,10 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from dpnotes.studies.report.charts import EPSILON_TITLE, GREY, finish, in_panels, log_axis, series
+from dpnotes.core.tasks import METRICS
+from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.studies.report.charts import EPSILON_TITLE, GREY, curves, finish, in_panels, log_axis, rounded, series
+from dpnotes.studies.report.study_charts import ADVANTAGE, CEILING, bands, curve_keys, nearest_epsilon
 
 __all__ = ["GREY", "band", "finish", "in_panels", "level", "log_x", "log_y", "row_labels", "series"]
 
@@ -41,3 +44,62 @@ def row_labels(field: str, title: str, *, grid: bool = False) -> alt.Y:
     above = {"labelAlign": "left", "labelBaseline": "bottom", "labelOffset": -7, "labelPadding": 0, "labelLimit": 0}
     axis = alt.Axis(title=None, ticks=False, domain=False, grid=grid, labelFontSize=12, **above)  # type: ignore[arg-type]
     return alt.Y(f"{field}:N", title=title, sort=None, axis=axis)
+
+
+def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = None) -> Any:
+    """Log-log ROC curves, one an attack, between chance and `ceiling`, which has `fpr`, `mean` and the panel."""
+    summary = summarise(roc, "tpr", [*curve_keys("attack", panel), "fpr"])
+    top = summary[summary["fpr"] == summary["fpr"][summary["fpr"] >= 0.01].min()].nlargest(1, "mean").iloc[0]
+    finding = f"At {top['fpr']:.0%} false positives, {top['attack']} finds up to {top['mean']:.1%} of members"
+    floor = summary["fpr"].min() / 2
+    data = pd.concat([summary.assign(**{end: summary[end].clip(floor, 1) for end in ("mean", "low", "high")}), ceiling])
+    x = log_axis(alt.X, "fpr", "False-positive rate", summary["fpr"])
+    y = log_axis(alt.Y, "mean", "True-positive rate", pd.Series([floor, 1]))
+    told_apart = series(summary, "attack")
+    attacks = alt.Chart().transform_filter("isValid(datum.attack)").encode(x=x)
+    layers = [
+        attacks.mark_line(color=GREY, strokeDash=[4, 4]).encode(y=alt.Y("fpr:Q", title="True-positive rate")),
+        alt.Chart()
+        .transform_filter("!isValid(datum.attack)")
+        .mark_line(color=GREY, strokeDash=[1, 3])
+        .encode(x=x, y=y),
+        attacks.mark_area(opacity=0.12).encode(
+            y=alt.Y("low:Q", title="True-positive rate"), y2="high:Q", color=told_apart["color"]
+        ),
+        attacks.mark_line().encode(y=y, color=told_apart["color"]),
+        attacks.mark_point(filled=True, opacity=1).encode(y=y, **told_apart),
+    ]
+    chart = in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
+    return finish(
+        chart,
+        finding,
+        f"ROC curves on log-log axes. {finding}.",
+        f"{bands(summary)} Dashed: chance. Dotted: {CEILING}.",
+    )
+
+
+def group_chart(groups: pd.DataFrame, measure: str) -> Any:
+    """A metric, or membership advantage, within each group of one column, a panel a method."""
+    summary = summarise(groups, measure, ["method", "group", "epsilon"])
+    epsilon, column = nearest_epsilon(groups), groups["column"].iloc[0]
+    by_group = summary[summary["epsilon"] == epsilon].groupby("group")["mean"].mean()
+    finding = (
+        f"By {column}, at ε = {epsilon:g}, mean {measure} runs from {by_group.min():z.3f} ({by_group.idxmin()}) to"
+        f" {by_group.max():z.3f} ({by_group.idxmax()})"
+    )
+    if measure in METRICS:
+        chart = curves(
+            summary,
+            METRICS[measure].heading,
+            colour="group",
+            panel="method",
+            levels=non_private_rows(summary).drop(columns=["low", "high"]),
+        )
+        note = "Dashed levels: the same group without privacy."
+    else:
+        shown = private_rows(groups).groupby(["method", "epsilon"])["ceiling"].max().reset_index(name="mean")
+        chart = curves(summary, ADVANTAGE, colour="group", panel="method", ceilings=shown)
+        note = f"The attack is a threshold on the loss, chosen for each group. Dotted: {CEILING}."
+    return finish(
+        chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{bands(summary)} {note}"
+    )

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from dpbook.summaries import over_tasks
 from dpnotes.studies.inflection import midpoint_of
-from dpnotes.studies.intervals import TASK, over_tasks, private_rows
+from dpnotes.studies.intervals import TASK, private_rows
 
 HOLDS, FAILS, UNCLEAR = "holds", "fails", "unclear"
 METHODS = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")

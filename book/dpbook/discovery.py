@@ -13,14 +13,14 @@ from IPython.utils.capture import capture_output
 from sklearn.metrics import r2_score, roc_auc_score
 
 from dpbook.profiles import published_path
-from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES
 from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.datasets.adult import adult_frame
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify
-from dpnotes.releases.choice import ADDITIVE, TREES, strength
+from dpnotes.releases.discovery.plan import strength
 from dpnotes.releases.planning import plan_release
 from dpnotes.releases.released import Release
 from dpnotes.tables.csv_text import csv_text

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dpnotes import api
+import dpnotes
 from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.paper import ClassSizedNaiveBayes
 from dpnotes.core.privacy.accounting import SMALLEST_PLD_DELTA
@@ -73,7 +73,7 @@ class Plan:
             "epsilons": self.epsilons,
             "repeats": self.repeats,
         }
-        return api.study(data, out=root / self.folder, **grid, **reading, **{**self.options, **options})
+        return dpnotes.study(data, out=root / self.folder, **grid, **reading, **{**self.options, **options})
 
 
 def grid_plans(data: str, classes: tuple[int, ...], repeats: int) -> list[Plan]:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import dpnotes
 from dpbook.notebook import PUBLISHED
 from dpbook.plans import BOOSTED, TEN_SOUND
-from dpnotes import api
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.datasets import load_named
+from dpnotes.studies.estimate import SHAPE, design_matrix, families
 from dpnotes.studies.inflection import inflections
 from dpnotes.studies.record import Record
 
@@ -56,7 +57,7 @@ def measure_shapes(
         part = replace(whole, X=whole.X[np.ix_(kept, columns)], y=whole.y[kept], schema=schema, benchmark=False)
         folder = work / f"{name}-{rows}-{features}-{classes}"
         grid: dict[str, Any] = {"epsilons": EPSILONS, "repeats": 1, "train_size": rows, "attacks": "none"}
-        results = api.study(part, out=folder, methods=methods, **grid | options)
+        results = dpnotes.study(part, out=folder, methods=methods, **grid | options)
         found.append(_points(results.record, held_out=False))
     return pd.concat(found, ignore_index=True)
 
@@ -89,3 +90,16 @@ def _points(record: Record, *, held_out: bool) -> pd.DataFrame:
         revision=[METHODS[name].revision for name in points["method"]],
     )
     return points[["dataset", "rows", "features", "classes", "method", "trust", "epsilon", "held_out", "revision"]]
+
+
+def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
+    """The powers of rows, features and classes to which an inflection point is proportional."""
+    fits = [
+        (
+            trust,
+            *np.linalg.lstsq(design_matrix(points, methods), np.log10(points["epsilon"]), rcond=None)[0][: len(SHAPE)],
+            len(points),
+        )
+        for trust, points, methods in families(shapes)
+    ]
+    return pd.DataFrame(fits, columns=["trust", *SHAPE, "points"])

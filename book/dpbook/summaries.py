@@ -1,10 +1,16 @@
 """Means and intervals laid out for reading, as several chapters need them."""
 
-import pandas as pd
+import math
 
-from dpnotes.studies.inflection import in_words
-from dpnotes.studies.intervals import budget_names, summarise, with_interval
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from dpnotes.studies.inflection import two_digits
+from dpnotes.studies.intervals import TASK, budget_names, interval, summarise, with_interval
 from dpnotes.studies.report.study_charts import furthest_from_zero
+
+NONE_IN_RANGE = "none in range"
 
 NOT_RUN = "The methods for this part were not run, with these parameters."
 
@@ -34,3 +40,24 @@ def largest_advantage(trials: pd.DataFrame, attack: str, among: str) -> str:
     top = furthest_from_zero(summary)
     where = f"`{top['method']}`, {top['classes']} classes, {budget_names([top['epsilon']])[0]}"
     return f"{among}, the largest advantage is {top['mean']:z.3f} ({where})."
+
+
+def over_tasks(values: pd.Series) -> tuple[float, float, float]:
+    """The mean over tasks, and its interval, from values indexed by data set, classes and repeat.
+
+    Each task's repeats give its error, and Welch's rule combines them. If some task has only one repeat,
+    the spread between tasks stands in, which holds that error and more.
+    """
+    tasks = values.dropna().groupby(list(TASK)).agg(["mean", "var", "count"])
+    if tasks.empty or tasks["count"].min() < 2:
+        return interval(tasks["mean"].to_numpy())
+    errors = tasks["var"] / tasks["count"] + 1e-30
+    freedom = errors.sum() ** 2 / (errors**2 / (tasks["count"] - 1)).sum()
+    mean, half = tasks["mean"].mean(), stats.t.ppf(0.975, freedom) * np.sqrt(errors.sum()) / len(tasks)
+    return mean, mean - half, mean + half
+
+
+def in_words(point: float, low: float, high: float) -> str:
+    if math.isnan(point):
+        return NONE_IN_RANGE
+    return two_digits(point) if math.isnan(low) else f"{two_digits(point)} ({two_digits(low)} to {two_digits(high)})"

@@ -6,6 +6,7 @@ import pandas as pd
 from dpbook.plans import Plan
 from dpnotes.core.attacks.ceiling import as_stated, from_budget_alone, highest_advantage, highest_tpr, with_ceilings
 from dpnotes.messages import InputError
+from dpnotes.studies.intervals import TASK
 from dpnotes.studies.record import Record
 
 TITLES = {
@@ -84,3 +85,22 @@ def _details(record: Record, trials: pd.DataFrame, detail: str) -> pd.DataFrame:
         for place, curves in rows.groupby(["classes", "method", "epsilon"]):
             rows.loc[curves.index, "ceiling"] = highest_tpr(from_budget_alone(record.guarantees[place]), curves["fpr"])
     return rows
+
+
+def shared_repeats(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the repeats that every data set has, for each method and class count, so that a mean over data
+    sets is over the same ones in each repeat."""
+    last = table.groupby(["classes", "method", "dataset"])["repeat"].transform("max")
+    return table[table["repeat"] <= last.groupby([table["classes"], table["method"]]).transform("min")]
+
+
+def on_every_data_set(table: pd.DataFrame) -> pd.DataFrame:
+    """For each class count, only the methods that ran on all its data sets, so that their means compare."""
+    ran = table.groupby(["classes", "method"])["dataset"].transform("nunique")
+    return shared_repeats(table[ran == table.groupby("classes")["dataset"].transform("nunique")])
+
+
+def with_every_method(table: pd.DataFrame) -> pd.DataFrame:
+    """Only the tasks and repeats on which all the table's methods ran, so that they can be compared."""
+    ran = table.groupby([*TASK, "repeat"])["method"].transform("nunique")
+    return table[ran == table["method"].nunique()]

@@ -9,9 +9,10 @@ from IPython.display import display
 
 from dpbook import claims
 from dpbook.notebook import say
+from dpbook.summaries import in_words, over_tasks
 from dpbook.trials import like_the_papers
-from dpnotes.studies.inflection import in_words, two_digits
-from dpnotes.studies.intervals import TASK, figure, over_tasks
+from dpnotes.studies.inflection import two_digits
+from dpnotes.studies.intervals import TASK, figure
 
 PUBLISHED, EQUAL = "as published", "with equal guarantees"
 Runs = dict[str, claims.Run]

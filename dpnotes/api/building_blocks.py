@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from dpnotes.checks import checked_delta, checked_epsilon, positive_number, whole_number
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
 from dpnotes.core.attacks.registry import ATTACKS, check_can_do
 from dpnotes.core.attacks.target import Target, log_proba_of
@@ -17,13 +17,12 @@ from dpnotes.core.methods.base import PrivateEstimator
 from dpnotes.core.methods.training import gradient_sums, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
-from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import noise_source
 from dpnotes.core.schema import Array, Dataset
 from dpnotes.datasets import load_named
 from dpnotes.messages import InputError, unknown_name
-from dpnotes.studies.description import FEWEST_ROWS, whole_number
+from dpnotes.studies.description import FEWEST_ROWS
 
 
 def dataset(name: str, *, classes: int | None = None) -> Dataset:
@@ -49,7 +48,9 @@ def laplace_mechanism(
             repeatable, and so removable.
     """
     mechanism = Mechanism(1, 1 / checked_epsilon(epsilon))
-    return mechanism.add(_numbers("values", values), _positive("sensitivity", sensitivity), noise_source(random_state))
+    return mechanism.add(
+        _numbers("values", values), positive_number("sensitivity", sensitivity), noise_source(random_state)
+    )
 
 
 def gaussian_mechanism(
@@ -67,7 +68,9 @@ def gaussian_mechanism(
     if delta == 0:
         raise InputError("Gaussian noise needs δ above 0. For δ = 0, use laplace_mechanism.")
     mechanism = Mechanism(2, gaussian_multiplier(epsilon, delta) if math.isfinite(epsilon) else 0.0)
-    return mechanism.add(_numbers("values", values), _positive("sensitivity", sensitivity), noise_source(random_state))
+    return mechanism.add(
+        _numbers("values", values), positive_number("sensitivity", sensitivity), noise_source(random_state)
+    )
 
 
 def dp_sgd_gradient(
@@ -87,8 +90,8 @@ def dp_sgd_gradient(
         noise_multiplier: From `dp_sgd_noise_multiplier`. With 0 there is no noise, and no privacy.
         random_state: None draws fresh system randomness.
     """
-    tf, noise, norm = tensorflow(), noise_source(random_state), _positive("clipping_norm", clipping_norm)
-    deviation = 0.0 if noise_multiplier == 0 else norm * _positive("noise_multiplier", noise_multiplier)
+    tf, noise, norm = tensorflow(), noise_source(random_state), positive_number("clipping_norm", clipping_norm)
+    deviation = 0.0 if noise_multiplier == 0 else norm * positive_number("noise_multiplier", noise_multiplier)
     arrays, inputs, labels = [_numbers("parameters", each) for each in parameters], _numbers("X", X), np.asarray(y)
     widths = [*inputs.shape[1:2], *(bias.size for bias in arrays[1::2])]
     shapes = [shape for at in range(1, len(widths)) for shape in ((widths[at - 1], widths[at]), (widths[at],))]
@@ -113,7 +116,7 @@ def dp_sgd_noise_multiplier(
         accountant: How the steps' costs are added up: "pld", "rdp", "advanced" or "plain". "best" is "pld" where
             that works, and otherwise "rdp".
     """
-    if _positive("sampling_rate", sampling_rate) > 1:
+    if positive_number("sampling_rate", sampling_rate) > 1:
         raise InputError(f"sampling_rate is a probability, so is at most 1, not {sampling_rate!r}.")
     run = dpsgd.DpSgd(rate=sampling_rate, steps=whole_number("steps", steps, 1))
     epsilon, delta = checked_epsilon(epsilon), checked_delta(delta)
@@ -156,12 +159,6 @@ def attack(
     target = Target(model.model_, schema, X, y, log_proba, tuple(secrets), attribute_rows=len(seen))
     figures = ATTACKS[name].run(target, rng)
     return pd.Series({key: value for key, value in figures.items() if key != "roc"}, dtype=float, name=name)
-
-
-def _positive(name: str, value: Any) -> float:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
-    return float(value)
 
 
 def _numbers(name: str, values: ArrayLike) -> Array:

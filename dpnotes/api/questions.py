@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from dpnotes.checks import checked_epsilon, whole_number
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.registry import METHODS, Method, find_methods
-from dpnotes.core.privacy.guarantee import Guarantee, checked_epsilon, default_delta
+from dpnotes.core.methods.registry import METHODS, Method, find_method
+from dpnotes.core.privacy.guarantee import Guarantee, default_delta
 from dpnotes.core.privacy.noise import SecureNoise
 from dpnotes.core.schema import Numeric, unit_cube
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.messages import InputError
-from dpnotes.studies.description import whole_number
 from dpnotes.studies.estimate import Estimate, estimate_for
 
 if TYPE_CHECKING:
@@ -33,9 +32,9 @@ def audit(
     """
     from dpnotes.studies.auditing import run_audit
 
-    chosen = one_method(method)
-    chosen.check_installed()
-    return run_audit(chosen, epsilon, delta=delta, runs=runs, design=design, secure=secure, seed=seed, jobs=jobs)
+    return run_audit(
+        find_method(method), epsilon, delta=delta, runs=runs, design=design, secure=secure, seed=seed, jobs=jobs
+    )
 
 
 def estimate(*, rows: int, features: int, classes: int) -> Estimate:
@@ -62,10 +61,3 @@ def list_methods(epsilon: float = 1.0) -> pd.DataFrame:
         | {"guarantee": guarantee(method), "tasks": method.tasks}
         for name, method in METHODS.items()
     )
-
-
-def one_method(given: Any) -> Method:
-    methods = find_methods([given])
-    if len(methods) > 1:
-        raise InputError(f"Name one method, not a group. Choose from: {', '.join(each.name for each in methods)}.")
-    return methods[0]

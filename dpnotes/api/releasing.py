@@ -4,29 +4,29 @@ import math
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dpnotes.api.arguments import AnySchema, Data, Folder, reading_of, schema_file_of, table_of
-from dpnotes.api.questions import one_method
-from dpnotes.api.studying import record_of
-from dpnotes.core.methods.registry import METHODS, Method, find_methods
-from dpnotes.core.privacy.guarantee import checked_epsilon
+from dpnotes.checks import checked_epsilon
+from dpnotes.core.methods.registry import METHODS, Method, find_method, find_methods
 from dpnotes.core.privacy.noise import Noise, SecureNoise
+from dpnotes.core.schema import Schema
 from dpnotes.datasets import load_named
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, unknown_name
 from dpnotes.releases import folder as model_folder
 from dpnotes.releases import ledger as ledger_file
-from dpnotes.releases.checks import check_study
 from dpnotes.releases.ledger import Entry, Ledger
 from dpnotes.releases.planning import PlannedRelease, plan_release
 from dpnotes.releases.released import Release
-from dpnotes.studies.record import Record
-from dpnotes.studies.report.results import Results
 from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, read_for_release, read_undeclared
 from dpnotes.tables.schema_file import SchemaFile
+
+if TYPE_CHECKING:
+    from dpnotes.studies.record import Record
+    from dpnotes.studies.report.results import Results
 
 
 def schema(data: Data, **reading: Any) -> SchemaFile:
@@ -49,7 +49,7 @@ def release(
     positive: Any = None,
     unit: str | None = None,
     columns: int | None = None,
-    study: Results | Folder | None = None,
+    study: "Results | Folder | None" = None,
     overwrite: bool = False,
     ledger: str | Path | None = None,
     **reading: Any,
@@ -89,13 +89,14 @@ def release(
     ledger_delta = math.inf if ledger is None else ledger_file.read(Path(ledger)).delta
     noise = SecureNoise()
     rows = _read(data, schema, reading_of(reading), unit, columns, noise)
-    measure = schema is None or method is None if measure is None else measure
+    if measure is None:
+        measure = schema is None or method is None
     planned = plan_release(
         rows, chosen, epsilon, delta, noise, measure=measure, positive=positive, ledger_delta=ledger_delta
     )
-    record = None if study is None else record_of(study)
+    record = None if study is None else _record_of(study)
     if record is not None and isinstance(rows, ReleaseRows):
-        check_study(record, rows.schema_file.schema, planned.training.method.name, epsilon)
+        _check_study(record, rows.schema_file.schema, planned.training.method.name, epsilon)
     total = None if ledger is None else _charge(Path(ledger), planned, rows, folder)
     released, encoded = planned.run(noise)
     released = replace(released, ledger=total)
@@ -103,10 +104,8 @@ def release(
     model_folder.save(released, folder, overwrite=overwrite)
     if schema is None:
         notify("Notes that count or quote rows are for you alone: the guarantee does not cover them.")
-    if released.quality and not released.quality.beats_guessing:
-        notify(
-            "WARNING: this model may be no better than guessing: the held-out rows could not show that it is better."
-        )
+    if released.quality and released.quality.warning:
+        notify(released.quality.warning)
     if replaces_a_model:
         notify(
             f"The earlier model in {folder} was replaced, but its privacy budget stays spent: for anyone who has seen "
@@ -136,7 +135,7 @@ def _sound_method(name: str) -> Method:
     sound = [each.name for each in find_methods(["sound"])]
     if isinstance(name, str) and name.strip().lower() not in METHODS and ":" not in name:
         raise unknown_name("method", name, sound)
-    method = one_method(name)
+    method = find_method(name)
     if method.group != "sound":
         raise InputError(
             f"{method.name} cannot be released: only a sound method can, which is one whose guarantee dpnotes derives "
@@ -167,10 +166,36 @@ def _charge(path: Path, planned: PlannedRelease, rows: ReleaseRows | UndeclaredR
     return {"epsilon": held.epsilon, "delta": held.delta, "limit": held.limit, "releases": len(held.releases)}
 
 
-def _write_board_page(path: Path, record: Record, released: Release, rows: ReleaseRows) -> None:
+def _write_board_page(path: Path, record: "Record", released: Release, rows: ReleaseRows) -> None:
     from dpnotes.studies.report.page import Released, study_page
 
     same_rows, from_data = rows.fingerprint in record.manifest.fingerprints.values(), rows.schema_file.schema.from_data
     about = Released(released.method, released.guarantee, released.rows, released.checksum, same_rows, from_data)
     write_text(path, study_page(record, released=about))
     notify(f"The page for a review board is {path.name}, beside the model. It is not for publication.")
+
+
+def _check_study(record: "Record", schema: Schema, method: str, epsilon: float) -> None:
+    """A board page may draw only on a study of the same question, method and budget."""
+    studied, table = record.manifest.data, record.table
+    differences = [
+        *([f"it predicts {studied['label']!r}"] if studied["label"] != schema.label else []),
+        *([f"it protects a {studied['unit']}"] if studied["unit"] != schema.unit else []),
+        *(f"only one of them uses {name!r}" for name in sorted(set(studied["columns"]) ^ set(schema.names))),
+    ]
+    if differences:
+        raise InputError(
+            f"That study does not match this release: {differences[0]}. "
+            "Run a study with this --schema, or release without --study."
+        )
+    if not ((table["method"] == method) & (table["epsilon"] == epsilon)).any():
+        raise InputError(
+            f"That study has no trial of {method} at ε = {epsilon:g}. Extend it with "
+            f"--methods {method} --epsilons {epsilon:g}, or release without --study."
+        )
+
+
+def _record_of(study: "Results | Folder") -> "Record":
+    from dpnotes.api.studying import record_of  # only a release with a study pays for this import
+
+    return record_of(study)

@@ -10,24 +10,17 @@ from typing import Any
 import numpy as np
 
 from dpnotes.api.arguments import AnySchema, Data, Folder, as_integer, listed, open_data, reading_of
+from dpnotes.checks import whole_number
 from dpnotes.files import write_text
 from dpnotes.studies import recommendation
 from dpnotes.studies.advice import Limits, Recommendation
-from dpnotes.studies.description import (
-    PAPER_EPSILONS,
-    checked_budgets,
-    class_position,
-    describe,
-    methods_for,
-    named_methods,
-    seed_of,
-    whole_number,
-)
+from dpnotes.studies.description import PAPER_EPSILONS, checked_budgets, describe, methods_for, named_methods, seed_of
 from dpnotes.studies.record import Record
 from dpnotes.studies.report.results import Results
 from dpnotes.studies.runner import run_study
 from dpnotes.studies.store import REPORT, TABLE, opened_for_writing
 from dpnotes.tables.csv_text import csv_text
+from dpnotes.tables.labels import class_position
 from dpnotes.tables.reading import flags_of
 
 
@@ -83,12 +76,11 @@ def study(
     # What needs no data is checked before a large table is read.
     asked, budgets = None if methods is None else listed(methods), checked_budgets(listed(epsilons))
     for method in () if asked is None else named_methods(asked):
-        method.check_installed()
+        if all(map(method.missing_extra, method.tasks)):
+            method.check_can_run()
     jobs = None if jobs is None else whole_number("jobs", jobs, 1)
     datasets = open_data(data, counts, choices, schema, rng)
     chosen = methods_for(datasets[0].schema.task, asked)
-    for method in chosen:
-        method.check_installed()
     description = describe(
         datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, seed=seed, delta=delta,
         attacks=None if attacks is None else listed(attacks), train_size=train_size, secret=secret,

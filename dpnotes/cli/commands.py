@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import dpnotes
 from dpnotes.core.methods.registry import DEFAULT_METHODS
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, metrics_for
 from dpnotes.messages import notify
 from dpnotes.tables.reading import Reading
 
@@ -23,10 +24,9 @@ JOBS = {"type": int, "metavar": "N", "help": "worker processes (default: one a c
 SEED = {"type": int, "metavar": "S", "help": "default: 0"}
 
 DATA = "a table (CSV, TSV, gzip, zip, xlsx, Parquet), or a built-in name such as adult or synthetic"
-METRICS = (
-    "accuracy; balanced_accuracy, precision, recall, f1 or roc_auc, which are macro averages over the classes; pr_auc,"
-    " of the rarer of two classes and macro for more; log_loss or brier. For regression: r2, rmse or mae. Lower is"
-    " better for log_loss, brier, rmse and mae (default: accuracy, roc_auc for a rare outcome, r2 for regression)"
+METRIC = (
+    f"{', '.join(metrics_for(CLASSIFICATION))}; for regression, {', '.join(metrics_for(REGRESSION))}. Averages over"
+    " classes are macro (default: accuracy, roc_auc for a rare outcome, r2 for regression)"
 )
 
 
@@ -75,8 +75,9 @@ def add_study_commands(commands: Commands) -> None:
         "--methods",
         metavar="M,...",
         help=(
-            f"names, sound, paper, library or module:name (default: {', '.join(DEFAULT_METHODS)}; for regression, every"
-            " sound method that can do it)"
+            f"names, sound, paper, library or module:name"
+            f" (default: {', '.join(DEFAULT_METHODS[CLASSIFICATION])}; for"
+            " regression, every sound method that can do it)"
         ),
     )
     add("--epsilons", metavar="E,...", help="the budgets (default: eleven, from 0.01 to 1000)")
@@ -120,7 +121,7 @@ def add_study_commands(commands: Commands) -> None:
         metavar="A",
         help="the most advantage that ε and δ alone may allow any membership attacker, from 0 to 1",
     )
-    add("--metric", metavar="M", help=METRICS)
+    add("--metric", metavar="M", help=METRIC)
     add(
         "--positive",
         metavar="CLASS",
@@ -220,9 +221,9 @@ def _methods(**options: Any) -> None:
     for method in dpnotes.list_methods(**options).itertuples():
         print(f"\n{method.method} ({method.group}, {method.stage}): {method.summary}")
         print(f"    For: {' and '.join(method.tasks)}")
-        for line in str(method.guarantee).splitlines():
-            if not line.startswith(("Schema", "Checked")):
-                print(textwrap.fill(line, 100, initial_indent="    ", subsequent_indent="        "))
+        for heading, text in method.guarantee.lines().items():
+            if heading not in ("Schema", "Checked"):
+                print(textwrap.fill(f"{heading}: {text}", 100, initial_indent="    ", subsequent_indent="        "))
 
 
 def add_method_commands(commands: Commands) -> None:

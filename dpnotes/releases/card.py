@@ -3,22 +3,20 @@
 Its charts of how each column moves the score are computed from the model and the schema, and no row.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from dpnotes.core.methods.models import ArrayModel, Term
-from dpnotes.core.methods.plain import plain_name, plain_sentence
-from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.registry import METHODS, in_plain_words
 from dpnotes.core.privacy.guarantee import rounded_up
 from dpnotes.core.schema import Array, Categorical, Column, Numeric
 from dpnotes.messages import shortened
+from dpnotes.pages import render_page
 from dpnotes.releases.prediction import positive_position
-from dpnotes.releases.released import Release
+from dpnotes.releases.released import Release, privacy_statement
 from dpnotes.releases.scorecard import MISSING, OTHER, points_of, value_text
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.schema_file import SchemaFile
@@ -26,14 +24,6 @@ from dpnotes.tables.schema_file import SchemaFile
 # These keep the page small for any table. It says what it leaves out, and which file has it.
 MOST_CHARTS, MOST_COLUMNS_LISTED, MOST_VALUES_SHOWN, MOST_THRESHOLDS = 100, 200, 16, 12
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("dpnotes.releases", "."),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    undefined=jinja2.StrictUndefined,
-)
-_TEMPLATES.filters |= {"short": lambda value: shortened(cell_text(value)), "rounded_up": rounded_up}
 
 CURVE_POINTS = 33
 # A model whose columns interact is tried on made-up rows, at this many values of a number, or of its categories.
@@ -47,12 +37,15 @@ def card_page(release: Release) -> str:
     schema = schema_file.schema
     effects, made_up_rows = effects_of(release)
     thresholds = release.quality.thresholds if release.quality else ()
-    return _TEMPLATES.get_template("card.html").render(
+    return render_page(
+        "releases/card.html",
+        short=lambda value: shortened(cell_text(value)),
+        rounded_up=rounded_up,
         release=release,
         schema=schema,
         method=_method_in_words(release.method),
         promise=release.guarantee.lines(),
-        **_statement_parts(release),
+        statement=privacy_statement(release),
         thresholds=thresholds[:: 1 + (len(thresholds) - 1) // MOST_THRESHOLDS or 1],
         outcome=_domain(schema.outcome, schema_file),
         domains=[(column, _domain(column, schema_file)) for column in schema.columns[:MOST_COLUMNS_LISTED]],
@@ -63,18 +56,7 @@ def card_page(release: Release) -> str:
 
 
 def _method_in_words(name: str) -> str:
-    return f"It uses {plain_name(name)}. {plain_sentence(name)}" if name in METHODS else name
-
-
-def _statement_parts(release: Release) -> dict[str, list[str]]:
-    """The privacy statement's own sentences, so that the card can never promise anything else."""
-    body, _, limits = repr(release).rpartition("\n\nLIMITS\n\n")
-    paragraphs = [_unwrapped(block) for block in body.split("\n\n")[1:] if not block.startswith("Guarantee:")]
-    return {"paragraphs": paragraphs, "limits": [_unwrapped(each) for each in re.split(r"(?m)^- ", limits)[1:]]}
-
-
-def _unwrapped(text: str) -> str:
-    return " ".join(re.sub(r"(?<=\w-)\n *", "", text).split())
+    return "It uses {}. {}".format(*in_plain_words(name)) if name in METHODS else name
 
 
 def _domain(values: Column | tuple[Any, ...], schema_file: SchemaFile) -> str:

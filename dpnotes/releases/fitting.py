@@ -15,7 +15,6 @@ from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
-from dpnotes.releases.choice import GAUSSIAN_METHODS
 from dpnotes.releases.discovery.plan import DiscoveryPlan
 from dpnotes.releases.discovery.search import discover
 from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, encode_for_release
@@ -141,7 +140,7 @@ def with_blanks(task: Task, noisy_usable: float, error: float) -> Task:
 
 @dataclass(frozen=True)
 class TrainingWithDiscovery:
-    """One of `GAUSSIAN_METHODS` gets the μ² that discovery leaves, and the two compose exactly.
+    """A method that `is_one_gaussian` gets the μ² that discovery leaves, and the two compose exactly.
 
     Any other method may plan its noise from the schema, which is not known yet. It gets the ε that discovery leaves
     and a small δ, and is priced as the worst mechanism with those: pure at that ε, but for a failure of chance δ.
@@ -155,15 +154,11 @@ class TrainingWithDiscovery:
     method: Method
     discovery: DiscoveryPlan
 
-    @property
-    def _is_gaussian(self) -> bool:
-        return self.method.name in GAUSSIAN_METHODS
-
     @cached_property
     def _own_budget(self) -> tuple[float, float]:
         """The method's ε and δ."""
         found = self.discovery
-        if self._is_gaussian:
+        if self.method.is_one_gaussian:
             return gaussian_epsilon(MARGIN * found.whole.part(1 - found.share).multiplier, found.delta), found.delta
         left = found.delta - 2 * found.failure_delta
         spent = gaussian_epsilon(found.whole.part(found.share).multiplier, left)
@@ -172,7 +167,7 @@ class TrainingWithDiscovery:
     @property
     def plan(self) -> Cost:
         found, (epsilon, delta) = self.discovery.cost, self._own_budget
-        if self._is_gaussian:
+        if self.method.is_one_gaussian:
             return replace(found, gaussian_multiplier=self.discovery.whole.multiplier)
         return replace(found, pure_epsilon=epsilon, failure_delta=found.failure_delta + delta)
 
@@ -187,8 +182,10 @@ class TrainingWithDiscovery:
         )
         estimator = budgeted(self.method, task)
         # Either way, the budget holds the method to what `plan` reserved for it.
-        own_plan = Cost.of(plan.whole.part(1 - plan.share)) if self._is_gaussian else estimator.plan(task)
-        budget = Budget(own_plan, *((plan.epsilon, plan.delta) if self._is_gaussian else self._own_budget), noise)
+        own_plan = Cost.of(plan.whole.part(1 - plan.share)) if self.method.is_one_gaussian else estimator.plan(task)
+        budget = Budget(
+            own_plan, *((plan.epsilon, plan.delta) if self.method.is_one_gaussian else self._own_budget), noise
+        )
         used = self.training & ~rows.blank
         model = estimator.learn(task, rows.X[used], rows.y[used], budget)
         budget.settle()
@@ -203,7 +200,7 @@ class TrainingWithDiscovery:
     def _pricing(self, own: str) -> str:
         plan, (epsilon, delta) = self.discovery, self._own_budget
         thresholds = f"Its thresholds took δ = {plan.failure_delta:.3g}."
-        if self._is_gaussian:
+        if self.method.is_one_gaussian:
             return (
                 f"Discovery added Gaussian noise. {thresholds} The model: {own}. The two compose exactly, and the "
                 "shares below are of μ², the unit in which Gaussian noise adds up"
@@ -215,6 +212,6 @@ class TrainingWithDiscovery:
 
     def _shares(self) -> tuple[tuple[str, float], ...]:
         plan = self.discovery
-        share = plan.share if self._is_gaussian else 1 - self._own_budget[0] / plan.epsilon
+        share = plan.share if self.method.is_one_gaussian else 1 - self._own_budget[0] / plan.epsilon
         steps = ((PURPOSES[step], share * part / plan.share) for step, part in plan.shares.items())
         return (*steps, ("the model", 1 - share))

@@ -14,9 +14,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from dpnotes.checks import UnknownVersionError, check_version
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.registry import model_class
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
 from dpnotes.core.schema import Numeric, Schema
 from dpnotes.files import check_can_be_folder
@@ -106,17 +106,6 @@ def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
         shutil.rmtree(scratch)
 
 
-def _model_class(method: str, kind: str) -> type[ArrayModel]:
-    if kind not in ArrayModel.kinds and method in METHODS:
-        METHODS[method].estimator_class()  # importing a method's file registers any kind of its own
-    if kind not in ArrayModel.kinds:
-        raise InputError(
-            f"{MANIFEST} names a model of kind {quote(kind)}, from method {quote(method)}, and this dpnotes knows no "
-            "such kind. Upgrade dpnotes."
-        )
-    return ArrayModel.kinds[kind]
-
-
 @contextmanager
 def _blaming(folder: Path, name: str) -> Iterator[None]:
     """Turn any failure to read one of the folder's files into an error that names it."""
@@ -124,6 +113,8 @@ def _blaming(folder: Path, name: str) -> Iterator[None]:
         raise InputError(f"The model in {folder} is damaged: it has no {name}.")
     try:
         yield
+    except UnknownVersionError:
+        raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, BadZipFile) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:300]
         raise InputError(f"The model in {folder} is damaged or was edited: {name}: {cause.rstrip('.')}.") from error
@@ -155,14 +146,14 @@ def load(folder: Path) -> Release:
         raise InputError(f"{folder} is not a released model: it has no {MANIFEST}. `dpnotes release` makes one.")
     with _blaming(folder, MANIFEST):
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        is_newer = manifest["format_version"] > FORMAT_VERSION
-        described = {} if is_newer else _described(manifest)
-    if is_newer:
+        check_version(f"This model's {MANIFEST}", manifest["format_version"], FORMAT_VERSION)
+        described = _described(manifest)
+    saved_class = model_class(manifest["method"], manifest["kind"])
+    if saved_class is None:
         raise InputError(
-            f"This model's {MANIFEST} has format version {manifest['format_version']}, and this dpnotes reads up to "
-            f"{FORMAT_VERSION}. Upgrade dpnotes."
+            f"{MANIFEST} names a model of kind {quote(manifest['kind'])}, from method {quote(manifest['method'])}, and "
+            "this dpnotes knows no such kind. Upgrade dpnotes."
         )
-    model_class = _model_class(manifest["method"], manifest["kind"])
     with _blaming(folder, SCHEMA):
         schema_file = read_schema(folder / SCHEMA)
         schema = schema_file.schema
@@ -172,7 +163,7 @@ def load(folder: Path) -> Release:
         weights = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(weights).hexdigest() != manifest["weights_sha256"]:
             raise ValueError(f"it does not match its checksum in {MANIFEST}")
-        model = model_class(Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
+        model = saved_class(Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
         if model.logits(np.zeros((1, len(schema.columns)))).shape != (1, max(1, len(schema.classes))):
             raise ValueError(f"it does not match {SCHEMA}")
     if manifest.get("measured"):

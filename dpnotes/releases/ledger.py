@@ -16,9 +16,10 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
+from dpnotes.checks import check_version, checked_delta, checked_epsilon
 from dpnotes.core.attacks.ceiling import advantage_ceiling, cap_in_words
 from dpnotes.core.privacy.cost import ROUNDING, Cost, composed_epsilon
-from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon, rounded_up
+from dpnotes.core.privacy.guarantee import rounded_up
 from dpnotes.files import check_can_be_folder, write_text
 from dpnotes.messages import InputError
 
@@ -153,11 +154,7 @@ def read(path: Path) -> Ledger:
         raise InputError(f"There is no ledger file at {path}. To start one, run: dpnotes ledger FILE --limit E")
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {stored['format_version']}, and this dpnotes reads ledgers up to "
-                f"{FORMAT_VERSION}. Upgrade dpnotes."
-            )
+        check_version(str(path), stored["format_version"], FORMAT_VERSION)
         if stored.pop("check") != _check(stored):
             raise ValueError("its contents have changed since dpnotes wrote them")
         return Ledger(stored["limit"], stored["delta"], tuple(map(Entry.from_json, stored["releases"])))

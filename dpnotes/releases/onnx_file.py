@@ -13,6 +13,7 @@ from dpnotes.core.methods.graph import Graph
 from dpnotes.core.schema import Categorical, Column, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, quote, quoted
+from dpnotes.plugins import check_extra
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import LARGEST, MISSING, Cells, cell_text
 from dpnotes.tables.matrix import match_categories, measure
@@ -26,10 +27,8 @@ PRODUCER = "dpnotes"
 
 
 def content(release: Release) -> bytes:
-    try:
-        from onnx import TensorProto, helper, numpy_helper
-    except ImportError:
-        raise InputError('Exporting to ONNX needs an optional extra. Run: pip install "dpnotes[onnx]"') from None
+    check_extra("onnx", "Exporting to ONNX")
+    from onnx import TensorProto, helper, numpy_helper
 
     schema = release.schema_file.schema
     if "" in schema.names:

@@ -6,27 +6,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from dpnotes.core.methods.registry import Method
+from dpnotes.checks import checked_delta
+from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES, WITHOUT_DELTA, Method
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost, fits
-from dpnotes.core.privacy.guarantee import CENTRAL, checked_delta, default_delta
+from dpnotes.core.privacy.guarantee import CENTRAL, default_delta
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import CLASSIFICATION
-from dpnotes.messages import InputError, OverspendError, notify, quote, unknown_name
+from dpnotes.messages import InputError, OverspendError, notify, quote
 from dpnotes.releases import measuring
-from dpnotes.releases.checks import check_delta
-from dpnotes.releases.choice import choose_method
-from dpnotes.releases.discovery.plan import DiscoveryPlan
+from dpnotes.releases.discovery.plan import DiscoveryPlan, strength
 from dpnotes.releases.fitting import Trained, TrainingBySchema, TrainingWithDiscovery
 from dpnotes.releases.released import Release
-from dpnotes.tables.cells import Cells, cell_text
-from dpnotes.tables.matrix import match_categories
+from dpnotes.tables.labels import class_position, find_class
 from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows
+
+# From this strength on, trees do better on average. The chapter on discovery derives it.
+STRENGTH_FOR_TREES = 100
 
 # Held-out rows take so much more noise than they need, if they then add nothing to a ledger's entry.
 NOISE_FOR_A_FREE_SIDE = 1.05
@@ -106,8 +106,10 @@ class PlannedRelease:
 
     def _positive_position(self, trained: Trained) -> int | None:
         """A class that discovery did not find must not cost a model whose budget is spent."""
-        position = _position(self.positive, trained.rows.schema_file.schema.classes)
-        if self.positive is not None and position is None:
+        if self.positive is None:
+            return None
+        position = find_class(self.positive, trained.rows.schema_file.schema.classes)
+        if position is None:
             notify(f"WARNING: --positive {quote(self.positive)} is not among the classes found, so was not used.")
         return position
 
@@ -118,20 +120,20 @@ def plan_release(
 ) -> PlannedRelease:  # fmt: skip
     """This reads only the rows' public shape, and refuses whatever can be refused before anything is spent."""
     count = len(rows.blank)
-    check_delta(delta, count)
+    _check_delta(delta, count)
     delta = default_delta(count) if delta is None else checked_delta(delta)
     if isinstance(rows, ReleaseRows):
         schema = rows.schema_file.schema
         task, columns = schema.task, len(schema.columns)
-        if positive is not None and schema.classes and _position(positive, schema.classes) is None:
-            raise unknown_name("--positive class", positive, schema.classes)
+        if positive is not None:
+            class_position(positive, schema.classes)
     else:
         task, columns = rows.table.reading.task or CLASSIFICATION, len(rows.features)
-    if positive is not None and task != CLASSIFICATION:
-        raise InputError("--positive names a class, and a regression has none. Leave it out.")
+        if positive is not None and task != CLASSIFICATION:
+            find_class(positive, ())  # refuses, as a regression has no classes to discover
     held_out = measuring.held_out(count, noise.rng) if measure else np.zeros(count, dtype=bool)
     method, reason = (method, "") if method else choose_method(count, columns, task, epsilon, delta)
-    method.estimator_class(task).check_installed()
+    method.check_can_run(task, epsilon)
     training: TrainingBySchema | TrainingWithDiscovery
     if isinstance(rows, ReleaseRows):
         training = TrainingBySchema(rows, ~held_out, method, epsilon, delta)
@@ -142,7 +144,26 @@ def plan_release(
     return PlannedRelease(training, held_out, epsilon, delta, reason, positive)
 
 
-def _position(name: Any, classes: tuple[Any, ...]) -> int | None:
-    """Among `classes`, matched as a label's cell would be."""
-    position = int(match_categories(Cells(pa.array([cell_text(name)])), classes, ())[0][0])
-    return position if position < len(classes) else None
+def _check_delta(delta: float | None, rows: int) -> None:
+    if delta is not None and checked_delta(delta) * rows >= 1:
+        raise InputError(
+            f"δ = {delta:g} is at least 1 / rows, which would allow publishing a row outright. "
+            f"Leave --delta out for {default_delta(rows):.3g}."
+        )
+
+
+def choose_method(rows: int, columns: int, task: str, epsilon: float, delta: float) -> tuple[Method, str]:
+    """The method for a release that names none, and why. It follows from the table's public shape, so is free."""
+    if delta == 0:
+        return METHODS[WITHOUT_DELTA[task]], "dpnotes chose it because δ is 0, and boosting needs a δ."
+    own = strength(rows, columns, epsilon, delta)
+    name, verdict = (
+        (TREES, f"From {STRENGTH_FOR_TREES} on, there is room to learn how columns interact")
+        if own >= STRENGTH_FOR_TREES
+        else (ADDITIVE, f"Below {STRENGTH_FOR_TREES}, noise would hide how columns interact, so each gets one curve")
+    )
+    return METHODS[name], (
+        f"dpnotes chose it from the table's public shape alone: {rows:,} rows and {columns:,} columns at "
+        f"ε = {epsilon:g} give a strength (rows over the noise on each column's count) of {math.floor(own):,}. "
+        f"{verdict}."
+    )

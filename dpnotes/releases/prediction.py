@@ -1,6 +1,5 @@
 """Predictions from a released model, in the user's own labels: for a whole table, or inside a service."""
 
-import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpnotes.checks import fraction
 from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatches
-from dpnotes.core.schema import Array, Schema
-from dpnotes.messages import InputError, Notices, notify, quote, unknown_name
+from dpnotes.core.schema import Array
+from dpnotes.messages import InputError, Notices, notify, quote
 from dpnotes.releases.released import Release
-from dpnotes.tables.cells import Cells, cell_text
-from dpnotes.tables.matrix import UNREADABLE, encode_frame, match_categories
+from dpnotes.tables.labels import class_position
+from dpnotes.tables.matrix import UNREADABLE, encode_frame
 from dpnotes.tables.new_rows import read_for_prediction
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.sources import Source
@@ -49,7 +49,7 @@ def positive_position(release: Release) -> int | None:
     schema = release.schema_file.schema
     for name in (release.positive, release.quality and release.quality.positive):
         if name is not None:
-            return _position(schema, name)
+            return class_position(name, schema.classes)
     return 1 if len(schema.classes) == 2 else None
 
 
@@ -62,24 +62,17 @@ def _tell_if_never_positive(release: Release, chosen: Array) -> None:
         )
 
 
-def _position(schema: Schema, name: Any) -> int:
-    (position,), _ = match_categories(Cells.of_objects([name]), schema.classes, ())
-    if position >= len(schema.classes):
-        raise unknown_name("--positive class", name, map(cell_text, schema.classes))
-    return int(position)
-
-
 def _rule(release: Release, threshold: Any, positive: Any) -> tuple[int, float] | None:
     """The positive class's position and the threshold, if there is one."""
     schema = release.schema_file.schema
     if not schema.classes and (threshold is not None or positive is not None):
         raise InputError(f"--threshold and --positive are for classes, and {quote(schema.label)} is a number.")
-    position = positive_position(release) if positive is None else _position(schema, positive)
+    position = positive_position(release) if positive is None else class_position(positive, schema.classes)
     if threshold is None:
         if positive is not None:
             notify("--positive changes nothing without --threshold: the likeliest class is predicted.")
         return None
-    threshold = _checked_threshold(threshold)
+    threshold = fraction("--threshold", threshold, "0.2")
     if position is None:
         raise InputError(
             f"This model has {len(schema.classes):,} classes. Give --positive CLASS, the one that --threshold is for."
@@ -88,16 +81,6 @@ def _rule(release: Release, threshold: Any, positive: Any) -> tuple[int, float] 
         reason = "the class that card.html gives thresholds for" if release.quality else "the schema's second class"
         notify(f"The threshold is for {quote(schema.classes[position])}, {reason}. --positive chooses the other.")
     return position, threshold
-
-
-def _checked_threshold(threshold: Any) -> float:
-    try:
-        value = float(threshold)
-    except (TypeError, ValueError):
-        value = math.nan
-    if not 0 <= value <= 1:
-        raise InputError(f"--threshold takes a probability from 0 to 1, such as 0.2, not {quote(threshold)}.")
-    return value
 
 
 def _thresholded(log_proba: Array, positive: int, threshold: float) -> Array:

@@ -6,19 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from dpnotes.checks import check_version
 from dpnotes.core.schema import Array
+from dpnotes.core.tasks import METRICS
 from dpnotes.messages import quote
 
 FORMAT_VERSION = 1
-MEASURES = {
-    "roc_auc": "AUC, the chance that a row of {positive} scores above another row",
-    "pr_auc": "PR-AUC, the average precision for {positive}",
-    "accuracy": "Accuracy",
-    "r2": "R², the share of the label's variance that is explained",
-    "rmse": "RMSE, the root mean squared error",
-    "mae": "MAE, the mean absolute error",
-}
 CLASSES_IN_WORDS = 10
+_NO_BETTER_THAN_GUESSING = (
+    "WARNING: this model may be no better than guessing: the held-out rows could not show that it is better. More "
+    "rows or a larger ε would improve both the model and its measurement."
+)
 
 
 @dataclass(frozen=True)
@@ -80,9 +78,8 @@ class Quality:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        if (version := stored["format_version"]) > FORMAT_VERSION:
-            raise ValueError(f"it has format version {version}, and this dpnotes reads up to {FORMAT_VERSION}")
-        measures = {name: Interval.from_json(stored[name]) for name in MEASURES if name in stored}
+        check_version("This model's quality.json", stored["format_version"], FORMAT_VERSION)
+        measures = {name: Interval.from_json(stored[name]) for name in METRICS if name in stored}
         if not measures:
             raise ValueError("it holds no measure")
         thresholds = (
@@ -104,8 +101,9 @@ class Quality:
     def sentences(self) -> list[str]:
         lines = [f"Quality on {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:"]
         for name, interval in self.measures.items():
-            meaning = MEASURES[name].format(positive=quote(self.positive))
-            lines.append(f"{meaning}: {interval}. Guessing scores {_rounded(self.guessing[name])}.")
+            metric, guess = METRICS[name], _rounded(self.guessing[name])
+            whose = "" if self.positive is None else f" for {quote(self.positive)}"
+            lines.append(f"{metric.heading}{whose}, {metric.meaning}: {interval}. Guessing scores {guess}.")
         if self.recalls:
             shown = [f"{quote(name)} {recall}" for name, recall in self.recalls.items()][:CLASSES_IN_WORDS]
             rest = "; the others are in quality.json" if len(self.recalls) > len(shown) else ""
@@ -117,12 +115,11 @@ class Quality:
             )
         if self.calibrated:
             lines.append("The probabilities were calibrated on the same noisy counts.")
-        if not self.beats_guessing:
-            lines.append(
-                "WARNING: this model may be no better than guessing: the held-out rows could not show that it is "
-                "better. More rows or a larger ε would improve both the model and its measurement."
-            )
-        return lines
+        return [*lines, self.warning] if self.warning else lines
+
+    @property
+    def warning(self) -> str:
+        return "" if self.beats_guessing else _NO_BETTER_THAN_GUESSING
 
 
 def _finite(number: Any) -> float:

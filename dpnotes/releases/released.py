@@ -3,6 +3,7 @@
 import hashlib
 import io
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -66,10 +67,31 @@ class Release:
         return hashlib.sha256(self.weights).hexdigest()
 
     def __repr__(self) -> str:
-        return privacy_statement(self)
+        return str(privacy_statement(self))
 
 
-def privacy_statement(release: Release) -> str:
+@dataclass(frozen=True)
+class Statement:
+    """A privacy statement's parts. The text file and the card both show these, so cannot promise different things."""
+
+    warning: str
+    paragraphs: Sequence[str]
+    figures: Sequence[str]
+    limits: Sequence[str]
+
+    def __str__(self) -> str:
+        return "\n\n".join(
+            [
+                "PRIVACY STATEMENT",
+                *(textwrap.fill(text) for text in (self.warning, *self.paragraphs) if text),
+                "\n".join(textwrap.fill(line, subsequent_indent="    ") for line in self.figures),
+                "LIMITS",
+                "\n".join(textwrap.fill(limit, initial_indent="- ", subsequent_indent="  ") for limit in self.limits),
+            ]
+        )
+
+
+def privacy_statement(release: Release) -> Statement:
     method, guarantee, rows, schema_file = release.method, release.guarantee, release.rows, release.schema_file
     label = schema_file.schema.label
     unit, units = guarantee.unit, "people" if guarantee.unit == "person" else "rows"
@@ -101,22 +123,14 @@ def privacy_statement(release: Release) -> str:
         f"WARNING: schema.toml publishes these exactly, and they came from the private rows: {', '.join(exposed)}. "
         "They can give away who is in the data. What follows holds only if they are in fact public knowledge."
     )
-    return "\n\n".join(
-        [
-            "PRIVACY STATEMENT",
-            *([textwrap.fill(warning)] if exposed else []),
-            textwrap.fill(
-                f"This model predicts {label!r}. It was {made} by {method}{summary}, "
-                "under differential privacy, with fresh system randomness that was not kept. ε (epsilon) limits what "
-                f"the model can reveal about one {unit}: smaller is more private. δ (delta) is a small allowance for "
-                "that limit to fail."
-            ),
-            textwrap.fill(f"{risk_in_words(guarantee)} All of this holds within the limits below."),
-            "\n".join(textwrap.fill(line, subsequent_indent="    ") for line in _figures(release)),
-            "LIMITS",
-            "\n".join(textwrap.fill(limit, initial_indent="- ", subsequent_indent="  ") for limit in limits),
-        ]
+    paragraphs = (
+        f"This model predicts {label!r}. It was {made} by {method}{summary}, "
+        "under differential privacy, with fresh system randomness that was not kept. ε (epsilon) limits what "
+        f"the model can reveal about one {unit}: smaller is more private. δ (delta) is a small allowance for "
+        "that limit to fail.",
+        f"{risk_in_words(guarantee)} All of this holds within the limits below.",
     )
+    return Statement(warning if exposed else "", paragraphs, _figures(release), limits)
 
 
 def _figures(release: Release) -> list[str]:

@@ -5,10 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from dpnotes.checks import checked_epsilon, fraction
 from dpnotes.core.attacks.ceiling import cap_in_words
-from dpnotes.core.privacy.guarantee import checked_epsilon
-from dpnotes.messages import InputError
-from dpnotes.studies.comparisons import METRICS, Metric
+from dpnotes.core.tasks import METRICS, Metric
 from dpnotes.studies.intervals import interval
 from dpnotes.studies.yardstick import YARDSTICK
 
@@ -43,9 +42,9 @@ class Limits:
     def __post_init__(self) -> None:
         if self.epsilon is not None:
             object.__setattr__(self, "epsilon", checked_epsilon(self.epsilon))
-        for name, value in (("max-loss", self.max_loss), ("max-advantage", self.max_advantage)):
-            if value is not None and not 0 <= value <= 1:
-                raise InputError(f"{name} is a fraction from 0 to 1, such as 0.05 for 5%, not {value!r}.")
+        for name, value in (("max_loss", self.max_loss), ("max_advantage", self.max_advantage)):
+            if value is not None:
+                object.__setattr__(self, name, fraction(name.replace("_", "-"), value, "0.05 for 5%"))
 
     @property
     def largest_epsilon(self) -> float:
@@ -110,6 +109,8 @@ class Recommendation:
         runners_up: Other methods that the study cannot tell apart from the choice, at its ε.
         majority: The score of a model that ignores the columns.
         yardstick: The score of non-private gradient boosting, if the study has it.
+        cautions: What could make the advice mislead.
+        draft_warning: How to release, if the study's schema was only a draft.
         why_metric: Why the metric was picked, if the user named none and it is not the task's usual one.
         settled_against: The best private option, if nothing met the default limit on the loss and the choice is the
             smallest ε within that limit of this option.
@@ -126,7 +127,8 @@ class Recommendation:
     train_size: int
     test_size: int
     reason: str = ""
-    warnings: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    draft_warning: str = ""
     yardstick: float | None = None
     classes: int = 2
     positive: str | None = None
@@ -141,6 +143,10 @@ class Recommendation:
     @property
     def epsilon(self) -> float | None:
         return self.choice.epsilon if self.choice else None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (*self.cautions, self.draft_warning) if self.draft_warning else self.cautions
 
     @property
     def measure(self) -> Metric:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dpnotes.core.methods.models import ArrayModel, Model
+from dpnotes.core.methods.models import Model
 from dpnotes.core.schema import Array, Categorical, Numeric, Schema, unit_cube
 
 SOURCE = "made up for an audit"
@@ -129,6 +129,5 @@ def _from_classes(model: Model, asked: Array, labels: Array) -> list[Array]:
 
 
 def _from_numbers(model: Model, asked: Array, canaries: int) -> list[Array]:
-    """Before any clipping to the bounds, where the model shows that."""
-    numbers = model.logits(asked)[:, 0] if isinstance(model, ArrayModel) else model.numbers(asked)
+    numbers = model.unclipped(asked)
     return [numbers[:canaries], numbers[:canaries] - numbers.mean()]

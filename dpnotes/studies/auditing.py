@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from dpnotes.checks import checked_delta, checked_epsilon, whole_number
 from dpnotes.core.attacks.audit import evidence_from
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.privacy.guarantee import DECLARED, Guarantee, checked_delta, checked_epsilon
+from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, progress_bar, unknown_name
 from dpnotes.studies.audit_designs import DESIGNS, signals_of
-from dpnotes.studies.description import seed_of, whole_number
+from dpnotes.studies.description import seed_of
 from dpnotes.studies.trial import Tables, one_thread
 from dpnotes.studies.workers import local_workers
 
@@ -131,7 +132,7 @@ def run_audit(
     design = planned_design if design is None else design
     if design not in DESIGNS:
         raise unknown_name("audit design", design, DESIGNS)
-    method.estimator_class(DESIGNS[design].schema.task)  # refuses a design whose task the method cannot do
+    method.check_can_run(DESIGNS[design].schema.task, epsilon)
     if runs is None:
         runs = round(planned_runs * (SECURE_SHARE if secure else 1))
     runs = whole_number("runs", runs, FEWEST_RUNS)

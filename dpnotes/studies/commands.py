@@ -3,14 +3,12 @@
 import shlex
 from typing import Any
 
+from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS
 from dpnotes.studies.manifest import Manifest
 from dpnotes.tables.reading import joined
-
-# Any other method gets much less of the budget after discovery, so the release is left to choose one of these.
-BOOSTED = ("s2-gam", "s2-gbt")
 
 
 def one_command(manifest: Manifest, method: str, epsilon: float, positive: str | None) -> tuple[str, str] | None:
@@ -25,7 +23,7 @@ def one_command(manifest: Manifest, method: str, epsilon: float, positive: str |
     source, flags = ("adult", []) if data["benchmark"] else ("DATA", list(flags))
     flags += [] if "--label" in flags else option("--label", data["label"])
     flags += ["--task", REGRESSION] if manifest.task == REGRESSION and "--task" not in flags else []
-    if method in BOOSTED:
+    if method in METHODS and METHODS[method].is_one_gaussian:  # any other gets much less of ε after discovery
         flags += ["--method", method]
     else:
         purpose += f" It chooses a boosted method in place of {method}, so its figures will differ."

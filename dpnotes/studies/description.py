@@ -4,18 +4,18 @@ import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from dpnotes.core.attacks.registry import DEFAULTS_BY_TASK, check_can_do, find_attacks
+from dpnotes.checks import checked_delta, checked_epsilon, whole_number
+from dpnotes.core.attacks.registry import ATTACKS, DEFAULTS_BY_TASK, check_can_do, find_attacks
 from dpnotes.core.attacks.target import Attack
 from dpnotes.core.methods.registry import DEFAULT_METHODS, GROUPS, Method, find_methods
-from dpnotes.core.privacy.guarantee import checked_delta, checked_epsilon, default_delta
+from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.schema import Dataset, Numeric
-from dpnotes.core.tasks import CLASSIFICATION
-from dpnotes.messages import InputError, notify, quote, unknown_name
+from dpnotes.messages import InputError, notify, quote
+from dpnotes.plugins import EXTRAS, how_to_install
 
 PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
 BENCHMARK_ROWS = 10_000
@@ -96,14 +96,14 @@ def describe(
         check_can_do(name, attack, task)
     if secret is not None:
         data.schema.position(secret)
-        if task != CLASSIFICATION and not any(attack.infers_attributes for attack in chosen_attacks.values()):
+        if not any(each.infers_attributes and each.can_do(task) for each in (ATTACKS | chosen_attacks).values()):
             raise InputError(f"--secret is for the attribute attacks, which cannot do {task}. Leave it out.")
     for group in groups:
         _check_group(data, group)
     train_size, test_size = _split_sizes(data, train_size)
     delta = default_delta(train_size) if delta is None else checked_delta(delta)
     for method in methods:
-        if delta == 0 and method.stage == "S2":
+        if delta == 0 and method.needs_delta:
             raise InputError(
                 f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
             )
@@ -120,19 +120,20 @@ def describe(
 
 
 def methods_for(task: str, given: list[Any] | None) -> tuple[Method, ...]:
-    """A group, and the defaults, leave out the methods that cannot do the task. One that is named is refused."""
-    if given is None:
-        defaults = find_methods(DEFAULT_METHODS if task == CLASSIFICATION else ["sound"])
-        return tuple(method for method in defaults if task in method.tasks)
-    for method in named_methods(given):
-        method.estimator_class(task)
-    asked = find_methods(given)
-    able = tuple(method for method in asked if task in method.tasks)
-    if not able:
-        asked[0].estimator_class(task)
-    if left_out := [method.name for method in asked if task not in method.tasks]:
-        notify(f"Left out, since they cannot do {task}: {', '.join(left_out)}.")
-    return able
+    """A group, and the defaults, leave out the methods that cannot run, and say so. One that is named is refused."""
+    for method in () if given is None else named_methods(given):
+        method.check_can_run(task)
+    asked = find_methods(DEFAULT_METHODS[task] if given is None else given)
+    able = [method for method in asked if task in method.tasks]
+    runnable = tuple(method for method in able if not method.missing_extra(task))
+    if not runnable:
+        (able or asked)[0].check_can_run(task)
+    if unable := [method.name for method in asked if method not in able]:
+        notify(f"Left out, since they cannot do {task}: {', '.join(unable)}.")
+    for extra in EXTRAS:
+        if lacking := [method.name for method in able if method.missing_extra(task) == extra]:
+            notify(f"Left out, since they need the `{extra}` extra: {', '.join(lacking)}. {how_to_install(extra)}")
+    return runnable
 
 
 def named_methods(given: list[Any]) -> tuple[Method, ...]:
@@ -141,31 +142,12 @@ def named_methods(given: list[Any]) -> tuple[Method, ...]:
     return find_methods(named) if named or not given else ()
 
 
-def class_position(name: object, classes: Sequence[Any]) -> int:
-    """Which class `--positive` means. It is matched as a table's labels are."""
-    from dpnotes.tables.cells import Cells
-    from dpnotes.tables.matrix import match_categories
-
-    if not classes:
-        raise InputError("--positive names a class, and a regression has none. Leave it out.")
-    position = int(match_categories(Cells.of_objects([name]), classes, ())[0][0])
-    if position >= len(classes):
-        raise unknown_name("--positive class", name, classes)
-    return position
-
-
 def checked_budgets(epsilons: Iterable[object]) -> tuple[float, ...]:
     """The finite ones, in order: each method also runs without privacy in any case."""
     budgets = sorted(set(map(checked_epsilon, epsilons)))
     if not budgets:
         raise InputError("Give at least one ε: a number above 0, such as 0.1, 1 or 10.")
     return tuple(filter(math.isfinite, budgets))
-
-
-def whole_number(name: str, value: object, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {quote(value)}.")
-    return int(value)
 
 
 def _check_group(data: Dataset, name: str) -> None:

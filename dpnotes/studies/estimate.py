@@ -28,7 +28,7 @@ def measured_shapes() -> pd.DataFrame:
         return pd.read_csv(stream)
 
 
-def _families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
+def families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:
     """Each kind of trust, with the points that are fitted and the methods that have any."""
     usable = shapes[~shapes["held_out"]].dropna(subset="epsilon")
     for trust, points in usable.groupby("trust"):
@@ -37,29 +37,20 @@ def _families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[st
             yield str(trust), points, methods
 
 
-def _design(shapes: pd.DataFrame, methods: list[str]) -> Array:
+def design_matrix(shapes: pd.DataFrame, methods: list[str]) -> Array:
     return np.column_stack([np.log10(shapes[SHAPE].to_numpy(float)), *(shapes["method"] == name for name in methods)])
-
-
-def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
-    """The powers of rows, features and classes to which an inflection point is proportional."""
-    fits = [
-        (
-            trust,
-            *np.linalg.lstsq(_design(points, methods), np.log10(points["epsilon"]), rcond=None)[0][: len(SHAPE)],
-            len(points),
-        )
-        for trust, points, methods in _families(shapes)
-    ]
-    return pd.DataFrame(fits, columns=["trust", *SHAPE, "points"])
 
 
 def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     """`asked`, which has a method and a shape in each row, with `expected` and its prediction interval."""
     parts = [asked.iloc[:0].assign(expected=np.nan, low=np.nan, high=np.nan)]
-    for _, points, methods in _families(shapes):
+    for _, points, methods in families(shapes):
         rows = asked[asked["method"].isin(methods)]
-        known, new, logs = _design(points, methods), _design(rows, methods), np.log10(points["epsilon"].to_numpy())
+        known, new, logs = (
+            design_matrix(points, methods),
+            design_matrix(rows, methods),
+            np.log10(points["epsilon"].to_numpy()),
+        )
         solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
         scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
         half = stats.t.ppf((1 + COVERAGE) / 2, freedom) * scatter * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))

@@ -10,7 +10,6 @@ from scipy.special import expit
 from dpnotes.core.schema import Array
 from dpnotes.studies.intervals import half_width, private_rows
 
-NONE_IN_RANGE = "none in range"
 # In decades of ε. The steepest rises from 10% to 90% within one step of the paper's grid.
 WIDTHS = np.geomspace(0.07, 0.8, 10)
 # A rise counts only if it is this many deviations high, of the residuals and of the values' own error.
@@ -63,12 +62,6 @@ def inflections(
             factor = float(np.exp(half))
         found.append((*key, point, point / factor, point * factor, len(repeats)))
     return pd.DataFrame(found, columns=[*by, "epsilon", "low", "high", "repeats"])
-
-
-def in_words(point: float, low: float, high: float) -> str:
-    if math.isnan(point):
-        return NONE_IN_RANGE
-    return two_digits(point) if math.isnan(low) else f"{two_digits(point)} ({two_digits(low)} to {two_digits(high)})"
 
 
 def two_digits(value: float) -> str:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from dpnotes.core.attacks.registry import ATTACKS, column_of
 from dpnotes.core.schema import Array
-from dpnotes.studies.comparisons import METRICS
+from dpnotes.core.tasks import METRICS
 
 TASK = ("dataset", "classes")
 CURVE = (*TASK, "method", "epsilon")
@@ -63,40 +63,6 @@ def private_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def non_private_rows(table: pd.DataFrame) -> pd.DataFrame:
     return table[np.isinf(table["epsilon"])]
-
-
-def over_tasks(values: pd.Series) -> tuple[float, float, float]:
-    """The mean over tasks, and its interval, from values indexed by data set, classes and repeat.
-
-    Each task's repeats give its error, and Welch's rule combines them. If some task has only one repeat,
-    the spread between tasks stands in, which holds that error and more.
-    """
-    tasks = values.dropna().groupby(list(TASK)).agg(["mean", "var", "count"])
-    if tasks.empty or tasks["count"].min() < 2:
-        return interval(tasks["mean"].to_numpy())
-    errors = tasks["var"] / tasks["count"] + 1e-30
-    freedom = errors.sum() ** 2 / (errors**2 / (tasks["count"] - 1)).sum()
-    mean, half = tasks["mean"].mean(), stats.t.ppf(0.975, freedom) * np.sqrt(errors.sum()) / len(tasks)
-    return mean, mean - half, mean + half
-
-
-def shared_repeats(table: pd.DataFrame) -> pd.DataFrame:
-    """Only the repeats that every data set has, for each method and class count, so that a mean over data
-    sets is over the same ones in each repeat."""
-    last = table.groupby(["classes", "method", "dataset"])["repeat"].transform("max")
-    return table[table["repeat"] <= last.groupby([table["classes"], table["method"]]).transform("min")]
-
-
-def on_every_data_set(table: pd.DataFrame) -> pd.DataFrame:
-    """For each class count, only the methods that ran on all its data sets, so that their means compare."""
-    ran = table.groupby(["classes", "method"])["dataset"].transform("nunique")
-    return shared_repeats(table[ran == table.groupby("classes")["dataset"].transform("nunique")])
-
-
-def with_every_method(table: pd.DataFrame) -> pd.DataFrame:
-    """Only the tasks and repeats on which all the table's methods ran, so that they can be compared."""
-    ran = table.groupby([*TASK, "repeat"])["method"].transform("nunique")
-    return table[ran == table["method"].nunique()]
 
 
 def figure(mean: float, low: float, high: float, digits: int = 3) -> str:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from typing import Any
 
+from dpnotes.checks import check_version
 from dpnotes.core.attacks.registry import ATTACKS
 from dpnotes.core.attacks.target import Attack
 from dpnotes.core.methods.registry import METHODS, Method
@@ -13,13 +14,18 @@ from dpnotes.core.schema import Dataset
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 from dpnotes.studies.description import Settings, Study, digest
-from dpnotes.studies.scores import GROUP_REVISION, UTILITY_REVISION, has_class_figures
-from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY
+from dpnotes.studies.scores import (
+    GROUP,
+    GROUP_REVISION,
+    GUARANTEE,
+    PROBABILITIES,
+    UTILITY,
+    UTILITY_REVISION,
+    has_class_figures,
+)
 from dpnotes.studies.yardstick import YARDSTICK
 
-# A dpnotes that reads only version 1 knows no regression, but can still open any study of classes.
-FORMAT_VERSIONS = {CLASSIFICATION: 1, REGRESSION: 2}
-FORMAT_VERSION = max(FORMAT_VERSIONS.values())
+FORMAT_VERSION = 2  # adds regression
 LIBRARIES = (
     "dpnotes",
     "numpy",
@@ -62,17 +68,12 @@ class Manifest:
         return REGRESSION if "0" in self.fingerprints else CLASSIFICATION
 
     def to_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSIONS[self.task], **asdict(self)}
+        return {"format_version": FORMAT_VERSION, **asdict(self)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Manifest":
         fields = dict(stored)
-        version = fields.pop("format_version")
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"This study has format version {version}, and this dpnotes reads up to {FORMAT_VERSION}. "
-                "Upgrade dpnotes. The folder was not changed."
-            )
+        check_version("This study", fields.pop("format_version"), FORMAT_VERSION)
         return cls(Settings(**fields.pop("settings")), **fields)
 
     def grid(self) -> Iterator[tuple[int, str, float, int]]:

@@ -7,24 +7,16 @@ import pandas as pd
 
 from dpnotes.core.attacks.ceiling import WEAK_ADVANTAGE, advantage_ceiling
 from dpnotes.core.attacks.registry import column_of
-from dpnotes.core.tasks import REGRESSION
+from dpnotes.core.tasks import Metric, find_metric, headline
 from dpnotes.messages import InputError, quote
 from dpnotes.studies.advice import REMEASURE, Limits, Option, Recommendation
 from dpnotes.studies.commands import one_command
-from dpnotes.studies.comparisons import (
-    Metric,
-    attacks_run,
-    find_metric,
-    guess_scores,
-    non_private_scores,
-    strongest_attack,
-    task_of,
-)
-from dpnotes.studies.description import class_position
+from dpnotes.studies.comparisons import attacks_run, guess_scores, non_private_scores, strongest_attack
 from dpnotes.studies.intervals import interval, private_rows
 from dpnotes.studies.record import Record
-from dpnotes.studies.scores import MOST_BENCHMARK_CLASSES, PROBABILITY_MEASURES
+from dpnotes.studies.scores import MOST_BENCHMARK_CLASSES
 from dpnotes.studies.yardstick import YARDSTICK
+from dpnotes.tables.labels import class_position
 
 DEFAULT_MAX_LOSS = 0.05
 # Where one class holds this share of the rows, a loss of 5% of accuracy is most of what a model gains over guessing.
@@ -37,22 +29,21 @@ def recommend(
 ) -> Recommendation:
     """Choose among the sound methods, at the budgets that were measured. Nothing is interpolated."""
     trials, positive = trials_for(record, classes, positive)
-    # Without a yardstick, a study gives the advice that it gave before there was one, wherever it gave any.
-    has_yardstick = any(name.startswith("yardstick_") for name in trials)
+    task = record.manifest.task
 
-    def advise(name: str, *, may_settle: bool = True, why: str = "") -> Recommendation:
-        answer = _advise(record, trials, limits, find_metric(name, task_of(trials)), positive, may_settle=may_settle)
-        return replace(answer, why_metric=why, warnings=answer.warnings + _draft_warning(record, answer))
+    def advise(name: str, why: str = "") -> Recommendation:
+        answer = _advise(record, trials, limits, find_metric(name, task), positive)
+        return replace(answer, why_metric=why, draft_warning=_draft_warning(record, answer))
 
     if metric is not None:
-        return advise(metric, may_settle=has_yardstick)
-    if task_of(trials) == REGRESSION:
-        return advise("r2")
+        return advise(metric)
+    if "accuracy" not in trials:  # only accuracy can mislead enough to be replaced
+        return advise(headline(task))
     if positive is not None:
         return advise("roc_auc", why="it shows how well one outcome is told from the rest, however rare that is")
-    share, answer = trials["majority_accuracy"].mean(), advise("accuracy", may_settle=has_yardstick)
+    share, answer = trials["majority_accuracy"].mean(), advise("accuracy")
     best = answer.choice or answer.nearest
-    is_rare = share >= RARE_OUTCOME and (has_yardstick or answer.choice is None)
+    is_rare = share >= RARE_OUTCOME
     is_stuck = best and _is_lopsided(trials) and not _is_clear(best.gains_over(guess_scores(trials, "accuracy")))
     if (is_rare or is_stuck) and trials["roc_auc"].notna().any():
         return advise("roc_auc", why=f"one class holds {share:.0%} of the rows, so even guessing has a high accuracy")
@@ -89,10 +80,10 @@ def _has_probabilities(trials: pd.DataFrame) -> bool:
 
 
 def _advise(
-    record: Record, trials: pd.DataFrame, asked: Limits, metric: Metric, positive: str | None, *, may_settle: bool
+    record: Record, trials: pd.DataFrame, asked: Limits, metric: Metric, positive: str | None
 ) -> Recommendation:
-    """With `may_settle`, a default limit on the loss that nothing meets is set against the best private model."""
-    if metric.name in PROBABILITY_MEASURES and not _has_probabilities(trials):
+    """A default limit on the loss that nothing meets is set against the best private model."""
+    if metric.needs_probabilities and not _has_probabilities(trials):
         raise InputError(f"This study has trials from before {metric.name} was measured. {REMEASURE}")
     non_private = non_private_scores(trials, metric.name)
     if non_private.empty:
@@ -113,15 +104,15 @@ def _advise(
     fitting = [each for each in useful if limits.max_loss is None or each.loss <= limits.max_loss]
     answer = Recommendation(
         None, None, (), limits, metric.name, (best_method, float(non_private[best_method])), float(guess.mean()),
-        settings.train_size, settings.test_size, warnings=_warnings(record, trials, metric.name),
+        settings.train_size, settings.test_size, cautions=_cautions(record, trials, metric.name),
         yardstick=non_private.get(YARDSTICK.name), classes=int(trials["classes"].iloc[0]), positive=positive,
     )  # fmt: skip
-    if useful and not fitting and may_settle and asked == Limits():
+    if useful and not fitting and asked == Limits():
         top = max(useful, key=lambda each: each.merit)
         fitting = [each for each in useful if metric.loss(each.utility, top.utility) <= DEFAULT_MAX_LOSS]
         answer = replace(answer, settled_against=top)
     if not fitting:
-        rival = "guessing the mean" if metric.task == REGRESSION else "the majority guess"
+        rival = f"guessing {metric.guess}"
         reasons = (
             (options, "no method that dpnotes can release has a finished private trial"),
             (allowed, "no budget that was studied is small enough"),
@@ -184,14 +175,14 @@ def _is_lopsided(trials: pd.DataFrame) -> bool:
     return bool(trials["majority_accuracy"].mean() > min(0.7, 2.5 / trials["classes"].iloc[0]))
 
 
-def _warnings(record: Record, trials: pd.DataFrame, metric: str) -> tuple[str, ...]:
+def _cautions(record: Record, trials: pd.DataFrame, metric: str) -> tuple[str, ...]:
     warnings = []
     if metric == "accuracy" and _is_lopsided(trials):
         warnings.append(
             f"Accuracy can mislead here: one class holds {trials['majority_accuracy'].mean():.0%} of the rows, so a "
             "model that ignores the others still scores well. Compare --metric balanced_accuracy or --metric roc_auc."
         )
-    is_by_class = metric != "accuracy" and task_of(trials) != REGRESSION
+    is_by_class = metric != "accuracy" and "accuracy" in trials
     if (
         is_by_class
         and (1 - trials["majority_accuracy"].mean()) * record.manifest.settings.test_size < FEWEST_TEST_CASES
@@ -213,9 +204,9 @@ def _warnings(record: Record, trials: pd.DataFrame, metric: str) -> tuple[str, .
     return tuple(warnings)
 
 
-def _draft_warning(record: Record, answer: Recommendation) -> tuple[str, ...]:
+def _draft_warning(record: Record, answer: Recommendation) -> str:
     if record.manifest.data["schema_public"]:
-        return ()
+        return ""
     choice = answer.choice
     shortcut = choice and one_command(record.manifest, choice.method, choice.epsilon, answer.positive)
     ways = "A release needs it reviewed, or a δ above 0 to discover its own."
@@ -223,4 +214,4 @@ def _draft_warning(record: Record, answer: Recommendation) -> tuple[str, ...]:
         ways = f"{shortcut[0]} With DATA as your table: `{shortcut[1]}`. Or review the draft, and give it as --schema."
     elif record.manifest.settings.delta:
         ways = "A release discovers its own inside ε, or takes a reviewed one as --schema."
-    return (f"The study ran on a draft schema, read off the private rows. {ways}",)
+    return f"The study ran on a draft schema, read off the private rows. {ways}"

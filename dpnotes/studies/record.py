@@ -11,12 +11,11 @@ import pandas as pd
 
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.privacy.guarantee import Guarantee
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.core.tasks import CLASSIFICATION, METRICS, REGRESSION, headline
 from dpnotes.messages import InputError
 from dpnotes.studies.manifest import Manifest
-from dpnotes.studies.scores import SCORING
+from dpnotes.studies.scores import GROUP, GUARANTEE, PROBABILITIES, UTILITY
 from dpnotes.studies.store import MANIFEST, Store
-from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY
 from dpnotes.studies.yardstick import YARDSTICK
 
 _PLACE = ("dataset", "classes", "method", "stage", "epsilon", "delta", "repeat")
@@ -34,8 +33,6 @@ LEADING_COLUMNS = {
     ),
     REGRESSION: (*_PLACE, "r2", "rmse", "mae", "baseline_r2", "acl", "yeom_mi", *_TIMES),
 }
-# The measures that `--positive` takes for one class against the rest, each with guessing's score unless one is stored.
-CLASS_MEASURES = {"precision": 0.0, "recall": 0.0, "f1": 0.0, "roc_auc": 0.5, "pr_auc": 0.0}
 # What a trial stores about its split or its running, and not about how well it predicts.
 _NOT_SCORES = ("guess_", "majority_accuracy", "test_classes", "fit_seconds")
 Figures = dict[str, Any]
@@ -84,14 +81,14 @@ class Record:
         return self.table_for(None)
 
     def table_for(self, positive: int | None) -> pd.DataFrame:
-        """The table, with `CLASS_MEASURES` for the class at this position if one is given.
+        """The table, with precision, recall and the like for the class at this position, if one is given.
 
         The yardstick is no method, so it has columns and no rows. Those, and the measures that older studies lack,
         come last, which leaves the other columns in their places.
         """
         task = self.manifest.task
         baselines = {
-            (place["classes"], place["method"], place["repeat"]): measures[UTILITY][SCORING[task].headline]
+            (place["classes"], place["method"], place["repeat"]): measures[UTILITY][headline(task)]
             for place, measures in self._stored
             if math.isinf(place["epsilon"])
         }
@@ -115,13 +112,13 @@ class Record:
         return {name: held[stamp] for name, stamp in stamps.items() if stamp in held}
 
     def _row(self, place: Figures, measures: dict[str, Figures], baseline: float | None) -> Figures:
-        entry, headline = self.manifest.methods[place["method"]], SCORING[self.manifest.task].headline
+        entry, main = self.manifest.methods[place["method"]], headline(self.manifest.task)
         row = place | measures[UTILITY] | {
             "stage": entry["stage"],
             "family": entry["group"],
             "delta": self.manifest.settings.delta if math.isfinite(place["epsilon"]) else 0.0,
-            f"baseline_{headline}": baseline,
-            "acl": round(1 - measures[UTILITY][headline] / baseline, 6) if baseline and baseline > 0 else None,
+            f"baseline_{main}": baseline,
+            "acl": round(1 - measures[UTILITY][main] / baseline, 6) if baseline and baseline > 0 else None,
             "attack_seconds": 0.0,
         }  # fmt: skip
         for attack in sorted(measures.keys() & self.manifest.attacks):
@@ -187,6 +184,8 @@ def _scores(measures: dict[str, Figures], positive: int | None) -> Figures:
     scores = measures.get(UTILITY, {}) | measures.get(PROBABILITIES, {})
     if scores and positive is not None:
         own = _of_class(measures, positive)
-        for name, guess in CLASS_MEASURES.items():
-            scores |= {name: own.get(name), f"guess_{name}": own.get(f"guess_{name}", guess) if name in own else None}
+        for name, metric in METRICS.items():
+            if metric.guess_for_one_class is not None:
+                guess = own.get(f"guess_{name}", metric.guess_for_one_class) if name in own else None
+                scores |= {name: own.get(name), f"guess_{name}": guess}
     return {name: value for name, value in scores.items() if name != "by_class"}

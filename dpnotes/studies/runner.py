@@ -13,8 +13,9 @@ from dpnotes.core.schema import Dataset
 from dpnotes.messages import in_one_line, notify, progress_bar
 from dpnotes.studies.description import Study
 from dpnotes.studies.manifest import Manifest, extended
+from dpnotes.studies.scores import GROUP, GUARANTEE, SCORING, UTILITY
 from dpnotes.studies.store import Store
-from dpnotes.studies.trial import GROUP, GUARANTEE, PROBABILITIES, UTILITY, Tables, Trial, run_reference, run_trial
+from dpnotes.studies.trial import Tables, Trial, run_reference, run_trial
 from dpnotes.studies.workers import Workers, cluster_workers, local_workers
 from dpnotes.studies.yardstick import YARDSTICK, gets_yardstick
 
@@ -64,8 +65,8 @@ def missing_trials(study: Study, classes: Sequence[int], manifest: Manifest, sto
         key = manifest.key(count, method.name, epsilon, repeat)
         lacking = _lacking(_measures(study, epsilon, repeat), key, method, manifest, store)
         if lacking and key not in trials and (method.takes_epsilon or math.isinf(epsilon)):
-            if count:  # these come with a fit that is due anyway, so that older trials stay finished without them
-                lacking |= _lacking([PROBABILITIES], key, method, manifest, store)
+            # These come with a fit that is due anyway, so that older trials stay finished without them.
+            lacking |= _lacking(SCORING[manifest.task].stored, key, method, manifest, store)
             attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
             references = study.references * any(attack.needs_references for attack in attacks.values())
             trials[key] = Trial(
@@ -81,8 +82,8 @@ def _unmeasured_trials(
     methods, trials = METHODS | {method.name: method for method in study.methods}, {}
     for count, name, epsilon, repeat in manifest.grid():
         key = manifest.key(count, name, epsilon, repeat)
-        can_refit = count and count in classes and name in methods and key in store.trials and key not in due
-        if can_refit and (lacking := _lacking([PROBABILITIES], key, methods[name], manifest, store)):
+        can_refit = count in classes and name in methods and key in store.trials and key not in due
+        if can_refit and (lacking := _lacking(SCORING[manifest.task].stored, key, methods[name], manifest, store)):
             trials[key] = Trial(key, study.settings, count, methods[name], epsilon, repeat, lacking, {}, 0, 0)
     return list(trials.values())
 
@@ -90,7 +91,7 @@ def _unmeasured_trials(
 def _missing_yardsticks(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> Iterator[Trial]:
     for repeat, count in product(range(manifest.repeats), classes):
         key = manifest.yardstick_key(count, repeat)
-        if lacking := _lacking([UTILITY, PROBABILITIES] if count else [UTILITY], key, YARDSTICK, manifest, store):
+        if lacking := _lacking(SCORING[manifest.task].stored, key, YARDSTICK, manifest, store):
             yield Trial(key, study.settings, count, YARDSTICK, math.inf, repeat, lacking, {}, 0, 0)
 
 

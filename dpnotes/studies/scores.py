@@ -14,12 +14,14 @@ from dpnotes.core.methods.models import Model
 from dpnotes.core.schema import Array, Categorical, Dataset
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 
+# The kinds of measure that a trial stores, besides its attacks.
+UTILITY, PROBABILITIES, GUARANTEE, GROUP = "utility", "probabilities", "guarantee", "group "
+
 UTILITY_REVISION = 1
 GROUP_REVISION = 1
 # Figures for a smaller group would be mostly noise, and close to describing single people.
 SMALLEST_GROUP = 20
 
-PROBABILITY_MEASURES = ("log_loss", "brier", "pr_auc")
 # Where each bin of predicted probability starts. They are closer near 0, where a rare outcome's probabilities lie.
 THRESHOLDS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 # Built-in data's many classes are nameless clusters, and figures for each would swell a large grid's record.
@@ -116,11 +118,11 @@ class Scoring:
     """How one task's models are scored.
 
     Attributes:
-        headline: The measure that ACL compares with the same model's without privacy.
+        stored: The groups of measures that each trial stores.
         outputs: What the other functions take first: log-probabilities, or numbers.
     """
 
-    headline: str
+    stored: tuple[str, ...]
     outputs: Callable[[Model, Array], Array]
     utility: Callable[[Array, Array, Array], dict[str, Any]]
     in_group: Callable[[Array, Array], dict[str, Any]]
@@ -129,13 +131,13 @@ class Scoring:
 
 SCORING = {
     CLASSIFICATION: Scoring(
-        "accuracy",
+        (UTILITY, PROBABILITIES),
         lambda model, X: model.log_proba(X),
         utility,
         lambda log_proba, y: {"accuracy": float(np.mean(log_proba.argmax(axis=1) == y))},
         lambda log_proba, y, groups: fairness_gaps(y, log_proba.argmax(axis=1), groups, binary=log_proba.shape[1] == 2),
     ),
-    REGRESSION: Scoring("r2", lambda model, X: model.numbers(X), regression_utility, _errors, error_gaps),
+    REGRESSION: Scoring((UTILITY,), lambda model, X: model.numbers(X), regression_utility, _errors, error_gaps),
 }
 
 

@@ -20,9 +20,8 @@ from dpnotes.core.methods.registry import Method
 from dpnotes.core.schema import Array, Dataset
 from dpnotes.plugins import blaming
 from dpnotes.studies.description import Settings, seed_of
-from dpnotes.studies.scores import SCORING, by_group, probability_figures
+from dpnotes.studies.scores import GROUP, GUARANTEE, PROBABILITIES, SCORING, UTILITY, by_group, probability_figures
 
-UTILITY, PROBABILITIES, GUARANTEE, GROUP = "utility", "probabilities", "guarantee", "group "
 # Trials are the unit of parallel work, and one thread makes every sum come out the same.
 ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
 
@@ -121,7 +120,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
         model, members = estimator.model_, train[: trial.attacked]
         scoring = SCORING[data.schema.task]
         outputs = scoring.outputs(model, data.X[test])
-        test_log_proba = outputs if data.classes else np.empty((len(test), 0))
+        test_log_proba = outputs.reshape(len(test), -1)[:, : data.classes]  # no columns, for a number
         attacked = np.concatenate([members, test[: trial.attacked]])
         log_proba = np.concatenate(
             [log_proba_of(model, data.schema, data.X[members]), test_log_proba[: trial.attacked]]

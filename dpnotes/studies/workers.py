@@ -15,6 +15,7 @@ from typing import Any
 import loky
 
 from dpnotes.messages import InputError
+from dpnotes.plugins import check_extra
 from dpnotes.studies.trial import ONE_THREAD, Tables
 
 CONNECT_SECONDS = 5
@@ -103,10 +104,9 @@ def local_workers(tables: Tables, jobs: int | None) -> Iterator[Workers]:
 @contextmanager
 def cluster_workers(tables: Tables, address: str) -> Iterator[Workers]:
     """The workers of a running Dask scheduler. It, and each of them, is sent the private rows."""
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise InputError("--scheduler needs Dask: install dpnotes with its `cluster` extra.") from None
+    check_extra("cluster", "--scheduler")
+    from distributed import Client, KilledWorker
+
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
-from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, Notices, after, quote, quoted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.identifiers import (
@@ -57,7 +56,7 @@ def draft(
     samples = {name: table.columns[name].sample() for name in names}
     lists = {name for name in names if lists_choices(samples[name], reading.decimal)}
     telling = {name: sample for name, sample in samples.items() if name not in lists}
-    target = {label: table.columns[label].sample()} if reading.task == REGRESSION else {}
+    target = {} if classes else {label: table.columns[label].sample()}
     decimal = reading.decimal or guess_decimal(telling | target, reading.separator)
     reading = replace(reading, decimal=decimal, date_order=reading.date_order or guess_date_order(telling))
     if reading.decimal != table.reading.decimal and decimal == ",":

@@ -4,23 +4,19 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array, Dataset
-from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
 from dpnotes.tables.cells import spelling_key
 from dpnotes.tables.drafting import draft
-from dpnotes.tables.labels import LONGEST_CLASS, draft_classes, rows_without_number
-from dpnotes.tables.matrix import encode, match_labels, needed_columns
+from dpnotes.tables.labels import draft_classes, match_labels, rows_without_label
+from dpnotes.tables.matrix import encode, needed_columns
 from dpnotes.tables.people import one_row_each, warn_of_repeats, warn_of_unnamed_people
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, flattened, open_table, source_name
 from dpnotes.tables.table import MIN_ROWS, Table
-
-_FURNITURE = "of totals or repeated headings"
 
 
 def draft_schema(source: Source, reading: Reading) -> SchemaFile:
@@ -44,9 +40,7 @@ def load_table(
     else:
         table, schema_file = open_by_schema(source, reading, schema_file, notices)
     schema, reading = schema_file.schema, table.reading
-    y, unlabelled = match_labels(table, schema_file, notices)
-    if schema.task == REGRESSION:  # a total is a number like any other, so the schema does not rule it out
-        unlabelled[_FURNITURE] = _furniture(table) & ~np.isnan(y)
+    y, unlabelled = match_labels(table, schema_file, notices, drop_totals=True)
     rows, later_steps = _usable(table, unlabelled, notices)
     steps += later_steps
     table, y = table.take(rows), y[rows]
@@ -60,8 +54,7 @@ def load_table(
         table, y = table.take(rows), y[rows]
         steps.append("keeping one row a person")
     if y.min() == y.max():
-        value = "class" if schema.classes else "value"
-        raise InputError(f"The rows hold only one {value} of {quote(schema.label)}; a study needs two or more.")
+        raise InputError(f"The rows hold only one value of {quote(schema.label)}; a study needs two or more.")
     X = encode(table, schema_file, notices, steps)
     check_training_rows(X, y, schema_file, notices)
     return Dataset(source_name(source), X, y, schema, notices=notices.show()), schema_file
@@ -91,42 +84,16 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
     table = open_table(source, reading, [reading.label] if reading.label else [], notices)
     table = with_named_columns(table, reading, notices)
     reading, label = table.reading, str(table.reading.label)
-    is_number = reading.task == REGRESSION
-    reasons = rows_without_number(table) if is_number else _rows_without_class(table)
-    reasons[_FURNITURE] = _furniture(table) & ~np.any(list(reasons.values()), axis=0)
-    rows, steps = _usable(table, reasons, notices)
+    rows, steps = _usable(table, rows_without_label(table), notices)
     originals, declared = None, set()
     if isinstance(source, pd.DataFrame):
         frame = flattened(source).set_axis(list(table.columns), axis=1)
         originals = frame[label].iloc[rows]
         declared = {str(name) for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)}
     table = table.take(rows)
-    classes = () if is_number else draft_classes(table, originals, notices)
+    classes = draft_classes(table, originals, notices)
     schema_file = draft(table, classes, declared, steps, notices)
     return replace(table, reading=schema_file.reading), schema_file, steps
-
-
-def _rows_without_class(table: Table) -> dict[str, Array]:
-    label = str(table.reading.label)
-    cells = table.columns[label]
-    too_long = f"whose label is over {LONGEST_CLASS:,} characters long, as after a stray quote"
-    return {
-        "with no label": cells.groups(table.reading.markers(label)) < 0,
-        too_long: pc.utf8_length(cells.text).to_numpy() > LONGEST_CLASS,
-    }
-
-
-def _furniture(table: Table) -> Array:
-    """Rows that are no one's: a header that is repeated, and a last row of totals."""
-    label = str(table.reading.label)
-    rows = np.flatnonzero(table.columns[label].spelt_as([label]))
-    for name, cells in table.columns.items():
-        rows = rows[cells.take(rows).spelt_as([name])]
-    found = np.isin(np.arange(len(table)), rows)
-    first = next(iter(table.columns.values()))
-    if len(table) and spelling_key(first.take(np.array([len(table) - 1])).text[0].as_py()) in ("total", "totals"):
-        found[-1] = first.spelt_as(["total", "totals"]).sum() == 1
-    return found
 
 
 def open_by_schema(

@@ -14,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, parse_numbers, spelling_key, value_key
 from dpnotes.tables.reading import Reading
@@ -24,7 +23,7 @@ from dpnotes.tables.table import Table
 from dpnotes.tables.times import parse_dates, parse_durations
 
 UNREADABLE = "Values that are not readable numbers or dates, and count as missing"
-_OUTSIDE = "Values outside the schema's bounds, which are clipped"
+OUTSIDE = "Values outside the schema's bounds, which are clipped"
 _UNKNOWN = "Values outside the schema's categories, which count as one unknown category"
 _RESPELT = "Values matched to a category despite their case, spacing or punctuation"
 _MISSING = "Missing values"
@@ -32,13 +31,13 @@ _MISSING = "Missing values"
 _LOSSES = {
     _MISSING: ("missing", "Check the file and the markers of missing values, or leave the column out."),
     UNREADABLE: ("unreadable", "Check its type, and `date_order` or `decimal` under [reading]."),
-    _OUTSIDE: ("clipped", "Check its units against `lower` and `upper` in the schema."),
+    OUTSIDE: ("clipped", "Check its units against `lower` and `upper` in the schema."),
     _UNKNOWN: ("unknown", "Check its spelling or coding against `categories` in the schema."),
 }
 # A discovered schema must not be corrected from the rows, and its own noise is the likelier cause.
-_DISCOVERED_LOSSES = {
+DISCOVERED_LOSSES = {
     UNREADABLE: "Check --decimal and --date-order.",
-    _OUTSIDE: "Its bounds were discovered with noise. If its units are unchanged, use more rows or a larger ε.",
+    OUTSIDE: "Its bounds were discovered with noise. If its units are unchanged, use more rows or a larger ε.",
     _UNKNOWN: "Discovery keeps only categories that pass its threshold. More rows or a larger ε would find more.",
 }
 _FEWEST_TO_JUDGE = 5  # rows; in fewer, a mostly empty column is ordinary
@@ -93,43 +92,6 @@ def match_categories(cells: Cells, categories: Sequence[Any], markers: Sequence[
     return codes[positions], int((differs & (codes < len(categories)))[positions].sum())
 
 
-def match_labels(table: Table, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
-    """Each row's position among the classes, or its number; and the rows that have none, by the reason."""
-    return _LABEL_READERS[schema_file.schema.task](table.columns[str(table.reading.label)], schema_file, notices)
-
-
-def _class_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
-    schema = schema_file.schema
-    y, respelt = match_categories(cells, schema.classes, schema_file.reading.markers(schema.label))
-    notices.add_counts("Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt})
-    k = len(schema.classes)
-    return y, {"with no label": y == k, "whose label is none of the classes": y > k}
-
-
-def _number_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:
-    """Labels beyond the bounds are kept, so that a study measures its errors against the true ones."""
-    target, reading = schema_file.schema.target, schema_file.reading
-    measured = measure(cells, reading.markers(target.name), reading, "number")
-    y = measured.values.copy()
-    outside = int(np.count_nonzero((y < target.lower) | (y > target.upper)))
-    advice = "Check their units against `lower` and `upper` under [label]."
-    advice = "" if 2 * outside <= len(y) else _DISCOVERED_LOSSES[_OUTSIDE] if schema_file.discovered else advice
-    notices.add_counts("Labels outside the schema's bounds, which training clips", {target.name: outside}, advice)
-    if len(measured.unreadable):
-        example = quote(cells.take(measured.unreadable[:1]).text[0].as_py())
-        notices.add(f"Some labels of {quote(target.name)} are not readable numbers.", f"One is {example}.")
-    return y, unnumbered(measured)
-
-
-_LABEL_READERS = {CLASSIFICATION: _class_labels, REGRESSION: _number_labels}
-
-
-def unnumbered(labels: Measured) -> dict[str, Array]:
-    """The rows that have no number as their label, by the reason."""
-    unreadable = np.isin(np.arange(len(labels.values)), labels.unreadable)
-    return {"with no label": np.isnan(labels.values) & ~unreadable, "whose label is not a number": unreadable}
-
-
 def needed_columns(table: Table, names: Sequence[str]) -> list[Cells]:
     matches = [table.match(name) for name in names]
     absent = [name for name, match in zip(names, matches, strict=True) if match is None or matches.count(match) > 1]
@@ -177,7 +139,7 @@ def encode_rows(
                 values, unreadable = _with_flags_and_dates(cells, measured, column)
             counts[UNREADABLE][name] = len(unreadable)
             counts[_MISSING][name] = np.count_nonzero(np.isnan(values)) - len(unreadable)
-            counts[_OUTSIDE][name] = np.count_nonzero((values < column.lower) | (values > column.upper))
+            counts[OUTSIDE][name] = np.count_nonzero((values < column.lower) | (values > column.upper))
             unplaced = np.isnan(values)
             if len(unreadable):
                 example = f"One is {quote(cells.take(unreadable[:1]).text[0].as_py())}."
@@ -186,7 +148,7 @@ def encode_rows(
         X[:, position] = values
         if column.closed and unplaced.any():
             refused.append((column, unplaced))
-    for what in (_MISSING, UNREADABLE, _OUTSIDE, _UNKNOWN, _RESPELT):
+    for what in (_MISSING, UNREADABLE, OUTSIDE, _UNKNOWN, _RESPELT):
         notices.add_counts(what, counts[what], example if what == UNREADABLE else "")
     for name in schema.names:
         losses = {what: counts[what].get(name, 0) for what in _LOSSES}
@@ -203,7 +165,7 @@ def _warn_if_mostly_lost(
         notices.add(
             f"Most of {quote(name)} is {fates}{after(steps)}: {sum(losses.values()):,} of {rows:,} values. "
             "A model gets little from it.",
-            _DISCOVERED_LOSSES[cause] if discovered and cause in _DISCOVERED_LOSSES else _LOSSES[cause][1],
+            DISCOVERED_LOSSES[cause] if discovered and cause in DISCOVERED_LOSSES else _LOSSES[cause][1],
         )
 
 

@@ -13,9 +13,10 @@ import pyarrow as pa
 from dpnotes.core.schema import Array, Dataset, Numeric
 from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
 from dpnotes.tables.cells import MISSING, Cells
+from dpnotes.tables.labels import match_labels
 from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
 from dpnotes.tables.loading import open_by_schema, with_named_columns
-from dpnotes.tables.matrix import encode_rows, match_labels
+from dpnotes.tables.matrix import encode_rows
 from dpnotes.tables.people import best_row_each, refuse_repeats, warn_of_unnamed_people
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows

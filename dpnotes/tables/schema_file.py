@@ -12,6 +12,7 @@ import numpy as np
 import tomlkit
 import tomlkit.exceptions
 
+from dpnotes.checks import check_version
 from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, TASKS
 from dpnotes.messages import InputError, quote, unknown_name
@@ -21,7 +22,7 @@ from dpnotes.tables.reading import Reading
 from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES, check_shape
 from dpnotes.tables.times import EPOCH
 
-FORMAT_VERSION = 2  # adds regression and `discovered`; a file that needs nothing of it is written as version 1
+FORMAT_VERSION = 2  # adds regression and `discovered`
 Discovery = tuple[float, float, str]
 Part = tuple[str, str]  # a column or the label, and "lower", "upper", "categories" or "classes"
 
@@ -137,7 +138,7 @@ class SchemaFile:
         """Written afresh from the values in force, so that nothing of a replaced value is published."""
         schema = self.schema
         introduction = _DISCOVERED_INTRODUCTION if self.discovered else _INTRODUCTION
-        lines = [introduction, _line("format_version", self._version()), ""]
+        lines = [introduction, _line("format_version", FORMAT_VERSION), ""]
         if self.discovered:
             lines += ['discovered = {{ epsilon = {!r}, delta = {!r}, unit = "{}" }}'.format(*self.discovered)]
         else:
@@ -155,10 +156,6 @@ class SchemaFile:
         for column in schema.columns:
             lines += ["[[columns]]", *self._column(column), ""]
         return "\n".join(lines)
-
-    def _version(self) -> int:
-        """The oldest that can hold this file, so that older versions of dpnotes read what they can."""
-        return 1 if self.schema.classes and not self.discovered else 2
 
     def _label(self) -> Iterator[str]:
         schema = self.schema
@@ -320,10 +317,7 @@ def read_schema(path: str | Path) -> SchemaFile:
 
 
 def _schema_file(top: _Section) -> SchemaFile:
-    version = top.get("format_version", int)
-    if not 1 <= version <= FORMAT_VERSION:
-        advice = "Upgrade dpnotes" if version > FORMAT_VERSION else "Draft it again"
-        raise InputError(f"It has format version {version}, and this dpnotes reads up to {FORMAT_VERSION}. {advice}.")
+    check_version("It", top.get("format_version", int), FORMAT_VERSION)
     top.allow("format_version", "public", "discovered", "source", "also_from_data", "reading", "label", "columns")
     label = _Section(top.get("label", dict), "under [label]")
     outcome, name = _outcome(label), label.get("name", str)

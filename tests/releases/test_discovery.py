@@ -18,9 +18,10 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.messages import Notices
 from dpnotes.releases import folder
-from dpnotes.releases.choice import STRENGTH_FOR_TREES, choose_method, strength
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
+from dpnotes.releases.discovery.plan import strength
+from dpnotes.releases.planning import STRENGTH_FOR_TREES, choose_method
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import read_schema
 
@@ -67,7 +68,9 @@ def test_one_command_makes_a_whole_folder_and_explains_it(people, tmp_path, caps
     assert main(command) == 0
     printed, notes = capsys.readouterr()
     assert {path.name for path in out.iterdir()} == folder.FILES
-    assert all(part in printed for part in ("Where ε went", "Why this method", "Guessing scores 0.500"))
+    assert all(
+        part in " ".join(printed.split()) for part in ("Where ε went", "Why this method", "Guessing scores 0.500")
+    )
     assert "Dropped 'remark': no value is shared by about" in notes
     loaded = folder.load(out)
     assert (out / "privacy-statement.txt").read_text() == f"{loaded}\n"

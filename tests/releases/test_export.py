@@ -139,7 +139,7 @@ def test_a_new_kind_without_an_export_is_told_so(tmp_path, monkeypatch):
 
 def test_without_onnx_the_install_command_is_given_and_a_scorecard_is_still_written(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(dpnotes.InputError, match=r'pip install "dpnotes\[onnx\]"'):
+    with pytest.raises(dpnotes.InputError, match=r'pip install "\.\[onnx\]"'):
         dpnotes.export(OLD, tmp_path / "m.onnx")
     assert dpnotes.export(OLD, tmp_path / "m.csv").path.exists()
 

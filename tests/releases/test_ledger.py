@@ -34,7 +34,7 @@ def command(options, **changes):
 
 def start(options, first="pass", **changes):
     """A release in a process of its own, which runs the line `first` before it."""
-    script = f"import os, sys, dpnotes.api, dpnotes.cli; {first}; sys.exit(dpnotes.cli.main())"
+    script = f"import os, sys, dpnotes.api.releasing, dpnotes.cli; {first}; sys.exit(dpnotes.cli.main())"
     return subprocess.Popen([sys.executable, "-c", script, *command(options, **changes)], stdout=subprocess.DEVNULL)
 
 

@@ -14,7 +14,7 @@ import dpnotes
 from dpnotes.cli import main
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.inputs import SchemaMismatchWarning
-from dpnotes.core.methods.models import dense_model
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.schema import Numeric, Schema
 from dpnotes.releases import folder
 from dpnotes.tables.schema_file import SchemaFile

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import dense_model
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost

@@ -6,13 +6,15 @@ import pytest
 from scipy import stats
 
 from dpbook import claims
+from dpbook.shapes import exponents
+from dpbook.summaries import in_words, over_tasks
 from dpnotes.core.attacks.ceiling import highest_advantage, highest_tpr
 from dpnotes.core.privacy.accounting import gaussian_curve, gaussian_multiplier
 from dpnotes.core.privacy.guarantee import Guarantee
 from dpnotes.studies import estimate
 from dpnotes.studies.description import PAPER_EPSILONS
-from dpnotes.studies.inflection import in_words, inflections, midpoint, midpoint_of
-from dpnotes.studies.intervals import over_tasks, summarise
+from dpnotes.studies.inflection import inflections, midpoint, midpoint_of
+from dpnotes.studies.intervals import summarise
 
 GRID = np.array(PAPER_EPSILONS)
 
@@ -136,5 +138,5 @@ def test_the_estimate_recovers_a_power_law_and_never_learns_from_held_out_points
     shapes["epsilon"] = (
         shapes["classes"] * shapes["features"] ** 0.5 / shapes["rows"] * np.where(shapes["held_out"], 7, 1)
     )
-    assert estimate.exponents(shapes)[estimate.SHAPE].iloc[0].tolist() == pytest.approx([-1, 0.5, 1])
+    assert exponents(shapes)[estimate.SHAPE].iloc[0].tolist() == pytest.approx([-1, 0.5, 1])
     assert estimate.held_out_errors(shapes)["factor"].tolist() == pytest.approx([7] * 10)

@@ -37,6 +37,7 @@ def answer(metric="accuracy", kept="repeat >= 0", **limits):
         methods={name: {"group": "paper" if "paper" in name else "sound"} for name in ACCURACIES},
         epsilons=EPSILONS[:-1],
         repeats=3,
+        task="classification",
         data={"schema_public": True},
     )
     return recommend(SimpleNamespace(table=table.query(kept), manifest=manifest), Limits(**limits), metric)

@@ -40,7 +40,7 @@ def test_the_table_has_a_row_a_trial_and_a_twin_for_each_method(tmp_path, ran):
     assert table.groupby("repeat")["majority_accuracy"].nunique().eq(1).all(), "a repeat shares its split"
     assert table[["salem_mi", "yeom_ai", "fit_seconds", "attack_seconds", "f1", "roc_auc"]].notna().all().all()
     manifest = (tmp_path / "study.json").read_text()
-    assert json.loads(manifest)["format_version"] == 1
+    assert json.loads(manifest)["format_version"] == 2
     assert str(tmp_path) not in manifest
 
 

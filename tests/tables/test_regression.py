@@ -33,10 +33,10 @@ def test_a_draft_carries_the_task_and_the_bounds(houses, load, save):
     assert "lower bound of 'price'" in edited.schema.from_data
 
 
-def test_a_classification_is_still_written_as_version_1(frame, load):
+def test_a_classification_is_the_default_task(frame, load):
     text = load(frame, task="classification")[1].to_toml()
     assert text == load(frame)[1].to_toml()
-    assert "format_version = 1" in text
+    assert "format_version = 2" in text
 
 
 def test_the_label_alone_settles_the_decimal_mark(houses, load, save):

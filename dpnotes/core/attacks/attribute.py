@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from dpnotes.core.attacks.target import Target
-from dpnotes.core.attacks.varied_network import VariedNetwork
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import NetworkModel
+from dpnotes.core.methods.models import LossesOnDemand
 from dpnotes.core.schema import Array, Column, Numeric
 
 MOST_VALUES = 10
@@ -77,23 +76,22 @@ class Puzzle:
 def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     """Guess the value whose loss is nearest the mean training loss."""
     puzzle, training_loss = Puzzle.of(target), target.losses[target.is_member].mean()
-    if isinstance(target.model, NetworkModel):
-        return puzzle.figures(_deciding_costs(target.model, puzzle, training_loss))
+    if losses_of := target.model.losses_on_demand(puzzle.X, puzzle.y, puzzle.candidates):
+        return puzzle.figures(_deciding_costs(losses_of, puzzle, training_loss))
     losses = target.model.column_losses(puzzle.X, puzzle.y, puzzle.log_proba, puzzle.candidates)
     return puzzle.figures(np.abs(loss - training_loss) for loss in losses)
 
 
-def _deciding_costs(model: NetworkModel, puzzle: Puzzle, training_loss: float) -> Iterator[Array]:
-    """Only the costs that decide a row's credit, since a network's are dear. The others are left infinite.
+def _deciding_costs(losses_of: LossesOnDemand, puzzle: Puzzle, training_loss: float) -> Iterator[Array]:
+    """Only the costs that decide a row's credit. The others are left infinite.
 
     A row earns nothing once any candidate beats its true one, and a neighbour of the true one usually does.
     """
-    network = VariedNetwork(model, puzzle.X, puzzle.y, puzzle.candidates)
     for (position, values), answer in zip(puzzle.candidates.items(), puzzle.answers, strict=True):
         costs, rows = np.full((len(answer), len(values)), np.inf), np.flatnonzero(answer >= 0)
         for step in sorted(np.arange(len(values)) - len(values) // 2, key=abs):
             choices = (answer[rows] + step) % len(values)
-            costs[rows, choices] = np.abs(network.losses(position, rows, choices) - training_loss)
+            costs[rows, choices] = np.abs(losses_of(position, rows, choices) - training_loss)
             rows = rows[costs[rows, answer[rows]] <= costs[rows, choices] * TIE]
         yield costs
 

@@ -8,32 +8,26 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from dpnotes.checks import checked_delta, checked_epsilon
 from dpnotes.core.methods.inputs import (
     blank_mask,
     class_positions,
+    frame_as_matrix,
     given_schema,
     label_numbers,
-    plain_labels,
     warn_of_mismatches,
 )
 from dpnotes.core.methods.models import Model
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.guarantee import (
-    DECLARED,
-    NOT_PRIVATE,
-    SOUND,
-    Guarantee,
-    checked_delta,
-    checked_epsilon,
-    default_delta,
-)
+from dpnotes.core.privacy.guarantee import DECLARED, NOT_PRIVATE, SOUND, Guarantee, default_delta
 from dpnotes.core.privacy.noise import Noise, noise_source
 from dpnotes.core.schema import Array, Outcome, Schema, bounds_of, range_of
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
+from dpnotes.plugins import check_extra
 
 
 @dataclass(frozen=True)
@@ -90,6 +84,7 @@ class PrivateEstimator(BaseEstimator):
 
     # The audit design that suits the method, and as many fits as take under a minute on one core.
     audit_plan = ("outlier", 3000)
+    extra: str | None = None
     solves: str  # the `task` of the schemas that it takes
 
     def __init__(
@@ -100,9 +95,9 @@ class PrivateEstimator(BaseEstimator):
         self.schema = schema
         self.random_state = random_state
 
-    @staticmethod
-    def check_installed() -> None:
-        """A method that needs an optional library says so here."""
+    def needed_extra(self) -> str | None:
+        """Which of `plugins.EXTRAS` a fit needs, if any."""
+        return self.extra
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         """Fit on the rows that are not blank, of which there may be fewer than `task.rows`."""
@@ -133,7 +128,8 @@ class PrivateEstimator(BaseEstimator):
                 rows and add nothing else, so a mask makes a true neighbour of a table.
                 Methods that wrap another library's estimator can only leave such rows out.
         """
-        self.check_installed()
+        if extra := self.needed_extra():
+            check_extra(extra, type(self).__name__)
         epsilon = checked_epsilon(self.epsilon)
         self._schema, self._schema_file = given_schema(self.schema)
         X, y = self._matrix(X, reset=True), plain_labels(y)
@@ -181,9 +177,7 @@ class PrivateEstimator(BaseEstimator):
                 raise InputError(f"Column {text[0]!r} holds categories, which need a `schema` that lists them.")
             return validate_data(self, X, reset=reset, **allowed)
         if is_frame:
-            from dpnotes.tables.matrix import encode_frame
-
-            X = encode_frame(X, self._schema_file or schema)
+            X = frame_as_matrix(X, self._schema_file or schema)
         X = check_array(X, **allowed)
         if X.shape[1] != len(schema.columns):
             raise InputError(f"The schema has {len(schema.columns)} columns, but X has {X.shape[1]}.")
@@ -294,3 +288,10 @@ class BudgetedClassifier(PrivateClassifier, BudgetedEstimator):
 
 class BudgetedRegressor(PrivateRegressor, BudgetedEstimator):
     """A sound method that predicts a number."""
+
+
+def plain_labels(y: Any) -> Array:
+    """scikit-learn would turn pandas' nullable booleans and integers into floats."""
+    if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
+        y = pd.Series(y.tolist()).to_numpy()
+    return column_or_1d(y, warn=True)

@@ -5,82 +5,15 @@ import math
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedClassifier, Task
-from dpnotes.core.methods.encoding import Encoding, category_codes
-from dpnotes.core.methods.graph import Graph
-from dpnotes.core.methods.models import ArrayModel, Model
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.trees import ForestModel
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.schema import Array, Categorical
+from dpnotes.core.schema import Array
 
 MOST_TREES, MOST_DEPTH = 64, 10
-
-
-class ForestModel(ArrayModel):
-    """Complete binary trees, in which node i has children 2i + 1 and 2i + 2.
-
-    Its arrays are `column` and `threshold` (trees x nodes), `votes` (trees x leaves x classes) and `bias`.
-    A number, scaled to [-1, 1], goes right when above the threshold. A category goes right when the
-    fractional part of (its code + 1) x threshold is over a half, which stands for a random subset.
-    """
-
-    kind = "forest"
-
-    def leaves(self, X: Array) -> Array:
-        """Trees x rows."""
-        is_category = self.encoding.categorical
-        cells = np.column_stack(
-            [
-                category_codes(column, X[:, at]) + 1
-                if isinstance(column, Categorical)
-                else self.encoding.column(at, X[:, at])[:, 0]
-                for at, column, _ in self.encoding
-            ]
-        )
-        trees, nodes = self.arrays["column"].shape
-        tree, node = np.arange(trees)[:, None], np.zeros((trees, len(X)), dtype=int)
-        for _ in range(nodes.bit_length()):
-            column, threshold = self.arrays["column"][tree, node], self.arrays["threshold"][tree, node]
-            cell = cells[np.arange(len(X)), column]
-            node = 2 * node + 1 + np.where(is_category[column], cell * threshold % 1 > 0.5, cell > threshold)
-        return node - nodes
-
-    def logits(self, X: Array) -> Array:
-        return sum(
-            (votes[leaves] for votes, leaves in zip(self.arrays["votes"], self.leaves(X), strict=True)),
-            self.arrays["bias"],
-        )
-
-    def _output_arrays(self) -> tuple[list[str], str]:
-        return ["votes"], "bias"
-
-    def export(self, graph: Graph, X: str) -> str:
-        columns, thresholds = self.arrays["column"], self.arrays["threshold"]
-        trees, nodes = columns.shape
-        cells = graph("Where", self.encoding.categorical, graph("Add", X, 1.0), self.encoding.export_scaled(graph, X))
-        rows_by_trees = graph("Concat", graph("Shape", X, end=1), [trees], axis=0)
-        node = graph("Expand", 0, rows_by_trees)
-        for depth in range(nodes.bit_length()):
-            level = slice(2**depth - 1, 2 ** (depth + 1) - 1)  # `node` counts from the level's first
-            column, threshold = graph.look_up(columns[:, level], node), graph.look_up(thresholds[:, level], node)
-            cell, is_category = graph("GatherElements", cells, column, axis=1), self.encoding.categorical
-            fraction = graph("Mod", graph("Mul", cell, threshold), 1.0, fmod=1)
-            margin = graph(
-                "Where",
-                graph("Gather", is_category, column),
-                graph("Sub", fraction, 0.5),
-                graph("Sub", cell, threshold),
-            )
-            node = graph("Add", graph("Mul", node, 2), graph.cast(graph("Greater", margin, 0.0), int))
-        return graph.sum_of_rows(self.arrays["bias"], self.arrays["votes"], node)
-
-    def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
-        """The noisy count in the canary's leaf of each tree, give or take the smoothing."""
-        votes, bias = self.arrays["votes"], self.arrays["bias"]
-        counts = np.exp(votes * np.sqrt(len(votes)))
-        counts = (counts - counts.min()) * np.exp(bias)
-        own = counts[np.arange(len(votes))[:, None], self.leaves(canaries), labels]
-        return [own.min(axis=0), own.max(axis=0), own.mean(axis=0), bias[labels]]
 
 
 class S3Forest(BudgetedClassifier):

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import column_or_1d
 
 from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.schema import Array, Numeric, Schema
@@ -44,6 +43,12 @@ def given_schema(given: Any) -> "tuple[Schema | None, SchemaFile | None]":
     return replace(file.schema, unit="row") if file.reading.person else file.schema, file
 
 
+def frame_as_matrix(frame: pd.DataFrame, schema: "Schema | SchemaFile") -> Array:
+    from dpnotes.tables.matrix import encode_frame
+
+    return encode_frame(frame, schema)
+
+
 def task_of(schema: Any, asked: str | None) -> str | None:
     """The task that was asked for, or else the schema's. A schema that cannot be read is left for `fit` to refuse."""
     if asked is not None:
@@ -60,21 +65,10 @@ def blank_mask(blank: Any) -> Array:
     mask = np.asarray(blank.tolist() if isinstance(blank, pd.Series) else blank)
     if mask.ndim == 1 and mask.dtype == bool:
         return mask
-    if mask.ndim == 1 and mask.dtype.kind in "iuf" and np.isin(mask, (0, 1)).all() and not mask.all():
-        message = "fit takes no weights, so these 0s and 1s are read as `blank`: rows with a 1 are left out."
-        warnings.warn(f"{message} Give booleans to say so.", stacklevel=3)
-        return mask.astype(bool)
     raise InputError(
         "fit takes no weights, since a heavier row would leak more than ε allows. Its third argument is `blank`, "
         "a mask of booleans."
     )
-
-
-def plain_labels(y: Any) -> Array:
-    """scikit-learn would turn pandas' nullable booleans and integers into floats."""
-    if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype):
-        y = pd.Series(y.tolist()).to_numpy()
-    return column_or_1d(y, warn=True)
 
 
 def class_positions(y: Array, schema: Schema) -> Array:

@@ -212,6 +212,7 @@ class S1NaiveBayes(BudgetedClassifier):
 class S1Network(S1NaiveBayes):
     """The network of `S2Network`, trained without noise on rows drawn from the reports' posterior."""
 
+    extra = "tensorflow"
     hidden = NETWORK
     audit_plan = ("lone-row", 1500)
 

@@ -5,10 +5,12 @@ import math
 import numpy as np
 from scipy.optimize import minimize
 
+from dpnotes.checks import checked_epsilon
 from dpnotes.core.methods.base import BudgetedClassifier, Task
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import Model, dense_model, log_softmax
+from dpnotes.core.methods.models import Model, log_softmax
 from dpnotes.core.methods.naive_bayes import noisy_class_counts
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.networks import LOGISTIC, fit_ordinary
 from dpnotes.core.methods.scaling import private_scaling
 from dpnotes.core.privacy.budget import Budget
@@ -34,6 +36,10 @@ class S3LogisticRegression(BudgetedClassifier):
     """
 
     audit_plan = ("crowd", 1500)
+
+    def needed_extra(self) -> str | None:
+        """Only without privacy, where it is the logistic regression that every stage shares."""
+        return "tensorflow" if math.isinf(checked_epsilon(self.epsilon)) else None
 
     def plan(self, task: Task) -> Cost:
         return Cost.of(_mechanism(task))

@@ -1,6 +1,6 @@
 """Fitted models: named NumPy arrays that predict without TensorFlow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -9,13 +9,12 @@ import numpy as np
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.graph import Graph
 from dpnotes.core.schema import Array, Categorical
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 
-Candidates = Mapping[int, Array]
+Candidates = Mapping[int, Array]  # the values to try, by a column's position
+# From a column's position, some rows, and which candidate to try in each, to those rows' losses.
+LossesOnDemand = Callable[[int, Array, Array], Array]
 VALUES_IN_CACHE = 2**17
-# Singles are quicker, and enough for probabilities. A number such as a price has more digits than they hold.
-NETWORK_PRECISION = {CLASSIFICATION: np.float32, REGRESSION: np.float64}
 
 
 def log_softmax(logits: Array) -> Array:
@@ -97,6 +96,10 @@ class Model:
         for position, values in candidates.items():
             yield np.column_stack([-log_p[np.arange(len(y)), y] for log_p in self.varied(X, position, values)])
 
+    def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand | None:
+        """Offered by a model whose losses are dear, so that an attack can ask only for those that it needs."""
+        return None
+
     def varied(self, X: Array, position: int, values: Array) -> Iterator[Array]:
         """Log-probabilities with one column set to each of `values`."""
         changed = X.astype(float)
@@ -107,6 +110,10 @@ class Model:
     def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
         """Numbers about each canary row that an audit can read off the parameters. They make it stronger."""
         return []
+
+    def unclipped(self, X: Array) -> Array:
+        """`numbers` before they are clipped to the label's bounds, where the model shows that."""
+        return self.numbers(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +144,9 @@ class ArrayModel(Model):
     def logits(self, X: Array) -> Array:
         """Rows x classes. For a number there is one column: the prediction, before it is clipped to its bounds."""
         raise NotImplementedError
+
+    def unclipped(self, X: Array) -> Array:
+        return self.logits(X)[:, 0]
 
     def rescaled(self, factor: float, shift: Array) -> Self:
         """The model whose logits are `factor` times these, plus `shift`. It exports as any other does."""
@@ -244,43 +254,3 @@ def _losses_of_sums(rest: Array, tried: Array, labels: Array) -> Array:
     rows, columns = np.nonzero(sums < 1e-130)
     losses[rows, columns] = label_losses((rest[rows] + tried[columns]).T, labels[rows])
     return losses
-
-
-class NetworkModel(ArrayModel):
-    """Dense ReLU layers. Its arrays are `weights0`, `bias0`, `weights1`, `bias1`, ..."""
-
-    kind = "network"
-
-    @classmethod
-    def of(cls, encoding: Encoding, parameters: list[Array]) -> "NetworkModel":
-        names = (f"{part}{layer}" for layer in range(len(parameters) // 2) for part in ("weights", "bias"))
-        return cls(encoding, {name: array.astype(np.float32) for name, array in zip(names, parameters, strict=True)})
-
-    @property
-    def layers(self) -> list[tuple[Array, Array]]:
-        return [(self.arrays[f"weights{at}"], self.arrays[f"bias{at}"]) for at in range(len(self.arrays) // 2)]
-
-    def logits(self, X: Array) -> Array:
-        (weights, bias), *later = self.layers
-        signal = self.encoding(X, NETWORK_PRECISION[self.encoding.schema.task]) @ weights + bias
-        for weights, bias in later:
-            signal = floored(signal, 0) @ weights + bias
-        return signal
-
-    def _output_arrays(self) -> tuple[list[str], str]:
-        last = len(self.layers) - 1
-        return [f"weights{last}"], f"bias{last}"
-
-    def export(self, graph: Graph, X: str) -> str:
-        signal = self.encoding.export(graph, X)
-        for depth, (weights, bias) in enumerate(self.layers):
-            signal = graph("Add", graph("MatMul", graph("Max", signal, 0.0) if depth else signal, weights), bias)
-        return signal
-
-
-def dense_model(encoding: Encoding, parameters: list[Array]) -> ArrayModel:
-    """From weights and biases, layer by layer. One layer alone is logistic regression."""
-    if len(parameters) > 2:
-        return NetworkModel.of(encoding, parameters)
-    weights, bias = (array.astype(float) for array in parameters)
-    return AdditiveModel(encoding, {"bias": bias, "linear": weights, "quadratic": np.zeros_like(weights)})

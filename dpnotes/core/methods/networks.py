@@ -12,7 +12,8 @@ import numpy as np
 
 from dpnotes.core.methods.base import BudgetedClassifier, Task
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import ArrayModel, Model, dense_model
+from dpnotes.core.methods.models import ArrayModel, Model
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.scaling import private_scaling
 from dpnotes.core.methods.training import Clipping, Schedule, train_network
 from dpnotes.core.privacy import dpsgd
@@ -86,6 +87,7 @@ class S2Network(BudgetedClassifier):
         accountant: "pld", "rdp", "advanced" or "plain". "best" is PLD where it works, and otherwise RDP.
     """
 
+    extra = "tensorflow"
     hidden = NETWORK
     clipping_norm = 2.0
     audit_plan = ("large-crowd", 120)

@@ -8,8 +8,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from dpnotes.core.methods.base import PrivateClassifier, Task
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import Model, NetworkModel
+from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import from_gaussian_nb
+from dpnotes.core.methods.network_model import NetworkModel
 from dpnotes.core.methods.training import Clipping, Schedule, shuffled_batches, train_network
 from dpnotes.core.privacy.accounting import gaussian_curve, gaussian_epsilon
 from dpnotes.core.privacy.guarantee import AS_PUBLISHED, Guarantee
@@ -124,6 +125,8 @@ class PaperNetwork(PrivateClassifier):
     Each number is divided by its range, and a signed one keeps its zero. Shifted to [0, 1], CIFAR's
     components all crowd round one point, and at this rate the network loses its ReLUs and learns nothing.
     """
+
+    extra = "tensorflow"
 
     def __init__(
         self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,

@@ -1,6 +1,5 @@
 """Other libraries' methods, called as a careful user would call them: diffprivlib's, and TensorFlow Privacy's."""
 
-import importlib.util
 import threading
 import warnings
 from typing import Any
@@ -12,15 +11,15 @@ from dpnotes.core.methods.base import PrivateClassifier, PrivateRegressor, Task
 from dpnotes.core.methods.declared import EstimatorModel
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels
-from dpnotes.core.methods.models import Model, NetworkModel
+from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import from_gaussian_nb
+from dpnotes.core.methods.network_model import NetworkModel
 from dpnotes.core.methods.paper import HIDDEN, LEARNING_RATE
 from dpnotes.core.methods.training import silenced, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.guarantee import LIBRARY, Guarantee
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError
 
 BATCHES_AN_EPOCH, EPOCHS = 10, 15
 # Keras has one seed and one session for the whole process.
@@ -51,6 +50,7 @@ def _promise(task: Task, *gaps: str) -> Guarantee:
 class DiffprivlibNaiveBayes(PrivateClassifier):
     """`diffprivlib.models.GaussianNB`. Without privacy, it is scikit-learn's `GaussianNB`."""
 
+    extra = "diffprivlib"
     # diffprivlib takes the number of rows as public, and its priors show it: dropping a row is unfair.
     audit_plan = ("equal-counts", 900)
 
@@ -74,6 +74,7 @@ class DiffprivlibNaiveBayes(PrivateClassifier):
 class DiffprivlibForest(PrivateClassifier):
     """`diffprivlib.models.RandomForestClassifier`, at its defaults: 10 random trees of depth 5."""
 
+    extra = "diffprivlib"
     audit_plan = ("outlier", 600)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
@@ -95,6 +96,7 @@ class DiffprivlibLinearRegression(PrivateRegressor):
     minimum, its weights run off, and only the label's bounds hold its predictions.
     """
 
+    extra = "diffprivlib"
     audit_plan = ("number-crowd", 300)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
@@ -142,15 +144,8 @@ def keras_network(sizes: tuple[int, ...], noise_multiplier: float | None, *, use
 class TfPrivacyNetwork(PrivateClassifier):
     """The paper's network as a `DPSequential`: 15 epochs of 10 shuffled batches, Adam at 0.01, clipping to 1."""
 
+    extra = "tensorflow-privacy"
     audit_plan = ("small-crowd", 36)
-
-    @staticmethod
-    def check_installed() -> None:
-        if importlib.util.find_spec("tensorflow_privacy") is None:
-            raise InputError(
-                "tfprivacy-nn needs tensorflow-privacy, which installs only on Python 3.11. "
-                "Every other method works without it."
-            )
 
     def _run(self, task: Task) -> dpsgd.DpSgd:
         run = dpsgd.DpSgd(rate=1 / BATCHES_AN_EPOCH, steps=BATCHES_AN_EPOCH * EPOCHS)

@@ -25,6 +25,7 @@ SYNTHETIC_ROWS = 30_000
 class S1Synthetic(BudgetedClassifier):
     """Logistic regression on rows from `synthesise`. Unlike the other S1 methods, it needs a curator."""
 
+    extra = "tensorflow"
     audit_plan = ("crowd", 240)
 
     def plan(self, task: Task) -> Cost:

@@ -19,6 +19,7 @@ import numpy as np
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
+from dpnotes.plugins import check_extra
 
 # Calling TensorFlow costs about as much as a step, so each call runs several.
 STEPS_A_CALL = 10
@@ -44,6 +45,7 @@ def silenced() -> Iterator[None]:
 
 @cache
 def tensorflow() -> Any:
+    check_extra("tensorflow", "Training by gradient descent")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # several workers may share one GPU
     with silenced():

@@ -4,16 +4,12 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from dpnotes.messages import InputError
-
 SOUND = "sound"
 AS_PUBLISHED = "as published"
 LIBRARY = "library"
 NOT_PRIVATE = "not private"
 DECLARED = "declared, not verified"
 
-# Beyond these, accounting is too slow or overflows.
-SMALLEST_EPSILON, LARGEST_EPSILON = 1e-3, 1e9
 
 CENTRAL = "central: a trusted curator sees the rows"
 LOCAL = "local: each row is made private before anyone collects it"
@@ -129,26 +125,3 @@ def rounded_up(value: float) -> str:
 def default_delta(rows: int) -> float:
     """Small beside 1 / n, the δ at which publishing one random row would count as private."""
     return min(1e-5, 0.1 / rows)
-
-
-def checked_epsilon(epsilon: object) -> float:
-    value = _number(epsilon)
-    if not value > 0:
-        raise InputError(f"ε must be a number above 0, such as 0.1, 1 or 10 (inf for no privacy), not {epsilon!r}.")
-    if not SMALLEST_EPSILON <= value <= LARGEST_EPSILON and value != math.inf:
-        raise InputError(f"ε must be from {SMALLEST_EPSILON:g} to {LARGEST_EPSILON:g}, or inf, not {epsilon!r}.")
-    return value
-
-
-def checked_delta(delta: object) -> float:
-    value = _number(delta)
-    if not 0 <= value < 1:
-        raise InputError(f"δ must be a number from 0 up to, but not including, 1, such as 1e-5, not {delta!r}.")
-    return value
-
-
-def _number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return math.nan

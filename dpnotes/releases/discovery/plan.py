@@ -13,7 +13,6 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.thresholding import threshold
 from dpnotes.core.tasks import CLASSIFICATION
 from dpnotes.messages import InputError
-from dpnotes.releases.choice import strength
 
 # Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988 and Dry Bean.
 # Shares are of μ², which adds up over Gaussian queries.
@@ -105,3 +104,8 @@ class DiscoveryPlan:
                 f"{all_rows:,}. Nothing was spent. Use more rows, a larger --epsilon, fewer columns (--drop), or a "
                 "reviewed --schema."
             )
+
+
+def strength(rows: int, columns: int, epsilon: float, delta: float) -> float:
+    """The number of rows, in deviations of the noise that one count for each column would get from the whole budget."""
+    return rows / (gaussian_multiplier(epsilon, delta) * math.sqrt(columns))

@@ -148,7 +148,9 @@ class _Search:
 
     def _formats(self, kind_of: dict[str, str]) -> None:
         half, columns, reading = self.plan.mechanism("formats").part(0.5), self.table.columns, self.reading
-        numbers = [name for name in kind_of if kind_of[name] == kinds.NUMBER] + [self.label] * self.is_regression
+        numbers = [name for name in kind_of if kind_of[name] == kinds.NUMBER]
+        if self.is_regression:
+            numbers.append(self.label)
         dates = [name for name in kind_of if kind_of[name] == kinds.DATE]
         decimal, order = reading.decimal, reading.date_order
         if not decimal:

@@ -19,10 +19,10 @@ _CLASS_COLOURS = {
     2: "#56B4E9", 5: "#0072B2", 10: "#009E73", 20: "#999933", 50: "#E69F00", 100: "#D55E00", 200: "#CC79A7",
 }  # fmt: skip
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+_DASHED = [name for name, method in METHODS.items() if method.group == "paper"]
 GREY = "#808080"
 WIDTH, HEIGHT = 600, 280
 EPSILON_TITLE = "ε (smaller is more private)"
-MEASURE_TITLES = {"acl": "Accuracy loss (ACL)", "f1": "Macro F1"}
 
 
 def colour_of(name: str) -> str:
@@ -130,7 +130,7 @@ def curves(
         return alt.Chart().transform_filter(f"datum.kind == '{kind}' && {condition}")
 
     line = layer("curve").encode(x=along, y=up, color=tint)
-    dashes = alt.condition("indexof('' + datum.method, 'paper-') == 0", alt.value([6, 3]), alt.value([1, 0]))
+    dashes = alt.condition(alt.FieldOneOfPredicate(field="method", oneOf=_DASHED), alt.value([6, 3]), alt.value([1, 0]))
     ceiling = layer("ceiling").encode(
         y=up, color=tint if ceilings is not None and colour in ceilings else alt.value(GREY)
     )

@@ -13,9 +13,11 @@ from dpnotes.core.attacks.registry import column_of
 from dpnotes.studies.advice import SMALLEST_SHOWN_LOSS, Option, Recommendation, loss_in_words
 from dpnotes.studies.intervals import private_rows, summarise
 from dpnotes.studies.report.charts import GREY, curves, finish, rounded, series
-from dpnotes.studies.report.study_charts import ADVANTAGE, CEILING, bands, measure_title, useful_range
-from dpnotes.studies.report.templates import PHONE_SIZE
+from dpnotes.studies.report.study_charts import ADVANTAGE, CEILING, bands, useful_range
 from dpnotes.studies.scores import THRESHOLDS
+
+# With its axis, a chart of this size fits a phone unshrunk. A wider screen enlarges it.
+PHONE_SIZE = {"width": 280, "height": 200}
 
 FEWEST_IN_BIN = 20  # rows, over all repeats: a rate among fewer is mostly chance
 _PERCENT = alt.Axis(format=".0%", tickCount=5)
@@ -54,7 +56,7 @@ class Choice:
         scores[f"No model: always guessing {measure.guess}"] = answer.majority
         rows = [(name, measure.shown(score), self._loss_cell(score)) for name, score in scores.items()]
         rows[0] = (*rows[0][:2], "the baseline")
-        return pd.DataFrame(rows, range(2 - len(rows), 2), ["Model", measure_title(measure.name), "Loss"])
+        return pd.DataFrame(rows, range(2 - len(rows), 2), ["Model", measure.heading, "Loss"])
 
     def _loss_cell(self, score: float) -> str:
         loss = self.answer.measure.loss(score, self.answer.best_non_private[1])
@@ -70,7 +72,7 @@ class Choice:
              best_guess_rate(each.allowed_advantage))
             for each in best.values()
         ]  # fmt: skip
-        titles = ["ε", "Method", measure_title(self.answer.metric), "Loss", "Attacker right, at most"]
+        titles = ["ε", "Method", self.answer.measure.heading, "Loss", "Attacker right, at most"]
         return pd.DataFrame(rows, list(best), titles)
 
     def passed_over(self) -> Iterator[str]:
@@ -100,7 +102,7 @@ class Choice:
 
     def utility_chart(self) -> Any:
         option, answer, measure = self.option, self.answer, self.answer.measure
-        best, title = answer.best_non_private[1], measure_title(measure.name)
+        best, title = answer.best_non_private[1], measure.heading
         levels = pd.DataFrame({"mean": [best, answer.majority], "label": ["best without privacy", "guessing"]})
         within = useful_range(self._summary, [best, answer.majority, option.utility])
         title += " (lower is better)" if measure.lower_is_better else " (higher is better)"

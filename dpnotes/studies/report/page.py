@@ -1,5 +1,6 @@
 """`report.html`, and a released model's page for a review board: one file each, with no script."""
 
+import base64
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,10 +10,12 @@ import pandas as pd
 
 from dpnotes.core.attacks.ceiling import WEAK_ADVANTAGE, advantage_ceiling, cap_in_words, risk_in_words, with_ceilings
 from dpnotes.core.attacks.registry import column_of
-from dpnotes.core.methods.plain import plain_name, plain_sentence
+from dpnotes.core.methods.registry import in_plain_words
 from dpnotes.core.privacy.guarantee import Guarantee
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.tasks import METRICS, headline
 from dpnotes.messages import InputError, notify
+from dpnotes.pages import render_page
 from dpnotes.studies.advice import Limits, Recommendation, loss_in_words
 from dpnotes.studies.commands import command_for, one_command, release_steps
 from dpnotes.studies.comparisons import attacks_run, strongest_attack
@@ -29,10 +32,9 @@ from dpnotes.studies.report.choice import (
     threshold_chart,
     threshold_table,
 )
-from dpnotes.studies.report.templates import TEMPLATES, picture
-from dpnotes.studies.scores import SCORING, SMALLEST_GROUP
-
-TABULATED = ("accuracy", "balanced_accuracy", "roc_auc", "pr_auc", "log_loss", "brier", "r2", "rmse", "mae")
+from dpnotes.studies.report.display import spec_of, to_svg
+from dpnotes.studies.report.drawing import DrawingError
+from dpnotes.studies.scores import SMALLEST_GROUP
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,11 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
             " such limit; nothing is trained again."
         )
     positive, allowed = answer.positive if answer else None, advantage_ceiling(epsilon, delta)
-    metric = answer.metric if answer else SCORING[manifest.task].headline
+    metric = answer.metric if answer else headline(manifest.task)
     results = table if positive is None else record.table_for(manifest.data["positive"])
     own = results[(results["method"] == method) & (results["epsilon"] == epsilon)]
-    return TEMPLATES.get_template("page.html").render(
+    return render_page(
+        "studies/report/page.html",
         manifest=manifest, released=released, failures=failures, answers=answers, obstacles=obstacles,
         answer=answer, choice=choice,
         method=method, epsilon=epsilon, delta=delta, guarantee=guarantee, guarantees=guarantees, allowed=allowed,
@@ -90,7 +93,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
         figures=figures, found=found, smallest_group=SMALLEST_GROUP, groups=list(_groups(record, method, epsilon)),
         own_results=_results(record, own, metric), results=_results(record, results, metric),
         command=command_for(manifest, positive),
-        plain_name=plain_name, plain_sentence=plain_sentence, colour_of=colour_of, best_guess_rate=best_guess_rate,
+        in_plain_words=in_plain_words, colour_of=colour_of, best_guess_rate=best_guess_rate,
         loss_in_words=loss_in_words, weak_advantage=WEAK_ADVANTAGE,
     )  # fmt: skip
 
@@ -151,7 +154,7 @@ def _groups(record: Record, method: str | None, epsilon: float) -> Iterator[tupl
     keys = [*(["classes"] if record.groups["classes"].nunique() > 1 else []), *([] if method else ["method"]), "group"]
     titles = {
         "group": "Group",
-        measure: study_charts.measure_title(measure),
+        measure: METRICS[measure].heading,
         "plain": "Same method, no noise",
         "advantage": "Attack's advantage",
     }
@@ -166,7 +169,9 @@ def _groups(record: Record, method: str | None, epsilon: float) -> Iterator[tupl
 
 
 def _results(record: Record, table: pd.DataFrame, metric: str) -> pd.DataFrame:
-    measures = {name: study_charts.measure_title(name) for name in (metric, *TABULATED)}
+    measures = {metric: METRICS[metric].heading} | {
+        name: each.heading for name, each in METRICS.items() if each.is_tabulated
+    }
     measures |= {column_of(name): f"{name} advantage" for name in record.manifest.attacks}
     keys = ["classes", "method"] if table["classes"].nunique() > 1 else ["method"]
     measured = [name for name in measures if name in table and table[name].notna().any()]
@@ -197,6 +202,24 @@ def _side_by_side(table: pd.DataFrame, keys: list[str], measures: list[str]) -> 
 
 def _decimals(measure: str, means: pd.Series) -> int:
     """An error is in the label's units, which may be of any size, so it gets about four digits."""
-    if measure in ("rmse", "mae") and means.min() > 0:
+    if measure in METRICS and METRICS[measure].is_in_label_units and means.min() > 0:
         return max(0, 3 - math.floor(math.log10(means.min())))
     return 3
+
+
+def picture(chart: Any) -> dict[str, str]:
+    """A chart from `charts.finish`, for the macro `pictures`. Its titles become text, which wraps to any screen.
+
+    As an image, an SVG can run nothing, whatever a column is called.
+    """
+    spec = spec_of(chart)
+    title = spec.pop("title")
+    words = {
+        "finding": " ".join(title["text"]),
+        "note": " ".join(title["subtitle"]),
+        "description": spec["description"],
+    }
+    try:
+        return words | {"svg": base64.b64encode(to_svg(spec).encode()).decode()}
+    except DrawingError as error:
+        return words | {"problem": str(error)}

@@ -7,12 +7,11 @@ from typing import Any
 import pandas as pd
 
 from dpnotes.core.attacks.registry import column_of
-from dpnotes.core.tasks import CLASSIFICATION
+from dpnotes.core.tasks import headline, metrics_for
 from dpnotes.messages import InputError, unknown_name
 from dpnotes.studies.advice import REMEASURE
 from dpnotes.studies.intervals import private_rows, summarise
 from dpnotes.studies.record import Record
-from dpnotes.studies.scores import PROBABILITY_MEASURES, SCORING
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +37,9 @@ class Results:
 
         An attack's name gives its advantage.
         """
-        measure = measure or SCORING[self.record.manifest.task].headline
+        measure = measure or headline(self.record.manifest.task)
         measures = self.table.select_dtypes("number").columns
-        if self.record.manifest.task == CLASSIFICATION and measure in set(PROBABILITY_MEASURES) - set(measures):
+        if measure in metrics_for(self.record.manifest.task) and measure not in measures:
             raise InputError(f"This study has trials from before {measure} was measured. {REMEASURE}")
         if column_of(measure) not in map(column_of, measures):
             raise unknown_name("measure", measure, measures)

@@ -3,16 +3,15 @@
 import math
 from typing import Any
 
-import altair as alt
 import pandas as pd
 
 from dpnotes.core.attacks.ceiling import with_ceilings
 from dpnotes.core.attacks.registry import column_of
-from dpnotes.core.tasks import REGRESSION
-from dpnotes.studies.comparisons import METRICS, attacks_run, guess_scores, non_private_scores, strongest_attack
-from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.core.tasks import METRICS, REGRESSION
+from dpnotes.studies.comparisons import attacks_run, guess_scores, non_private_scores, strongest_attack
+from dpnotes.studies.intervals import private_rows, summarise
 from dpnotes.studies.record import Record
-from dpnotes.studies.report.charts import GREY, MEASURE_TITLES, curves, finish, in_panels, log_axis, rounded, series
+from dpnotes.studies.report.charts import curves, finish
 
 ADVANTAGE = "Advantage (0 is guessing)"
 CEILING = "the most that ε and δ alone allow an attacker who knows every other row"
@@ -28,17 +27,12 @@ def bands(summary: pd.DataFrame) -> str:
     return "Bands are 95% intervals over repeats."
 
 
-def measure_title(measure: str) -> str:
-    title = METRICS[measure].title if measure in METRICS else measure.replace("_", " ")
-    return MEASURE_TITLES.get(measure, title[:1].upper() + title[1:])
-
-
 def nearest_epsilon(table: pd.DataFrame, wanted: float = 1.0) -> float:
     """The budget in the table that is nearest to `wanted`, by ratio."""
     return float(min(private_rows(table)["epsilon"].unique(), key=lambda each: max(each / wanted, wanted / each)))
 
 
-def _keys(colour: str, panel: str | None) -> list[str]:
+def curve_keys(colour: str, panel: str | None) -> list[str]:
     return [colour, panel] if panel else [colour]
 
 
@@ -84,7 +78,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
             "majority guess" if measure == "accuracy" else "guessing": guess.mean(),
         }
         levels += [dict.fromkeys(panels, part) | {"mean": mean, "label": label} for label, mean in scores.items()]
-    epsilon, name = nearest_epsilon(table), measure_title(measure)
+    epsilon, name = nearest_epsilon(table), METRICS[measure].heading
     at_epsilon = summary[summary["epsilon"] == epsilon].groupby("method")["mean"].mean()
     winner = (metric.sign * at_epsilon).idxmax()
     finding = (
@@ -106,7 +100,7 @@ def loss_chart(
     title: str = "",
 ) -> Any:
     """The paper's accuracy loss against ε, with what a majority guess would lose."""
-    keys = _keys(colour, panel)
+    keys = curve_keys(colour, panel)
     summary = summarise(table, "acl", [*keys, "epsilon"])
     guess = (
         table.assign(mean=1 - table["majority_accuracy"] / table["baseline_accuracy"])
@@ -120,7 +114,7 @@ def loss_chart(
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
     ticks = TRIANGLES if inflections is not None else ""
-    chart = curves(summary, MEASURE_TITLES["acl"], colour=colour, panel=panel, levels=levels, inflections=inflections)
+    chart = curves(summary, "Accuracy loss (ACL)", colour=colour, panel=panel, levels=levels, inflections=inflections)
     return finish(
         chart,
         title,
@@ -138,7 +132,7 @@ def attack_chart(
     inflections: pd.DataFrame | None = None,
 ) -> Any:
     """An attack's advantage against ε, under the most that each guarantee allows, from `with_ceilings`."""
-    keys = _keys(colour, panel)
+    keys = curve_keys(colour, panel)
     summary = summarise(table, column_of(attack), [*keys, "epsilon"])
     top = furthest_from_zero(private_rows(summary))
     where = ", ".join(f"{top[key]} classes" if key == "classes" else str(top[key]) for key in keys)
@@ -170,62 +164,3 @@ def ceiling_note(table: pd.DataFrame) -> str:
     if table["ceiling_is_claimed"].any():
         return f"{note}). Where a method has no guarantee, it is drawn for the stated ε."
     return f"{note})."
-
-
-def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = None) -> Any:
-    """Log-log ROC curves, one an attack, between chance and `ceiling`, which has `fpr`, `mean` and the panel."""
-    summary = summarise(roc, "tpr", [*_keys("attack", panel), "fpr"])
-    top = summary[summary["fpr"] == summary["fpr"][summary["fpr"] >= 0.01].min()].nlargest(1, "mean").iloc[0]
-    finding = f"At {top['fpr']:.0%} false positives, {top['attack']} finds up to {top['mean']:.1%} of members"
-    floor = summary["fpr"].min() / 2
-    data = pd.concat([summary.assign(**{end: summary[end].clip(floor, 1) for end in ("mean", "low", "high")}), ceiling])
-    x = log_axis(alt.X, "fpr", "False-positive rate", summary["fpr"])
-    y = log_axis(alt.Y, "mean", "True-positive rate", pd.Series([floor, 1]))
-    told_apart = series(summary, "attack")
-    attacks = alt.Chart().transform_filter("isValid(datum.attack)").encode(x=x)
-    layers = [
-        attacks.mark_line(color=GREY, strokeDash=[4, 4]).encode(y=alt.Y("fpr:Q", title="True-positive rate")),
-        alt.Chart()
-        .transform_filter("!isValid(datum.attack)")
-        .mark_line(color=GREY, strokeDash=[1, 3])
-        .encode(x=x, y=y),
-        attacks.mark_area(opacity=0.12).encode(
-            y=alt.Y("low:Q", title="True-positive rate"), y2="high:Q", color=told_apart["color"]
-        ),
-        attacks.mark_line().encode(y=y, color=told_apart["color"]),
-        attacks.mark_point(filled=True, opacity=1).encode(y=y, **told_apart),
-    ]
-    chart = in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
-    return finish(
-        chart,
-        finding,
-        f"ROC curves on log-log axes. {finding}.",
-        f"{bands(summary)} Dashed: chance. Dotted: {CEILING}.",
-    )
-
-
-def group_chart(groups: pd.DataFrame, measure: str) -> Any:
-    """A metric, or membership advantage, within each group of one column, a panel a method."""
-    summary = summarise(groups, measure, ["method", "group", "epsilon"])
-    epsilon, column = nearest_epsilon(groups), groups["column"].iloc[0]
-    by_group = summary[summary["epsilon"] == epsilon].groupby("group")["mean"].mean()
-    finding = (
-        f"By {column}, at ε = {epsilon:g}, mean {measure} runs from {by_group.min():z.3f} ({by_group.idxmin()}) to"
-        f" {by_group.max():z.3f} ({by_group.idxmax()})"
-    )
-    if measure in METRICS:
-        chart = curves(
-            summary,
-            measure_title(measure),
-            colour="group",
-            panel="method",
-            levels=non_private_rows(summary).drop(columns=["low", "high"]),
-        )
-        note = "Dashed levels: the same group without privacy."
-    else:
-        shown = private_rows(groups).groupby(["method", "epsilon"])["ceiling"].max().reset_index(name="mean")
-        chart = curves(summary, ADVANTAGE, colour="group", panel="method", ceilings=shown)
-        note = f"The attack is a threshold on the loss, chosen for each group. Dotted: {CEILING}."
-    return finish(
-        chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{bands(summary)} {note}"
-    )

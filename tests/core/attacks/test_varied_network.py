@@ -8,9 +8,9 @@ from support import fit, mixed_table
 
 from dpnotes.core.attacks.attribute import yeom
 from dpnotes.core.attacks.target import Target
-from dpnotes.core.attacks.varied_network import VariedNetwork
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import Model, NetworkModel
+from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.network_model import NetworkModel, VariedNetwork
 
 DATA = mixed_table(1300)
 CANDIDATES = {0: np.linspace(-10, 100, 10), 2: np.array([0.3, 0.9]), 3: np.arange(5.0), 4: np.array([0.0, 1.0])}

@@ -47,7 +47,7 @@ def test_a_few_odd_values_get_no_warning():
     assert model().fit(odd, ILL).score(odd, ILL) > 0.9
 
 
-@pytest.mark.parametrize("weights", [np.linspace(0.5, 2, 1200), np.ones(1200), np.arange(1200) % 3, ["a"] * 1200])
+@pytest.mark.parametrize("weights", [np.linspace(0.5, 2, 1200), np.ones(1200), np.arange(1200) % 2, ["a"] * 1200])
 def test_weights_are_refused(weights):
     with pytest.raises(InputError, match="takes no weights"):
         model().fit(PEOPLE, ILL, weights)
@@ -58,8 +58,6 @@ def test_a_mask_works_in_any_form():
     expected = model().fit(PEOPLE, ILL, blank=mask).predict_proba(PEOPLE)
     for form in (mask.tolist(), pd.Series(mask, dtype="boolean")):
         assert np.array_equal(model().fit(PEOPLE, ILL, form).predict_proba(PEOPLE), expected)
-    with pytest.warns(UserWarning, match="rows with a 1 are left out"):
-        assert np.array_equal(model().fit(PEOPLE, ILL, mask.astype(int)).predict_proba(PEOPLE), expected)
 
 
 @pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng, np.int64])

@@ -3,7 +3,8 @@ import math
 
 import pytest
 
-from dpnotes.core.privacy.guarantee import Guarantee, checked_delta, checked_epsilon, default_delta
+from dpnotes.checks import checked_delta, checked_epsilon
+from dpnotes.core.privacy.guarantee import Guarantee, default_delta
 from dpnotes.messages import InputError
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import ArrayModel, dense_model
+from dpnotes.core.methods.models import ArrayModel
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.schema import Array, Numeric, Schema
 
 # In rows. It settles inputs that repeat each other, as a category's levels do, and hardly moves the others.

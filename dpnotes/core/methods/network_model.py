@@ -1,14 +1,62 @@
-"""A network's losses with one column changed, computed only where they are asked for."""
+"""A fitted network, and its losses with one column changed, computed only where they are asked for."""
 
 import math
 
 import numpy as np
 
-from dpnotes.core.methods.models import Candidates, NetworkModel, floored, label_losses
+from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.graph import Graph
+from dpnotes.core.methods.models import AdditiveModel, ArrayModel, Candidates, LossesOnDemand, floored, label_losses
 from dpnotes.core.schema import Array
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 
 # Every piece of rows is padded to this size, so that all round the same way and equal losses stay equal.
 PIECE = 512
+# Singles are quicker, and enough for probabilities. A number such as a price has more digits than they hold.
+NETWORK_PRECISION = {CLASSIFICATION: np.float32, REGRESSION: np.float64}
+
+
+class NetworkModel(ArrayModel):
+    """Dense ReLU layers. Its arrays are `weights0`, `bias0`, `weights1`, `bias1`, ..."""
+
+    kind = "network"
+
+    @classmethod
+    def of(cls, encoding: Encoding, parameters: list[Array]) -> "NetworkModel":
+        names = (f"{part}{layer}" for layer in range(len(parameters) // 2) for part in ("weights", "bias"))
+        return cls(encoding, {name: array.astype(np.float32) for name, array in zip(names, parameters, strict=True)})
+
+    @property
+    def layers(self) -> list[tuple[Array, Array]]:
+        return [(self.arrays[f"weights{at}"], self.arrays[f"bias{at}"]) for at in range(len(self.arrays) // 2)]
+
+    def logits(self, X: Array) -> Array:
+        (weights, bias), *later = self.layers
+        signal = self.encoding(X, NETWORK_PRECISION[self.encoding.schema.task]) @ weights + bias
+        for weights, bias in later:
+            signal = floored(signal, 0) @ weights + bias
+        return signal
+
+    def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand:
+        return VariedNetwork(self, X, y, candidates).losses
+
+    def _output_arrays(self) -> tuple[list[str], str]:
+        last = len(self.layers) - 1
+        return [f"weights{last}"], f"bias{last}"
+
+    def export(self, graph: Graph, X: str) -> str:
+        signal = self.encoding.export(graph, X)
+        for depth, (weights, bias) in enumerate(self.layers):
+            signal = graph("Add", graph("MatMul", graph("Max", signal, 0.0) if depth else signal, weights), bias)
+        return signal
+
+
+def dense_model(encoding: Encoding, parameters: list[Array]) -> ArrayModel:
+    """From weights and biases, layer by layer. One layer alone is logistic regression."""
+    if len(parameters) > 2:
+        return NetworkModel.of(encoding, parameters)
+    weights, bias = (array.astype(float) for array in parameters)
+    return AdditiveModel(encoding, {"bias": bias, "linear": weights, "quadratic": np.zeros_like(weights)})
 
 
 class VariedNetwork:
