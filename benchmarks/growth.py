@@ -51,7 +51,7 @@ def time_growth() -> None:
 
 
 def trial_of(method: object, epsilon: float, rows: int, classes: int, repeat: int = 0) -> Trial:
-    attacks, settings = find_attacks(DEFAULT_ATTACKS), Settings(0, 1e-5, rows, rows)
+    attacks, settings = find_attacks(DEFAULT_ATTACKS["classification"]), Settings(0, 1e-5, rows, rows)
     measures = {name: name for name in (UTILITY, *attacks)}
     return Trial("", settings, classes, method, epsilon, repeat, measures, attacks, rows, 0)
 

@@ -16,7 +16,8 @@ FIXTURES = Path(__file__).parent / "fixtures"
 def test_the_public_names():
     functions = (
         "attack audit dataset dp_sgd_gradient dp_sgd_noise_multiplier estimate export gaussian_mechanism inflections "
-        "laplace_mechanism ledger list_methods load make_method open_study predict recommend release schema study summarise"
+        "laplace_mechanism ledger list_methods load make_method open_study predict recommend release schema "
+        "study summarise"
     )
     classes = "Attack Categorical Dataset Guarantee InputError Numeric Results Schema Target"
     assert dir(dpnotes) == f"{classes} {functions}".split()

@@ -1,7 +1,7 @@
 """Arguments as the public functions get them, made into what the other folders take.
 
 A list may be a single value, or the command's comma-separated text. Data may be a built-in name, a user's
-`module:name`, a file or a DataFrame.
+`module:name`, a file, a DataFrame or a pair of arrays.
 """
 
 import csv
@@ -13,14 +13,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from dpnotes.core.methods.inputs import encoded_labels
 from dpnotes.core.schema import Dataset, Schema
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS, is_named, load_named
 from dpnotes.messages import InputError, quote, unknown_name
 from dpnotes.plugins import blaming, imported, is_import_name
 from dpnotes.tables.loading import load_table
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.schema_file import SchemaFile, read_schema
+from dpnotes.tables.sources import ARRAYS_LABEL, ARRAYS_SUFFIX, frame_of_arrays
 
 Folder = str | Path
 
@@ -39,7 +41,8 @@ def as_integer(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
-def reading_of(options: dict[str, Any]) -> Reading:
+def reading_of(options: dict[str, Any], data: Any = None) -> Reading:
+    """Arrays as `data` name their own label."""
     for name in options.keys() - {option.name for option in fields(Reading)}:
         raise unknown_name("option", name, (option.name for option in fields(Reading)))
     given, markers = options.get("missing") or (), []
@@ -49,10 +52,15 @@ def reading_of(options: dict[str, Any]) -> Reading:
         column, values = entry.split("=", 1) if isinstance(entry, str) else entry
         markers += [(column, value) for value in (values if isinstance(values, list | tuple) else [values])]
     tidied: dict[str, Any] = {"drop": tuple(listed(options.get("drop"))), "missing": tuple(markers)}
+    are_arrays = isinstance(data, tuple) or (
+        isinstance(data, str | Path) and Path(data).suffix.lower() == ARRAYS_SUFFIX
+    )
+    if are_arrays and options.get("label") is None:
+        tidied["label"] = ARRAYS_LABEL
     return Reading(**options | tidied)
 
 
-Data: TypeAlias = str | Path | pd.DataFrame | Dataset
+Data: TypeAlias = str | Path | pd.DataFrame | tuple[Any, Any] | Dataset
 AnySchema: TypeAlias = str | Path | Schema | SchemaFile
 
 
@@ -70,6 +78,10 @@ def table_of(data: Data) -> str | Path | pd.DataFrame:
         return adult_frame()
     if isinstance(data, Dataset) or (isinstance(data, str) and is_named(data) and not Path(data).exists()):
         raise InputError("This command takes a file, a DataFrame or `adult`, not a prepared benchmark.")
+    if isinstance(data, tuple):
+        if len(data) != 2:
+            raise InputError(f"Arrays come as a pair, (X, y), and this tuple has {len(data)} parts.")
+        return frame_of_arrays(*data)
     return data
 
 
@@ -78,18 +90,29 @@ def open_data(
 ) -> list[Dataset]:
     """One `Dataset` for each number of classes."""
     schema_file = None if schema is None else schema_file_of(schema)
-    task = reading.task or (schema_file.schema.task if schema_file else CLASSIFICATION)
-    if isinstance(data, str) and data == "adult" and task == REGRESSION:
-        data = replace(load_table(table_of(data), reading, schema_file, rng=rng)[0], name=data)
     if isinstance(data, str) and is_named(data):
-        if task == REGRESSION:
+        if (reading.task or (schema_file and schema_file.schema.task)) != REGRESSION:
+            return _benchmark(data, classes, reading, schema_file)
+        if data != "adult":
             raise InputError(f"The label of {quote(data)} is a class. For regression, give a table or `adult`.")
-        datasets = load_named(data, classes)
-        if schema_file or replace(reading, task=None) not in (Reading(), Reading(label=datasets[0].schema.label)):
-            raise InputError(
-                f"{datasets[0].name} has its own schema and label, so takes no options for reading a table."
-            )
-        return datasets
+        data = replace(load_table(table_of(data), reading, schema_file, rng=rng)[0], name=data)
+    if not isinstance(data, Dataset):
+        data = _own_data(data, reading, schema, rng)
+    if reading.task not in (None, data.schema.task):
+        raise InputError(f"--task {reading.task} contradicts this data set's schema, which is for {data.schema.task}.")
+    if classes is not None and list(classes) != [data.classes]:
+        raise InputError(f"--classes is for built-in data. This table's label has {data.classes or 'no'} classes.")
+    return [data]
+
+
+def _benchmark(name: str, classes: Sequence[int] | None, reading: Reading, schema: SchemaFile | None) -> list[Dataset]:
+    datasets = load_named(name, classes)
+    if schema or replace(reading, task=None) not in (Reading(), Reading(label=datasets[0].schema.label)):
+        raise InputError(f"{datasets[0].name} has its own schema and label, so takes no options for reading a table.")
+    return datasets
+
+
+def _own_data(data: Any, reading: Reading, schema: AnySchema | None, rng: np.random.Generator) -> Dataset:
     if isinstance(data, str) and not Path(data).exists():
         if is_import_name(data):
             own = imported(data)
@@ -97,13 +120,13 @@ def open_data(
                 data = own() if callable(own) else own
         elif data.replace("-", "").replace("_", "").isalnum():
             raise unknown_name("file or data set", data, DATASETS)
-    if not isinstance(data, Data):
-        raise InputError(f"Data must be a name, a file, a DataFrame or a Dataset, not a {type(data).__name__}.")
-    if not isinstance(data, Dataset):
-        data = load_table(data, reading, schema_file, rng=rng)[0]
-    if reading.task not in (None, data.schema.task):
-        raise InputError(f"--task {reading.task} contradicts this data set's schema, which is for {data.schema.task}.")
-    if classes is not None and list(classes) != [data.classes]:
-        label = f"has {data.classes} classes" if data.classes else "is a number"
-        raise InputError(f"--classes is for built-in data. This table's label {label}.")
-    return [data]
+    if isinstance(data, Dataset):
+        return data
+    if not isinstance(data, str | Path | pd.DataFrame | tuple):
+        raise InputError(f"Data must be a name, a file, a DataFrame, (X, y) or a Dataset, not a {type(data).__name__}.")
+    table = table_of(data)
+    if isinstance(data, tuple):
+        if isinstance(schema, Schema) and not isinstance(data[0], pd.DataFrame):  # in its order, as for an estimator
+            return Dataset("table", data[0], encoded_labels(np.ravel(data[1]), schema), schema)
+        reading = replace(reading, label=reading.label or ARRAYS_LABEL)
+    return load_table(table, reading, None if schema is None else schema_file_of(schema), rng=rng)[0]

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from dpnotes.checks import checked_delta, checked_epsilon, positive_number, whole_number
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
-from dpnotes.core.attacks.registry import ATTACKS, check_can_do
-from dpnotes.core.attacks.target import Target, log_proba_of
+from dpnotes.core.attacks.registry import check_can_do, find_attack
+from dpnotes.core.attacks.target import FEWEST_ROWS, Target, log_proba_of
 from dpnotes.core.methods.base import PrivateEstimator
+from dpnotes.core.methods.declared import AlreadyFitted
+from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.training import gradient_sums, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
@@ -21,8 +24,7 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import noise_source
 from dpnotes.core.schema import Array, Dataset
 from dpnotes.datasets import load_named
-from dpnotes.messages import InputError, unknown_name
-from dpnotes.studies.description import FEWEST_ROWS
+from dpnotes.messages import InputError
 
 
 def dataset(name: str, *, classes: int | None = None) -> Dataset:
@@ -124,41 +126,49 @@ def dp_sgd_noise_multiplier(
 
 
 def attack(
-    name: str, model: PrivateEstimator, *, members: tuple[Any, Any], non_members: tuple[Any, Any],
-    secret: str | None = None, random_state: int = 0,
+    name: Any, model: Any, *, members: tuple[Any, Any], non_members: tuple[Any, Any], secret: str | None = None,
+    random_state: int = 0,
 ) -> pd.Series:  # fmt: skip
     """Run one attack on a fitted estimator, and return its figures: `advantage`, its standard error `se`, and more.
 
     A low advantage shows that this attack failed, never that the model is safe.
 
     Args:
-        name: "salem-mi" or "yeom-mi" for membership; "yeom-ai", "salem-ai" or "impute-ai" for attributes. Attacks
-            that train reference models run in a `study`. For regression there is "yeom-mi", by squared error.
-        model: From `make_method`, and fitted.
-        members: (X, y) of rows that it trained on, in no particular order.
+        name: "salem-mi" or "yeom-mi" for membership; "yeom-ai", "salem-ai" or "impute-ai" for attributes; or your own,
+            as `module:name`, a function or an `Attack`. Attacks that train reference models run in a `study`. For
+            regression there is "yeom-mi", by squared error.
+        model: Any fitted scikit-learn classifier or regressor, ours included.
+        members: (X, y) of rows that it trained on, in the form that it takes and in no particular order.
         non_members: (X, y) of as many similar rows that it never saw.
-        secret: The column that attribute inference tries to recover. By default, up to 20 at random.
+        secret: The column that attribute inference tries to recover. An array's columns are x1, x2, ... unless the
+            model has a schema. By default, up to 20 at random.
     """
-    if name not in ATTACKS:
-        raise unknown_name("attack", name, ATTACKS)
-    if ATTACKS[name].needs_references:
-        raise InputError(f"{name} trains reference models, so it runs in a study: dpnotes.study(attacks={name!r}).")
-    if not isinstance(model, PrivateEstimator):
-        raise InputError("The model must come from dpnotes.make_method. A study can attack any other estimator.")
-    check_can_do(name, ATTACKS[name], model.solves)
-    check_is_fitted(model)
-    (seen, seen_labels), (unseen, unseen_labels) = model.encoded(*members), model.encoded(*non_members)
+    name, chosen = find_attack(name)
+    if chosen.needs_references:
+        raise InputError(f"{name} trains reference models, so it runs in a study: give it to dpnotes.study(attacks=).")
+    fitted, ((seen, seen_labels), (unseen, unseen_labels)) = _fitted_model(model, [members, non_members])
+    schema, rng = fitted.encoding.schema, np.random.default_rng(random_state)
+    check_can_do(name, chosen, schema.task)
     if not FEWEST_ROWS <= len(seen) == len(unseen):
         raise InputError(
             f"Give as many non-members as members, and at least {FEWEST_ROWS}, not {len(unseen)} and {len(seen)}."
         )
     X, y = np.concatenate([seen, unseen]), np.concatenate([seen_labels, unseen_labels])
-    schema, rng = model.model_.encoding.schema, np.random.default_rng(random_state)
     secrets = rng.permutation(X.shape[1])[:MOST_COLUMNS].tolist() if secret is None else [schema.position(str(secret))]
-    log_proba = log_proba_of(model.model_, schema, X)
-    target = Target(model.model_, schema, X, y, log_proba, tuple(secrets), attribute_rows=len(seen))
-    figures = ATTACKS[name].run(target, rng)
+    target = Target(fitted, schema, X, y, log_proba_of(fitted, schema, X), tuple(secrets), attribute_rows=len(seen))
+    figures = chosen.figures(name, target, rng)
     return pd.Series({key: value for key, value in figures.items() if key != "roc"}, dtype=float, name=name)
+
+
+def _fitted_model(estimator: Any, sides: list[tuple[Any, Any]]) -> tuple[Model, list[tuple[Array, Array]]]:
+    """What an attack queries, and each (X, y) as it takes them."""
+    if not hasattr(estimator, "predict"):
+        raise InputError(f"The model must be a fitted scikit-learn estimator, not a {type(estimator).__name__}.")
+    if isinstance(estimator, BaseEstimator):
+        check_is_fitted(estimator)
+    if isinstance(estimator, PrivateEstimator):
+        return estimator.model_, [estimator.encoded(*side) for side in sides]
+    return AlreadyFitted.with_rows(estimator, sides)
 
 
 def _numbers(name: str, values: ArrayLike) -> Array:

@@ -23,7 +23,7 @@ DELTA = {"type": float, "metavar": "D", "help": "δ (default: 1e-5, or 0.1 / row
 JOBS = {"type": int, "metavar": "N", "help": "worker processes (default: one a core)"}
 SEED = {"type": int, "metavar": "S", "help": "default: 0"}
 
-DATA = "a table (CSV, TSV, gzip, zip, xlsx, Parquet), or a built-in name such as adult or synthetic"
+DATA = "a table (CSV, TSV, gzip, zip, xlsx, Parquet), an .npz of X and y, or a built-in name such as adult"
 METRIC = (
     f"{', '.join(metrics_for(CLASSIFICATION))}; for regression, {', '.join(metrics_for(REGRESSION))}. Averages over"
     " classes are macro (default: accuracy, roc_auc for a rare outcome, r2 for regression)"

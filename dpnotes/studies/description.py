@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from dpnotes.checks import checked_delta, checked_epsilon, whole_number
-from dpnotes.core.attacks.registry import ATTACKS, DEFAULTS_BY_TASK, check_can_do, find_attacks
-from dpnotes.core.attacks.target import Attack
+from dpnotes.core.attacks.registry import ATTACKS, DEFAULT_ATTACKS, check_can_do, find_attacks
+from dpnotes.core.attacks.target import FEWEST_ROWS, Attack
 from dpnotes.core.methods.registry import DEFAULT_METHODS, GROUPS, Method, find_methods
 from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.schema import Dataset, Numeric
@@ -20,7 +20,6 @@ from dpnotes.plugins import EXTRAS, how_to_install
 PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
 BENCHMARK_ROWS = 10_000
 MOST_TRAINING_ROWS = 100_000
-FEWEST_ROWS = 10
 MOST_NUMBERED_GROUPS = 20  # with more values, a column is more likely a measurement than a code
 
 
@@ -91,7 +90,7 @@ def describe(
             f"{quote(data.schema.label)} is the label. --secret and --group take one of the other columns."
         )
     task = data.schema.task
-    chosen_attacks = find_attacks(DEFAULTS_BY_TASK[task] if attacks is None else attacks)
+    chosen_attacks = find_attacks(DEFAULT_ATTACKS[task] if attacks is None else attacks)
     for name, attack in chosen_attacks.items():
         check_can_do(name, attack, task)
     if secret is not None:

@@ -13,12 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
 from dpnotes.core.attacks.membership import signals
-from dpnotes.core.attacks.target import Attack, References, Target, checked_figures, log_proba_of
+from dpnotes.core.attacks.target import Attack, References, Target, log_proba_of
 from dpnotes.core.methods.base import PrivateEstimator
 from dpnotes.core.methods.inputs import SchemaMismatchWarning
 from dpnotes.core.methods.registry import Method
 from dpnotes.core.schema import Array, Dataset
-from dpnotes.plugins import blaming
 from dpnotes.studies.description import Settings, seed_of
 from dpnotes.studies.scores import GROUP, GUARANTEE, PROBABILITIES, SCORING, UTILITY, by_group, probability_figures
 
@@ -152,8 +151,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
                 position = data.schema.position(name.removeprefix(GROUP))
                 return by_group(position, data.X[test], data.y[test], outputs, target)
             began = time.process_time()
-            with blaming(f"Attack {name}"):
-                figures = checked_figures(trial.attacks[name].run(target, np.random.default_rng(trial.seed(name))))
+            figures = trial.attacks[name].figures(name, target, np.random.default_rng(trial.seed(name)))
             return figures | {"seconds": time.process_time() - began}
 
         taken = {name: measure(name) for name in trial.measures}

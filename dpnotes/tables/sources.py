@@ -8,24 +8,27 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError
 
-from dpnotes.messages import InputError, Notices, quoted
+from dpnotes.core.schema import Array
+from dpnotes.messages import InputError, Notices, in_one_line, quoted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.delimited import read_delimited
 from dpnotes.tables.layout import has_header
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.records import read_records
-from dpnotes.tables.table import Table, check_bytes, check_shape, named
+from dpnotes.tables.table import Table, check_bytes, check_shape, matching_name, named
 from dpnotes.tables.workbooks import check_sheet_sizes, read_sheet_rows, read_workbook
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
+ARRAYS_SUFFIX, ARRAYS_LABEL = ".npz", "y"
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 _NOT_TEXT = (".gz", ".zip", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
@@ -57,6 +60,8 @@ def open_table(
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {str(source)!r}: {error.strerror}. Give a table's path.") from None
+    if path.suffix.lower() == ARRAYS_SUFFIX:
+        return open_table(_read_arrays(data, path.name), reading, expected, notices)
     # With no header, the first bytes are a row's, and a row must not have a release refused.
     starts_with_row = row_by_row and not has_header(reading, expected)
     cannot_be_text = path.suffix.lower() in _NOT_TEXT
@@ -98,6 +103,45 @@ def _series_cells(series: pd.Series) -> Cells:
             kind = pa.string() if series.dtype == object else None
             return Cells.of_arrow(pa.array(series, kind, from_pandas=True))
     return Cells.of_objects(series.tolist())
+
+
+def frame_of_arrays(X: Any, y: Any = None) -> pd.DataFrame:
+    """A table whose label is `ARRAYS_LABEL`. An array's columns are x1, x2, ..., and a DataFrame keeps its own."""
+    if not isinstance(X, pd.DataFrame):
+        X = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        if X.ndim != 2:
+            raise InputError(f"X must be rows x columns, and its shape is {X.shape}. Reshape it to (len(X), -1).")
+        X = pd.DataFrame(_readable(X), columns=[f"x{position + 1}" for position in range(X.shape[1])])
+    if y is None:
+        return X
+    y = np.asarray(y)
+    if y.shape not in ((len(X),), (len(X), 1)):
+        raise InputError(f"y needs one label for each of the {len(X):,} rows of X, and its shape is {y.shape}.")
+    if matching_name(ARRAYS_LABEL, list(map(str, X.columns))):
+        raise InputError(f"X has a column named {ARRAYS_LABEL!r}, which is the label's name. Rename that column.")
+    return X.assign(**{ARRAYS_LABEL: _readable(y.ravel())})
+
+
+def _readable(array: Array) -> Array:
+    """Arrow computes on no half-precision floats, and bytes would be spelt b'a'."""
+    if array.dtype == np.float16:
+        return array.astype(np.float32)
+    return np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
+
+
+def _read_arrays(data: bytes, name: str) -> pd.DataFrame:
+    try:
+        check_bytes(sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+        arrays = np.load(io.BytesIO(data), allow_pickle=False)
+        if "X" not in arrays:
+            raise InputError(f"{name!r} holds {quoted(arrays.files) or 'no array'}. Save it as np.savez(X=X, y=y).")
+        return frame_of_arrays(arrays["X"], arrays.get(ARRAYS_LABEL))
+    except InputError:
+        raise
+    except (*_DAMAGE, ValueError, MemoryError) as error:
+        raise InputError(
+            f"Cannot read {name!r} as arrays ({in_one_line(error)}). Save numbers or text, not objects, with np.savez."
+        ) from None
 
 
 def _read_parquet(data: bytes, reading: Reading, notices: Notices) -> Table:

@@ -22,26 +22,30 @@ ATTACKS = {
     "salem-ai": Attack(attribute.salem, infers_attributes=True, tasks=_NEEDS_CLASSES),
     "impute-ai": Attack(attribute.impute, infers_attributes=True, uses_model=False, tasks=_NEEDS_CLASSES),
 }
-DEFAULT_ATTACKS = ("salem-mi", "yeom-ai")
-DEFAULTS_BY_TASK = {CLASSIFICATION: DEFAULT_ATTACKS, REGRESSION: ("yeom-mi",)}
+DEFAULT_ATTACKS = {CLASSIFICATION: ("salem-mi", "yeom-ai"), REGRESSION: ("yeom-mi",)}
+
+
+def find_attack(given: Any) -> tuple[str, Attack]:
+    """An attack and its name, from that name, `module:name`, or the user's own function or `Attack`."""
+    if not isinstance(given, str):
+        attack = _own(repr(given), given)
+        return f"own:{getattr(attack.run, '__name__', 'attack')}", attack
+    if is_import_name(name := given.strip()):
+        return name, _own(name, imported(name))
+    if name.lower() not in ATTACKS:
+        raise unknown_name("attack", name, [*ATTACKS, "none", "module:name"])
+    return name.lower(), ATTACKS[name.lower()]
 
 
 def find_attacks(given: Iterable[Any]) -> dict[str, Attack]:
-    """Attacks from their names, "none", `module:name`, or the user's own functions and `Attack`s."""
-    found = {}
+    """By name. "none" stands for no attack."""
+    found: dict[str, Attack] = {}
     for item in given:
-        if not isinstance(item, str):
-            attack = _own(repr(item), item)
-            name = f"own:{getattr(attack.run, '__name__', 'attack')}"
-            if name in found:
+        if str(item).strip().lower() != "none":
+            name, attack = find_attack(item)
+            if name in found and not isinstance(item, str):
                 raise InputError(f"Two attacks are named {name!r}: give their functions different names.")
             found[name] = attack
-        elif is_import_name(name := item.strip()):
-            found[name] = _own(name, imported(name))
-        elif name.lower() in ATTACKS:
-            found[name.lower()] = ATTACKS[name.lower()]
-        elif name.lower() != "none":
-            raise unknown_name("attack", name, [*ATTACKS, "none", "module:name"])
     return found
 
 

@@ -12,6 +12,9 @@ from dpnotes.core.methods.models import Model
 from dpnotes.core.schema import Array, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, TASKS
 from dpnotes.messages import InputError
+from dpnotes.plugins import blaming
+
+FEWEST_ROWS = 10  # members, and non-members, below which an attack's figures mean nothing
 
 
 def _read_only(array: Array) -> Array:
@@ -110,13 +113,14 @@ class Attack:
     def can_do(self, task: str) -> bool:
         return task in self.tasks and (task == CLASSIFICATION or not self.needs_references)
 
-
-def checked_figures(figures: Any) -> dict[str, Any]:
-    """What an attack returned, with its advantage first."""
-    advantage = figures.get("advantage") if isinstance(figures, Mapping) else None
-    if not (isinstance(advantage, Real) and abs(float(advantage)) <= 1):
-        raise InputError('It must return a dict whose "advantage" is a number from -1 to 1.')
-    for name, value in figures.items():
-        if name != "roc" and not isinstance(value, Real | None):
-            raise InputError(f"Its {name!r} is not a number.")
-    return {"advantage": advantage, **figures}
+    def figures(self, name: str, target: Target, rng: np.random.Generator) -> dict[str, Any]:
+        """What `run` returns, with its advantage first. An error names the attack, and a user's own line."""
+        with blaming(f"Attack {name}"):
+            figures = self.run(target, rng)
+            advantage = figures.get("advantage") if isinstance(figures, Mapping) else None
+            if not (isinstance(advantage, Real) and abs(float(advantage)) <= 1):
+                raise InputError('It must return a dict whose "advantage" is a number from -1 to 1.')
+            for figure, value in figures.items():
+                if figure != "roc" and not isinstance(value, Real | None):
+                    raise InputError(f"Its {figure!r} is not a number.")
+        return {"advantage": advantage, **figures}

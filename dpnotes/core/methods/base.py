@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from dpnotes.checks import checked_delta, checked_epsilon
 from dpnotes.core.methods.inputs import (
     blank_mask,
-    class_positions,
+    encoded_labels,
     frame_as_matrix,
     given_schema,
     label_numbers,
@@ -144,7 +144,7 @@ class PrivateEstimator(BaseEstimator):
         if blank is not None:
             present = ~blank_mask(blank)
             X, y = X[present], y[present]
-        labels = self._labels(y, schema)
+        labels = encoded_labels(y, schema)
         warn_of_mismatches(X, schema)
         noise = noise_source(self.random_state)
         self.guarantee_, self.model_ = self.guarantee(task, noise), self.train(task, X, labels, noise)
@@ -153,14 +153,10 @@ class PrivateEstimator(BaseEstimator):
     def encoded(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Labelled rows as the fitted `model_` takes them, which is as a `Dataset` holds them."""
         check_consistent_length(X, y)
-        return self._matrix(X, reset=False), self._labels(plain_labels(y), self.model_.encoding.schema)
+        return self._matrix(X, reset=False), encoded_labels(plain_labels(y), self.model_.encoding.schema)
 
     def _outcome_of(self, y: Array) -> Outcome:
         """For a schema that is read off the rows."""
-        raise NotImplementedError
-
-    def _labels(self, y: Array, schema: Schema) -> Array:
-        """As `train` takes them."""
         raise NotImplementedError
 
     def _asked_about(self, X: Any) -> Array:
@@ -223,9 +219,6 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
         check_classification_targets(y)
         return tuple(np.unique(y).tolist())
 
-    def _labels(self, y: Array, schema: Schema) -> Array:
-        return class_positions(y, schema)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
@@ -243,9 +236,6 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
 
     def _outcome_of(self, y: Array) -> Outcome:
         return range_of("label", label_numbers(y))
-
-    def _labels(self, y: Array, schema: Schema) -> Array:
-        return label_numbers(y)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

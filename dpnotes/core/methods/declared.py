@@ -1,28 +1,35 @@
 """A user's own estimator, made to look like one of ours."""
 
 import inspect
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.utils.validation import check_consistent_length
 
-from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task
+from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task, plain_labels
 from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.inputs import encoded_labels
 from dpnotes.core.methods.models import Model, log_softmax
 from dpnotes.core.methods.registry import settings_taken
 from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema, range_of
 from dpnotes.messages import InputError
 from dpnotes.plugins import blaming
 
 LOG_OF_ZERO = -700.0
+LARGEST_NUMBER = 1e300  # as a bound, it clips no prediction
 
 
 @dataclass(frozen=True, eq=False)
 class EstimatorModel(Model):
-    """Any fitted classifier, with a probability for every class, even one that it never saw."""
+    """Any fitted estimator. Every class has a probability, even one that it never saw, and a number is clipped."""
 
     encoding: Encoding
     estimator: Any
@@ -30,11 +37,26 @@ class EstimatorModel(Model):
     def log_proba(self, X: Array) -> Array:
         log_p = np.full((len(X), len(self.encoding.schema.classes)), -np.inf)
         with blaming(f"Predicting with {type(self.estimator).__name__}"), np.errstate(all="ignore"):
-            seen = np.asarray(getattr(self.estimator, "classes_", None))
-            if seen.ndim != 1 or not np.isin(seen, range(log_p.shape[1])).all():
-                raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
-            log_p[:, seen.astype(int)] = self._own_log_proba(self.encoding(X), seen)
+            positions = self._positions()
+            log_p[:, positions] = self._own_log_proba(self._inputs(X), np.asarray(self.estimator.classes_))
         return log_softmax(np.where(np.isneginf(log_p), LOG_OF_ZERO, log_p))
+
+    def numbers(self, X: Array) -> Array:
+        with blaming(f"Predicting with {type(self.estimator).__name__}"):
+            numbers = np.asarray(self.estimator.predict(self._inputs(X)), dtype=float)
+            if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
+                raise InputError("A regressor must predict one number for each row, and never NaN.")
+        return np.clip(numbers.ravel(), self.encoding.schema.target.lower, self.encoding.schema.target.upper)
+
+    def _inputs(self, X: Array) -> Any:
+        return self.encoding(X)
+
+    def _positions(self) -> Array:
+        """Of the estimator's classes among the schema's."""
+        seen = np.asarray(getattr(self.estimator, "classes_", None))
+        if seen.ndim != 1 or not np.isin(seen, range(len(self.encoding.schema.classes))).all():
+            raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
+        return seen.astype(int)
 
     def _own_log_proba(self, inputs: Array, seen: Array) -> Array:
         if hasattr(self.estimator, "predict_log_proba"):
@@ -49,18 +71,63 @@ class EstimatorModel(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class RegressorModel(Model):
-    """Any fitted regressor. Its predictions are clipped to the label's bounds, as ours are."""
+class AlreadyFitted(EstimatorModel):
+    """An estimator that its user fitted, on rows in whatever form they chose. An attack sees them as a matrix.
 
-    encoding: Encoding
-    estimator: Any
+    Attributes:
+        restored: Turns rows of that matrix back into the user's form.
+    """
 
-    def numbers(self, X: Array) -> Array:
-        with blaming(f"Predicting with {type(self.estimator).__name__}"):
-            numbers = np.asarray(self.estimator.predict(self.encoding(X)), dtype=float)
-            if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
-                raise InputError("A regressor must predict one number for each row, and never NaN.")
-        return np.clip(numbers.ravel(), self.encoding.schema.target.lower, self.encoding.schema.target.upper)
+    restored: Callable[[Array], Any]
+
+    @classmethod
+    def with_rows(cls, estimator: Any, sides: Sequence[tuple[Any, Any]]) -> tuple[Self, list[tuple[Array, Array]]]:
+        """The model, and each (X, y) of `sides` as a `Dataset` would hold it."""
+        for side in sides:
+            check_consistent_length(*side)
+        columns, X, restored = _as_matrix([X for X, _ in sides])
+        y = [plain_labels(y) for _, y in sides]
+        outcome: Outcome = Numeric("(label)", -LARGEST_NUMBER, LARGEST_NUMBER)
+        if len(known := getattr(estimator, "classes_", ())):
+            outcome = tuple(dict.fromkeys([*known, *np.concatenate(y)]))
+        schema = Schema(columns, label="(label)", outcome=outcome)
+        labels = [encoded_labels(each, schema) for each in y]
+        parts = np.split(X, np.cumsum([len(each) for each in y])[:-1])
+        return cls(Encoding(schema), estimator, restored), list(zip(parts, labels, strict=True))
+
+    def _inputs(self, X: Array) -> Any:
+        return self.restored(X)
+
+    def _positions(self) -> Array:
+        return np.arange(len(self.estimator.classes_))
+
+
+def _as_matrix(tables: Sequence[Any]) -> tuple[tuple[Column, ...], Array, Callable[[Array], Any]]:
+    """Arrays, DataFrames or lists of texts, stacked: their columns, their numbers and codes, and the way back."""
+    is_frame, is_flat = isinstance(tables[0], pd.DataFrame), np.ndim(tables[0]) == 1
+    if np.ndim(tables[0]) not in (1, 2):
+        raise InputError("X must be rows x columns, or a list of texts.")
+    frame = pd.concat(pd.DataFrame(each.toarray() if sparse.issparse(each) else each) for each in tables)
+    columns: list[Column] = []
+    X, values_of = np.empty(frame.shape), {}
+    for at, (name, cells) in enumerate(frame.infer_objects().items()):
+        title = str(name) if is_frame else f"x{at + 1}"
+        if cells.dtype.kind in "iuf" and cells.notna().any():
+            X[:, at] = cells.to_numpy(float, na_value=np.nan)
+            columns.append(range_of(title, X[:, at]))
+        else:
+            X[:, at], values_of[at] = pd.factorize(cells, use_na_sentinel=False)
+            columns.append(Categorical(title, tuple(map(str, range(len(values_of[at]))))))
+
+    def restored(X: Array) -> Any:
+        rows = pd.DataFrame(X, columns=frame.columns)
+        for at, values in values_of.items():
+            rows.isetitem(at, values.take(X[:, at].astype(int)))
+        if is_frame:
+            return rows
+        return rows.to_numpy()[:, 0] if is_flat else rows.to_numpy()
+
+    return tuple(columns), X, restored
 
 
 class DeclaredEstimator(PrivateEstimator):
@@ -121,7 +188,8 @@ class DeclaredEstimator(PrivateEstimator):
     def promise(self, task: Task) -> Guarantee:
         unknown = "as the estimator's author states"
         gaps = ("nothing here checks that the estimator meets the budget it is given",)
-        return task.guarantee(adjacency=unknown, trust=unknown, accountant=unknown, not_covered=gaps)
+        epsilon = task.epsilon if settings_taken(self.factory, ["epsilon"]) else math.inf  # it never heard of ε
+        return task.guarantee(epsilon=epsilon, adjacency=unknown, trust=unknown, accountant=unknown, not_covered=gaps)
 
 
 class Declared(PrivateClassifier, DeclaredEstimator):
@@ -139,4 +207,4 @@ class DeclaredRegressor(PrivateRegressor, DeclaredEstimator):
         if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
             raise InputError("It is a classifier, so cannot do regression.")
         estimator.fit(encoding(X), np.clip(y, encoding.schema.target.lower, encoding.schema.target.upper))
-        return RegressorModel(encoding, estimator)
+        return EstimatorModel(encoding, estimator)

@@ -71,6 +71,11 @@ def blank_mask(blank: Any) -> Array:
     )
 
 
+def encoded_labels(y: Array, schema: Schema) -> Array:
+    """As a `Dataset` holds them, and `train` takes them."""
+    return class_positions(y, schema) if schema.classes else label_numbers(y)
+
+
 def class_positions(y: Array, schema: Schema) -> Array:
     positions = pd.Index(schema.classes).get_indexer(y)
     if (positions < 0).any():

@@ -4,12 +4,14 @@ One rule sets their size and schedule for every table, at every stage. It was ch
 the synthetic data (10 and 100 classes).
 """
 
+import inspect
 import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from dpnotes.checks import positive_number, whole_number
 from dpnotes.core.methods.base import BudgetedClassifier, Task
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import ArrayModel, Model
@@ -35,9 +37,13 @@ SCALING_SHARE = 0.04
 COUNT_SHARE = 0.05
 
 
-def sampling(task: Task) -> DpSgd:
-    """A few hundred large steps, and more where there are more classes or rows to learn from."""
+def sampling(task: Task, epochs: float | None = None, batch_size: int | None = None) -> DpSgd:
+    """By default a few hundred large steps, and more where there are more classes or rows to learn from."""
     rate = min(0.1, LARGEST_BATCH / task.rows)
+    if batch_size is not None:
+        rate = min(1.0, whole_number("batch_size", batch_size, 1) / task.rows)
+    if epochs is not None:
+        return DpSgd(rate=rate, steps=max(1, round(positive_number("epochs", epochs) / rate)))
     steps = 100 * (1 + math.log10(task.classes)) * math.sqrt(0.1 / rate)
     return DpSgd(rate=rate, steps=10 * round(steps / 10))
 
@@ -70,10 +76,12 @@ def fit_dense(
     return dense_model(encoding, scaling.folded_into(parameters))
 
 
-def fit_ordinary(task: Task, X: Array, y: Array, rng: np.random.Generator, hidden: tuple[int, ...]) -> ArrayModel:
+def fit_ordinary(
+    task: Task, X: Array, y: Array, rng: np.random.Generator, hidden: tuple[int, ...], batches: DpSgd | None = None
+) -> ArrayModel:
     """Without privacy: for a non-private model, or for rows that are already private. More rows mean no more steps."""
-    steps, rows = sampling(task).steps, max(1, len(y))
-    run = DpSgd(rate=min(1, sampling(task).rate * task.rows / rows), steps=steps)
+    batches, rows = batches or sampling(task), max(1, len(y))
+    run = DpSgd(rate=min(1, batches.rate * task.rows / rows), steps=batches.steps)
     return fit_dense(Task(task.schema, rows, math.inf, 0.0), X, y, Budget.unlimited(rng), hidden, run, None)
 
 
@@ -88,21 +96,37 @@ class S2Network(BudgetedClassifier):
     """
 
     extra = "tensorflow"
-    hidden = NETWORK
-    clipping_norm = 2.0
     audit_plan = ("large-crowd", 120)
 
     def __init__(
         self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
-        accountant: str = "best",
+        accountant: str = "best", clipping_norm: float = 2.0, epochs: float | None = None,
+        batch_size: int | None = None, width: int = NETWORK[0],
     ) -> None:  # fmt: skip
         super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
         self.accountant = accountant
+        self.clipping_norm = clipping_norm
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.width = width
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return (whole_number("width", self.width, 1),)
+
+    def identifying_params(self) -> dict[str, Any]:
+        """What a study keys its trials by. Stored keys lack these four settings, so they count only if changed."""
+        given, usual = self.get_params(), inspect.signature(type(self)).parameters
+        optional = ("clipping_norm", "epochs", "batch_size", "width")
+        return {name: value for name, value in given.items() if name not in optional or value != usual[name].default}
 
     def run(self, task: Task) -> dpsgd.DpSgd:
         scaling = gaussian_multiplier(task.epsilon, task.delta) / math.sqrt(SCALING_SHARE)
         return dpsgd.calibrated(
-            replace(sampling(task), scaling_multiplier=scaling), task.epsilon, task.delta, self.accountant
+            replace(sampling(task, self.epochs, self.batch_size), scaling_multiplier=scaling),
+            task.epsilon,
+            task.delta,
+            self.accountant,
         )
 
     def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
@@ -113,7 +137,8 @@ class S2Network(BudgetedClassifier):
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
-            return fit_ordinary(task, X, y, budget.rng, self.hidden)
+            return fit_ordinary(task, X, y, budget.rng, self.hidden, sampling(task, self.epochs, self.batch_size))
+        positive_number("clipping_norm", self.clipping_norm)
         run = self.run(task)
         return fit_dense(task, X, y, budget, self.hidden, run, self.clipping(run))
 
@@ -132,9 +157,21 @@ class S2Network(BudgetedClassifier):
 class S2LogisticRegression(S2Network):
     """Logistic regression, trained as `S2Network` is."""
 
-    hidden = LOGISTIC
-    clipping_norm = 1.0
     audit_plan = ("large-crowd", 240)
+
+    def __init__(
+        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
+        accountant: str = "best", clipping_norm: float = 1.0, epochs: float | None = None,
+        batch_size: int | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(
+            epsilon=epsilon, delta=delta, schema=schema, random_state=random_state, accountant=accountant,
+            clipping_norm=clipping_norm, epochs=epochs, batch_size=batch_size,
+        )  # fmt: skip
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return LOGISTIC
 
 
 class S2AdaptiveNetwork(S2Network):

@@ -1,6 +1,6 @@
 """Fitted trees: the boosted methods' curves and small trees, and the random forest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from dpnotes.core.methods.models import ArrayModel, Candidates, Term, label_loss
 from dpnotes.core.schema import Array, Categorical, Column
 
 NUMBER_BINS = 32  # a power of two, for the binary search in an export
-LOGITS_AT_ONCE = 2**20
+LOGITS_AT_ONCE, FOREST_LOGITS_AT_ONCE = 2**20, 2**22
 
 
 def bin_count(column: Column) -> int:
@@ -147,24 +147,57 @@ class ForestModel(ArrayModel):
 
     kind = "forest"
 
+    def _cells(self, position: int, values: Array) -> Array:
+        """One column's values, as the thresholds are set against them."""
+        column = self.encoding.schema.columns[position]
+        if isinstance(column, Categorical):
+            return category_codes(column, values) + 1.0
+        return self.encoding.column(position, values)[:, 0]
+
+    def _goes_right(self, column: Array, threshold: Array, cell: Array) -> Array:
+        product = cell * threshold  # not negative for a category, so its fractional part is quick to take
+        return np.where(self.encoding.categorical[column], product - np.floor(product) > 0.5, cell > threshold)
+
     def leaves(self, X: Array) -> Array:
         """Trees x rows."""
-        is_category = self.encoding.categorical
-        cells = np.column_stack(
-            [
-                category_codes(column, X[:, at]) + 1
-                if isinstance(column, Categorical)
-                else self.encoding.column(at, X[:, at])[:, 0]
-                for at, column, _ in self.encoding
-            ]
-        )
+        cells = np.column_stack([self._cells(at, values) for at, values in enumerate(X.T)])
         trees, nodes = self.arrays["column"].shape
         tree, node = np.arange(trees)[:, None], np.zeros((trees, len(X)), dtype=int)
         for _ in range(nodes.bit_length()):
             column, threshold = self.arrays["column"][tree, node], self.arrays["threshold"][tree, node]
-            cell = cells[np.arange(len(X)), column]
-            node = 2 * node + 1 + np.where(is_category[column], cell * threshold % 1 > 0.5, cell > threshold)
+            node = 2 * node + 1 + self._goes_right(column, threshold, cells[np.arange(len(X)), column])
         return node - nodes
+
+    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
+        """Changing a column changes only the answers of the nodes that ask about it, so the others are reused.
+
+        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
+        """
+        tried = {at: self._cells(at, values) for at, values in candidates.items()}
+        step = max(1, FOREST_LOGITS_AT_ONCE // (sum(map(len, tried.values())) * log_proba.shape[1]))
+        pieces = [slice(start, start + step) for start in range(0, len(X), step)]
+        by_piece = [self._varied_losses(X[rows], y[rows], log_proba[rows], tried) for rows in pieces]
+        return (np.concatenate(losses) for losses in zip(*by_piece, strict=True))
+
+    def _varied_losses(self, X: Array, y: Array, log_proba: Array, tried: Candidates) -> list[Array]:
+        cells = np.array([self._cells(at, values) for at, values in enumerate(X.T)])
+        logits = {at: np.tile(log_proba, (len(values), 1, 1)) for at, values in tried.items()}
+        own_votes = {at: np.zeros_like(log_proba) for at in tried}  # of the trees that ask about each column
+        trees = zip(self.arrays["column"], self.arrays["threshold"], self.arrays["votes"], strict=True)
+        for column, threshold, votes in trees:
+            nodes = column[:, None], threshold[:, None]
+            answers = dict(enumerate(self._goes_right(*nodes, cells[column])))
+            # The leaf at which each row would end from each node, and then the leaves themselves.
+            ends = [*answers.values(), *np.arange(len(votes), dtype=np.uint16)]
+            own = votes.take(_route(ends, range(len(column)), answers), axis=0)
+            for position in tried.keys() & set(column):
+                asking = np.flatnonzero(column == position)
+                changed = dict(zip(asking, self._goes_right(*nodes, tried[position])[asking, :, None], strict=True))
+                logits[position] += votes.take(_route(ends.copy(), _with_ancestors(asking), answers | changed), axis=0)
+                own_votes[position] += own
+        return [
+            np.column_stack([label_losses((each - own_votes[at]).T.copy(), y) for each in logits[at]]) for at in tried
+        ]
 
     def logits(self, X: Array) -> Array:
         return sum(
@@ -202,3 +235,16 @@ class ForestModel(ArrayModel):
         counts = (counts - counts.min()) * np.exp(bias)
         own = counts[np.arange(len(votes))[:, None], self.leaves(canaries), labels]
         return [own.min(axis=0), own.max(axis=0), own.mean(axis=0), bias[labels]]
+
+
+def _route(ends: list[Array], nodes: Sequence[int], goes_right: Mapping[int, Array]) -> Array:
+    """Work out `ends` for `nodes`, from the deepest up, and return the root's."""
+    for node in reversed(nodes):
+        left, right = ends[2 * node + 1], ends[2 * node + 2]
+        ends[node] = left + goes_right[node] * (right - left)  # many times quicker than `where`
+    return ends[0]
+
+
+def _with_ancestors(nodes: Array) -> list[int]:
+    numbers = (nodes + 1).tolist()  # counted from 1, a node's parent is half its number
+    return sorted({(number >> up) - 1 for number in numbers for up in range(number.bit_length())})
