@@ -1,4 +1,4 @@
-"""The `dpnotes` command: arguments in, one call, output."""
+"""The `dpnotes` command: arguments in, one call to a public function, output. `commands.py` has the options."""
 
 import argparse
 import os

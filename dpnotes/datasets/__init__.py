@@ -1,4 +1,10 @@
-"""Data sets that have a name. A new one is a file in this folder and a line in `DATASETS`."""
+"""Data sets that have a name. A new one is a `NamedData` entry and a line in `DATASETS`.
+
+Start at `synthetic.py`, the shortest. A *benchmark* is such a data set: it has its own public schema, and a study
+splits it into equal halves, as the paper does. Most have no labels of their own, so `preparation.py` makes *clusters*
+by k-means, for each number of classes. `person_item.py` turns lines of person, item and value into one row a person,
+for `baskets.py` and `ratings.py`.
+"""
 
 from collections.abc import Sequence
 

@@ -74,7 +74,11 @@ class Puzzle:
 
 
 def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """Guess the value whose loss is nearest the mean training loss."""
+    """Yeom et al.'s attack, as the paper describes it: guess the value whose loss is nearest the mean training loss.
+
+    The attacker knows the row's other columns, its label and that mean. Each secret column is attacked by itself, with
+    the values of `candidates_of`, and the hits are averaged over the columns.
+    """
     puzzle, training_loss = Puzzle.of(target), target.losses[target.is_member].mean()
     if losses_of := target.model.losses_on_demand(puzzle.X, puzzle.y, puzzle.candidates):
         return puzzle.figures(_deciding_costs(losses_of, puzzle, training_loss))
@@ -97,7 +101,7 @@ def _deciding_costs(losses_of: LossesOnDemand, puzzle: Puzzle, training_loss: fl
 
 
 def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """Guess the value that makes the model most confident, in any class."""
+    """Guess the candidate that makes the model most confident, in any class. It does not use the label."""
     puzzle = Puzzle.of(target)
     return puzzle.figures(
         np.column_stack([-log_p.max(axis=1) for log_p in target.model.varied(puzzle.X, position, values)])

@@ -15,12 +15,19 @@ SHOKRI_ROWS = 100_000
 
 
 def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """A confident prediction, right or wrong, suggests a member."""
+    """Salem et al.'s attack, as the paper describes it: a confident prediction, right or wrong, suggests a member.
+
+    A row's score is its largest log-probability. The threshold is the one with the best advantage on the other half of
+    the rows.
+    """
     return membership_figures(target.log_proba.max(axis=1), target.is_member)
 
 
 def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """A loss below the mean training loss suggests a member."""
+    """Yeom et al.'s attack, as the paper describes it: a loss below the mean training loss suggests a member.
+
+    The loss is the cross-entropy, or the squared error. The mean is that of the members in the other half of the rows.
+    """
     return membership_figures(-target.losses, target.is_member, lambda members, _: float(members.mean()))
 
 
@@ -64,12 +71,17 @@ def lira_scores(odds: Array, reference_odds: Array, inside: Array, *, online: bo
 
 
 def lira_online(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """The likelihood-ratio attack of Carlini et al. 2022, with Gaussians for "in" and for "out"."""
+    """The likelihood-ratio attack of Carlini et al. (2022).
+
+    For each row, one Gaussian is fitted to the label's log-odds under the references that trained on it, and one under
+    those that did not. The score is the log of the ratio of their densities at the target's log-odds. With fewer than
+    `MODELS_FOR_ROW_VARIANCES` references, all rows share each of the two variances.
+    """
     return membership_figures(lira_scores(*_log_odds(target), online=True), target.is_member)
 
 
 def lira_offline(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """Its one-sided variant, which uses only models that did not train on the row."""
+    """LiRA's one-sided variant: the score is how many deviations the target's log-odds lie above the "out" Gaussian."""
     return membership_figures(lira_scores(*_log_odds(target), online=False), target.is_member)
 
 
@@ -86,7 +98,7 @@ def rmia_scores(odds: Array, reference_odds: Array) -> Array:
 
 
 def rmia(target: Target, rng: np.random.Generator) -> dict[str, Any]:
-    """The online attack of Zarifzadeh et al. 2024, on softmax probabilities."""
+    """The online attack of Zarifzadeh et al. (2024), on softmax probabilities. `rmia_scores` gives the score."""
     odds, reference_odds, _ = _log_odds(target)
     return membership_figures(rmia_scores(odds, reference_odds), target.is_member)
 

@@ -30,6 +30,7 @@ def auc(positives: Array, negatives: Array) -> float:
 
 
 def best_threshold(members: Array, outsiders: Array) -> float:
+    """The score above which flagging rows gives the largest TPR - FPR on these rows."""
     tried = np.unique(outsiders)
     return float(tried[np.argmax(share_above(members, tried) - share_above(outsiders, tried))])
 

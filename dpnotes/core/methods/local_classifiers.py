@@ -189,7 +189,14 @@ def draw_levels(rates: Array, y: Array, rng: np.random.Generator) -> Array:
 
 
 class S1NaiveBayes(BudgetedClassifier):
-    """Naive Bayes from noisy reports. `ReportPlan` derives their sensitivity."""
+    """Naive Bayes from noisy reports, under local privacy.
+
+    `collect_reports` is the only step that sees a row. Each person reports their label by randomised response, and some
+    of their cells, chosen without looking at the row: a category by randomised response, and a number, scaled to [-1,
+    1], with Laplace or Gaussian noise. A blank reports uniform answers, and 0 plus the same noise, so a number's
+    sensitivity is 1. `ReportPlan` divides (ε, δ) among those. `ReportReader` then takes the known bias out of each
+    class's means and variances, which is post-processing.
+    """
 
     audit_plan = ("lone-row", 9000)
 
@@ -210,7 +217,11 @@ class S1NaiveBayes(BudgetedClassifier):
 
 
 class S1Network(S1NaiveBayes):
-    """The network of `S2Network`, trained without noise on rows drawn from the reports' posterior."""
+    """The network of `S2Network`, trained without noise on rows drawn from the reports' posterior.
+
+    The reports, and so the guarantee, are those of `S1NaiveBayes`. Drawing rows and training on them read only the
+    reports.
+    """
 
     extra = "tensorflow"
     hidden = NETWORK

@@ -151,6 +151,7 @@ def _mechanism(task: Task) -> Mechanism:
 
 
 def class_statistics(task: Task, X: Array, y: Array, budget: Budget) -> ClassStatistics:
+    """The queries that `S3NaiveBayes` lists, and the shrinkage that follows them."""
     encoding, mechanism = Encoding(task.schema), _mechanism(task)
     numeric, inputs = encoding.numeric, encoding(X)
     scaling = private_scaling(encoding, inputs, task.usable, mechanism.part(SCALING_SHARE), budget)

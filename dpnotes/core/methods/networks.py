@@ -86,13 +86,20 @@ def fit_ordinary(
 
 
 class S2Network(BudgetedClassifier):
-    """A network of 256 ReLU units, trained by DP-SGD on privately scaled inputs.
+    """A network with one hidden layer of ReLU units, trained by DP-SGD on privately scaled inputs.
 
-    `DpSgd` derives the gradients' sensitivity and `private_scaling` that of the scaling. One accountant
-    prices both.
+    First `private_scaling` centres and scales the inputs, with Gaussian noise. Then each step takes each row
+    independently, clips each row's whole gradient to `clipping_norm`, and adds Gaussian noise to their sum. A blank has
+    no gradient, so that sum's L2 sensitivity is `clipping_norm`. The sum is divided by the expected batch size, never
+    the drawn one, and goes to Adam. The noise multiplier is the least with which one accountant finds the scaling and
+    all the steps together to be (ε, δ)-DP, so the guarantee holds for any of the settings below.
 
     Args:
         accountant: "pld", "rdp", "advanced" or "plain". "best" is PLD where it works, and otherwise RDP.
+        clipping_norm: The most that one row's gradient may weigh.
+        epochs: How often a row is sampled, on average. By default the number of steps follows from `sampling`'s rule.
+        batch_size: The expected size of a batch. By default a tenth of the rows, up to 4,000.
+        width: The number of hidden units.
     """
 
     extra = "tensorflow"
@@ -155,7 +162,7 @@ class S2Network(BudgetedClassifier):
 
 
 class S2LogisticRegression(S2Network):
-    """Logistic regression, trained as `S2Network` is."""
+    """Multinomial logistic regression: `S2Network` with no hidden layer, and so with its queries and its guarantee."""
 
     audit_plan = ("large-crowd", 240)
 

@@ -66,7 +66,10 @@ def _input_promise(task: Task) -> Guarantee:
 
 
 class PaperS1NaiveBayes(PrivateClassifier):
-    """Noise on the features but not the labels, then scikit-learn's `GaussianNB`."""
+    """Laplace noise on the features, by `noisy_inputs`, then scikit-learn's `GaussianNB`.
+
+    It has no guarantee: the labels get no noise, and the noise's scale comes from the private rows' ranges.
+    """
 
     audit_plan = ("rare-label", 900)
 
@@ -114,7 +117,11 @@ class PaperS3NaiveBayes(PrivateClassifier):
 
 
 class ClassSizedNaiveBayes(PaperS3NaiveBayes):
-    """The same with n the class's size, and nothing else changed. It isolates that flaw, and keeps the others."""
+    """The same with n the class's size, and nothing else changed. It isolates that flaw, and keeps the others.
+
+    Only the book runs it. It stays here because the stored trials of a class outside dpnotes are keyed by its whole
+    file.
+    """
 
     by_class_size = True
 
@@ -148,7 +155,7 @@ class PaperNetwork(PrivateClassifier):
 
 
 class PaperS1Network(PaperNetwork):
-    """Noise on the features but not the labels, then the paper's network."""
+    """The paper's network on `noisy_inputs`. As for `PaperS1NaiveBayes`, there is no guarantee."""
 
     audit_plan = ("rare-label", 150)
 
@@ -161,7 +168,11 @@ class PaperS1Network(PaperNetwork):
 
 
 class PaperS2Network(PaperNetwork):
-    """The paper's network by DP-SGD, with noise for plain composition over epochs at δ = 1e-100."""
+    """The paper's network by DP-SGD: each row's gradient is clipped to 1, and each batch's sum gets Gaussian noise.
+
+    The multiplier is the classic Gaussian mechanism's, √(2 ln(1.25 / δ)) / ε, with ε and δ = 1e-100 each divided among
+    the epochs. That is far more noise than the stated ε needs; `promise` works out the ε that it really gives.
+    """
 
     audit_plan = ("small-crowd", 36)
 

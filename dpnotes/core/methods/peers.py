@@ -142,7 +142,11 @@ def keras_network(sizes: tuple[int, ...], noise_multiplier: float | None, *, use
 
 
 class TfPrivacyNetwork(PrivateClassifier):
-    """The paper's network as a `DPSequential`: 15 epochs of 10 shuffled batches, Adam at 0.01, clipping to 1."""
+    """The paper's network as a `DPSequential`: 15 epochs of 10 shuffled batches, Adam at 0.01, clipping to 1.
+
+    Its noise is calibrated by Rényi DP as if the batches were Poisson samples. They are not, so its true ε may be
+    larger.
+    """
 
     extra = "tensorflow-privacy"
     audit_plan = ("small-crowd", 36)

@@ -42,6 +42,7 @@ def plan_for(task: Task) -> ReportPlan:
 
 
 def cost_of_reports(task: Task) -> Cost:
+    """What one person's report costs. Gaussian noise on p numbers, each of sensitivity 1, is one query of norm √p."""
     plan, (numeric, levels, _) = plan_for(task), shape_of(task)
     if plan.numeric.norm == 1:
         return Cost(pure_epsilon=plan.label_epsilon + plan.reported * plan.cell_epsilon)

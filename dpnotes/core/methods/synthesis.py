@@ -23,7 +23,12 @@ SYNTHETIC_ROWS = 30_000
 
 
 class S1Synthetic(BudgetedClassifier):
-    """Logistic regression on rows from `synthesise`. Unlike the other S1 methods, it needs a curator."""
+    """Logistic regression on synthetic rows. Unlike the other S1 methods, it needs a curator.
+
+    `synthesise` makes three kinds of query, whose shares add up to 1: `private_scaling`, the class counts (sensitivity
+    1), and each column's table against the label (sensitivity 1 each). Drawing rows from those, and training, are
+    post-processing.
+    """
 
     extra = "tensorflow"
     audit_plan = ("crowd", 240)

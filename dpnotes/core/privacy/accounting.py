@@ -54,6 +54,7 @@ def gaussian_multiplier(epsilon: float, delta: float) -> float:
 
 @lru_cache(maxsize=256)
 def gaussian_epsilon(multiplier: float, delta: float) -> float:
+    """The least ε, to within 0.1% and never below it, at which Gaussian noise of this multiplier meets δ."""
     if delta == 0:
         return math.inf
     if gaussian_delta(multiplier, 0.0) <= delta:

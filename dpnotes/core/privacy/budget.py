@@ -65,7 +65,7 @@ class Budget:
     def add(
         self, purpose: str, mechanism: Mechanism, values: Array, sensitivity: float, rows: Array | None = None
     ) -> Array:
-        """Return `values` plus `mechanism`'s noise."""
+        """Charge `mechanism`'s amount, or refuse it. Only then return `values` plus its noise."""
         self._charge(Note(purpose, PURE if mechanism.norm == 1 else GAUSSIAN, mechanism.amount), rows)
         return mechanism.add(values, sensitivity, self._noise)
 

@@ -51,6 +51,7 @@ class DpSgd:
             yield rng.choice(rows, rng.binomial(rows, self.rate), replace=False, shuffle=False)
 
     def event(self) -> DpEvent:
+        """The run as `dp_accounting` sees it: any scaling, then `steps` Poisson-sampled Gaussian queries."""
         step = PoissonSampledDpEvent(self.rate, GaussianDpEvent(self.noise_multiplier))
         training = SelfComposedDpEvent(step, self.steps)
         if self.scaling_multiplier is None:

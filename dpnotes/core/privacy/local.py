@@ -55,6 +55,7 @@ class Abstention:
 
 
 def randomised_response(codes: Array, levels: int, truth: float, rng: np.random.Generator) -> Array:
+    """Each code is kept with probability `truth`, and otherwise drawn uniformly from all `levels`, its own included."""
     return np.where(rng.random(len(codes)) < truth, codes, rng.integers(levels, size=len(codes)))
 
 

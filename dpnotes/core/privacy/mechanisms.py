@@ -1,4 +1,4 @@
-"""A budget that is spent on a few sums, with Laplace or Gaussian noise."""
+"""The Laplace and Gaussian mechanisms, as one value that can be divided among queries."""
 
 import math
 from dataclasses import dataclass
@@ -27,13 +27,19 @@ class Mechanism:
 
     @classmethod
     def best(cls, epsilon: float, delta: float, l1_over_l2: float, share: float = 1.0) -> "Mechanism":
-        """Whichever adds less noise to the main query, which takes `share` of the budget."""
+        """Laplace noise for ε or Gaussian noise for (ε, δ): whichever adds less to the main query.
+
+        Args:
+            l1_over_l2: That query's L1 sensitivity over its L2 sensitivity.
+            share: Its share of the budget.
+        """
         if math.isinf(epsilon):
             return NO_NOISE
         laplace, gaussian = cls(1, 1 / epsilon), cls(2, gaussian_multiplier(epsilon, delta))
         return laplace if laplace.part(share).deviation(l1_over_l2) <= gaussian.part(share).deviation(1) else gaussian
 
     def part(self, share: float) -> "Mechanism":
+        """The mechanism whose `amount` is `share` of this one's."""
         return Mechanism(self.norm, self.multiplier / share ** (1 / self.norm))
 
     @property
@@ -48,6 +54,10 @@ class Mechanism:
         return sensitivity * self.multiplier * (math.sqrt(2) if self.norm == 1 else 1)
 
     def add(self, values: Array, sensitivity: float, noise: Noise) -> Array:
+        """`values` plus independent noise, whose Laplace scale or Gaussian deviation is sensitivity x multiplier.
+
+        `sensitivity` bounds how far all the values together differ between neighbours, in this mechanism's norm.
+        """
         if self.multiplier == 0:
             return values.astype(float)
         sample = noise.laplace if self.norm == 1 else noise.gaussian

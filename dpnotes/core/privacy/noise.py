@@ -24,6 +24,7 @@ class Noise:
         self.rng = seed if isinstance(seed, np.random.Generator) else np.random.Generator(np.random.SFC64(seed))
 
     def laplace(self, values: Array, scale: float) -> Array:
+        """`values` plus noise of density exp(-|x| / scale) / (2 scale) on each."""
         return values + self.rng.laplace(scale=scale, size=values.shape)
 
     def gaussian(self, values: Array, deviation: float) -> Array:

@@ -1,4 +1,8 @@
-"""A released model's quality, measured with noise on rows that it was not trained on."""
+"""A released model's quality, measured with noise on rows that it was not trained on.
+
+Start at `measure`, below. Rows are read only through the noisy histograms of `counts.py`; `classes.py` and `errors.py`
+work the figures out from those. A *draw* is one plausible version of the noisy counts, and intervals come from many.
+"""
 
 import math
 from collections.abc import Sequence

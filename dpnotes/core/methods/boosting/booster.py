@@ -92,21 +92,24 @@ class Boosting(BudgetedEstimator):
 
 
 class S2Additive(BudgetedClassifier, Boosting):
-    """Only one-column trees, so the model is one curve for each column."""
+    """`Boosting` with only one-column trees, so the model is one curve for each column."""
 
 
 class S2AdditiveRegressor(BudgetedRegressor, Boosting):
-    """The same, for a number."""
+    """`S2Additive` for a number, with the `Huber` loss."""
 
 
 class S2BoostedTrees(S2Additive):
-    """Also trees of depth 3, which find interactions."""
+    """`Boosting` that also grows trees of depth 3, which find interactions.
+
+    A row still falls in exactly one leaf, so such a round has the same sensitivities as any other.
+    """
 
     deep_share = 0.35
 
 
 class S2BoostedTreesRegressor(S2AdditiveRegressor):
-    """The same, for a number."""
+    """`S2BoostedTrees` for a number, with the `Huber` loss."""
 
     deep_share = S2BoostedTrees.deep_share
 
