@@ -13,12 +13,13 @@
 
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
-data = "synthetic"
+data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
 classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -35,14 +36,13 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import GREY, band, finish, in_panels, level, log_x, log_y, series
+from dpbook.charts import GREY, TRIANGLES, band, bands, finish, in_panels, level, log_x, log_y, series
+from dpbook.parts import private_rows, two_digits
 from dpbook.plans import CLASS_SIZED
 from dpbook.profiles import load_results
-from dpbook.summaries import NOT_RUN, inflection_table, means_table
+from dpbook.summaries import NOT_RUN, inflection_table, means_table, show_readers_own
 from dpbook.trials import by_family
-from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.report.study_charts import TRIANGLES, bands
+from dpnotes import inflections, summarise
 
 load = partial(
     load_results,
@@ -50,6 +50,7 @@ load = partial(
     classes=classes,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     jobs=jobs,
     seed=seed,
@@ -201,7 +202,7 @@ if data == "synthetic" and methods is None:
 compared = pd.concat(compared[compared["method"] == name] for name in names).dropna(subset="epsilon")
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the chart's code"} tags=["hide-input"]
-from dpnotes.studies.report.charts import colour_of
+from dpbook.charts import colour_of
 
 
 def growth_chart(compared):
@@ -243,7 +244,11 @@ inflection_table(points[points["method"].isin(sound["method"])], ["classes"])
 # splits ε evenly over every mean and variance, each sized for the worst row, where ours clips whole rows
 # and spends most of ε on the means. So a sound method can need a smaller ε all the same. What the flaw changes
 # is whether the lines in a panel lie together or apart.
-#
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+show_readers_own(trials, "acl", figure)
+
+# %% [markdown]
 # ## Loss is not accuracy
 #
 # ACL compares each model with itself. To choose between models, look at accuracy.

@@ -13,12 +13,13 @@
 
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
-data = "synthetic"
+data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
 classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -33,15 +34,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import finish, level
+from dpbook.charts import attack_chart, finish, level
+from dpbook.parts import named_attacks, non_private_rows
 from dpbook.profiles import load_results
-from dpbook.summaries import NOT_RUN, inflection_table, largest_advantage, means_table
+from dpbook.summaries import NOT_RUN, inflection_table, largest_advantage, means_table, show_readers_own
 from dpbook.trials import by_family
-from dpnotes.api.arguments import listed
-from dpnotes.core.attacks.registry import find_attacks
-from dpnotes.studies.inflection import inflections
-from dpnotes.studies.intervals import non_private_rows
-from dpnotes.studies.report.study_charts import attack_chart
+from dpnotes import inflections
 
 trials, note = load_results(
     [data],
@@ -50,6 +48,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["yeom-ai"],
     jobs=jobs,
@@ -190,9 +189,12 @@ figure(sound)
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 # Any further attack of this kind that the `attacks` parameter names.
-for name, attack in find_attacks(listed(attacks)).items():
+for name, attack in named_attacks(attacks).items():
     if name != "yeom-ai" and attack.infers_attributes and attack.uses_model:
         display(attack_chart(trials, name, colour="classes", panel="method"))
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+show_readers_own(trials, "yeom_ai", figure)
 
 # %% [markdown]
 # ## Why the advantage can be negative

@@ -23,6 +23,7 @@ cps1988 = ""
 methods = None  # None keeps the profile's own; otherwise a list, or text such as "s2-gbt,s3-nb"
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -39,10 +40,10 @@ import pandas as pd
 
 from dpbook import dp_ebm
 from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
+from dpbook.parts import nearest_epsilon, private_rows
 from dpbook.profiles import load_results, published_path
 from dpbook.summaries import NOT_RUN
-from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.report.study_charts import nearest_epsilon
+from dpnotes import summarise
 
 TABLES = {
     "adult": "Adult", "bank": "Bank", "mlc-churn": "Churn", "lending-club": "Loans", "diamond-cut": "Diamond cut",
@@ -55,6 +56,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     jobs=jobs,
     seed=seed,
@@ -65,7 +67,7 @@ epsilon = nearest_epsilon(trials)
 if profile == "published":
     peer = pd.read_csv(published_path(dp_ebm.FILE)).merge(trials[["folder", "epsilon", "repeat"]].drop_duplicates())
     trials = pd.concat([trials, peer], ignore_index=True)
-trials["table"] = trials["folder"].str.removeprefix("boosting-").map(TABLES)
+trials["table"] = trials["folder"].str.removeprefix("boosting-").map(TABLES).fillna(trials["dataset"])
 for measure in ("roc_auc", "log_loss", "r2"):  # a narrowed page may lack a task
     trials = trials.reindex(columns=trials.columns.union([measure, f"yardstick_{measure}"], sort=False))
 

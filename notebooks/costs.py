@@ -25,9 +25,9 @@ import pandas as pd
 
 from dpbook.charts import finish, log_x, series
 from dpbook.costs import measure_costs
+from dpbook.parts import budget_names
 from dpbook.plans import TEN_SOUND
 from dpbook.profiles import published_path
-from dpnotes.studies.intervals import budget_names
 
 if profile == "published":
     costs = pd.read_csv(published_path("costs.csv"))

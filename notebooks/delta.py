@@ -15,6 +15,7 @@
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 epsilons = None  # None keeps the profile's own; otherwise a list, or text such as "1,10"
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -29,11 +30,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import band, finish, in_panels, level, log_x, series
+from dpbook.charts import ADVANTAGE, band, bands, finish, in_panels, level, log_x, series
+from dpbook.parts import nearest_epsilon, non_private_rows, private_rows
 from dpbook.plans import PLANS
 from dpbook.profiles import load_results
-from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
-from dpnotes.studies.report.study_charts import ADVANTAGE, bands, nearest_epsilon
+from dpnotes import summarise
 
 folders = [plan.folder for plan in PLANS if plan.folder.startswith("delta-")]
 trials, note = load_results(
@@ -41,6 +42,7 @@ trials, note = load_results(
     profile,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["yeom-mi"],
     jobs=jobs,
@@ -137,14 +139,12 @@ finish(in_panels(chart, "budget", means["budget"].unique()), title, f"Accuracy a
 # The accountant sets the noise multiplier: the noise's standard deviation, in units of the clipping norm.
 
 # %%
-from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.networks import S2Network
+from dpbook.parts import network_noise_multiplier
 
 schema, rows = dpnotes.dataset("synthetic", classes=10).schema, int(trials["train_size"].iloc[0])
 runs = private.loc[private["epsilon"] == epsilon, ["epsilon", "delta", "accountant"]].drop_duplicates()
 runs["multiplier"] = [
-    f"{S2Network(accountant=run.accountant).run(Task(schema, rows, epsilon, run.delta)).noise_multiplier:,.1f}"
-    for run in runs.itertuples()
+    f"{network_noise_multiplier(schema, rows, epsilon, run.delta, run.accountant):,.1f}" for run in runs.itertuples()
 ]
 runs.pivot(index=["epsilon", "delta"], columns="accountant", values="multiplier").rename("{:.0e}".format, level="delta")
 

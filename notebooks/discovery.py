@@ -30,9 +30,8 @@ import pandas as pd
 import dpnotes
 from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
 from dpbook.discovery import load_sweep, quietly
-from dpnotes.datasets.adult import adult_frame
-from dpnotes.releases.planning import STRENGTH_FOR_TREES
-from dpnotes.studies.intervals import interval, summarise, with_interval
+from dpbook.parts import STRENGTH_FOR_TREES, adult_frame, interval, with_interval
+from dpnotes import summarise
 
 sweep = load_sweep(profile, dict(pair.split("=", 1) for pair in files.split(",") if pair))
 sweep["cost"] = sweep["reviewed"] - sweep["discovered"]

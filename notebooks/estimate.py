@@ -34,11 +34,11 @@ import pandas as pd
 
 from dpbook.charts import GREY, finish, log_x, series
 from dpbook.notebook import RESULTS
+from dpbook.parts import error_in_words, held_out_errors, measured_shapes
 from dpbook.shapes import exponents, measure_shapes, shapes_path
 from dpbook.trials import TITLES
-from dpnotes.studies import estimate
 
-points = pd.read_csv(shapes_path(RESULTS)) if shapes_path(RESULTS).is_file() else estimate.measured_shapes()
+points = pd.read_csv(shapes_path(RESULTS)) if shapes_path(RESULTS).is_file() else measured_shapes()
 note = f"*This page shows the **{profile}** profile.*"
 if profile != "published":
     quick = {"methods": ["s1-nb", "s3-nb"]} if profile == "quick" else {}
@@ -47,11 +47,11 @@ if profile != "published":
     )
     points = pd.concat([fresh, points[points["held_out"]]])
     note += " *The fit is computed by this notebook, and tested on the published held-out points.*"
-errors = estimate.held_out_errors(points).replace({"dataset": TITLES})
+errors = held_out_errors(points).replace({"dataset": TITLES})
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 aim = "meets" if errors["factor"].median() <= 3 else "misses"
-say(f"Roughly. {estimate.error_in_words(errors)} The median {aim} our aim of a factor of 3.", note)
+say(f"Roughly. {error_in_words(errors)} The median {aim} our aim of a factor of 3.", note)
 
 # %% [markdown]
 # Trying budgets on private data is itself a leak, so a guess from public facts is worth having.
@@ -86,7 +86,7 @@ def accuracy(epsilon, size):
 def half_way(size):
     budgets = np.geomspace(0.01, 3, 8)
     rising = np.maximum.accumulate([accuracy(epsilon, size) for epsilon in budgets])
-    return np.exp(np.interp((1 / 10 + accuracy(np.inf, size)) / 2, rising, np.log(budgets)))
+    return np.exp(np.interp((1 / data.classes + accuracy(np.inf, size)) / 2, rising, np.log(budgets)))
 
 
 # %%
@@ -165,5 +165,5 @@ dpnotes.estimate(rows=rows, features=features, classes=classes)
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
 for size, found in {2_000: few, 16_000: many}.items():
-    foretold = dpnotes.estimate(rows=size, features=50, classes=10).table.set_index("method").loc["s3-nb"]
+    foretold = dpnotes.estimate(rows=size, features=50, classes=data.classes).table.set_index("method").loc["s3-nb"]
     print(f"{size:>6,} rows: found {found:.2g}, foretold {foretold['low']:.2g} to {foretold['high']:.2g}")

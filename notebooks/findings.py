@@ -18,6 +18,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -33,15 +34,13 @@ import numpy as np
 import pandas as pd
 
 from dpbook import verdicts
-from dpbook.charts import GREY, finish, row_labels
+from dpbook.charts import GREY, colour_of, finish, row_labels
+from dpbook.parts import TASK, nearest_epsilon, two_digits
 from dpbook.plans import BOOSTING_PLANS, CLASS_SIZED
 from dpbook.profiles import GRID, load_results
-from dpbook.summaries import NOT_RUN, over_tasks
+from dpbook.summaries import NOT_RUN, over_tasks, show_readers_own
 from dpbook.trials import by_family, with_every_method
-from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import TASK
-from dpnotes.studies.report.charts import colour_of
-from dpnotes.studies.report.study_charts import nearest_epsilon
+from dpnotes import inflections
 
 trials, note = load_results(
     [*GRID, "class-size"],
@@ -50,6 +49,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi"],
     jobs=jobs,
@@ -176,6 +176,7 @@ if profile == "published":
     )
 found.append(verdicts.tally(verdicts.summary(verdicts.both_runs(trials))) + " [The verdicts](verdicts.ipynb) say why.")
 say("\n".join(f"- {sentence}" for sentence in found), note)
+show_readers_own(trials, "accuracy")
 
 # %% [markdown]
 # ## Try it

@@ -16,6 +16,7 @@ profile = "published"  # or "quick" (a small grid, computed now) or "full" (the 
 methods = None  # None keeps the profile's own; otherwise a list, or text such as "s2-nn,s3-nb"
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -33,10 +34,10 @@ import numpy as np
 import pandas as pd
 
 from dpbook.charts import GREY, finish, group_chart, in_panels, row_labels, series
+from dpbook.parts import figure, nearest_epsilon, non_private_rows
 from dpbook.profiles import load_results
 from dpbook.summaries import means_table
-from dpnotes.studies.intervals import figure, non_private_rows, summarise
-from dpnotes.studies.report.study_charts import nearest_epsilon
+from dpnotes import summarise
 
 load = partial(
     load_results,
@@ -45,6 +46,7 @@ load = partial(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     jobs=jobs,
     seed=seed,

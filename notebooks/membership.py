@@ -13,12 +13,13 @@
 
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
-data = "synthetic"
+data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
 classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -33,15 +34,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import finish, in_panels, series
+from dpbook.charts import attack_chart, finish, in_panels, series
+from dpbook.parts import named_attacks, private_rows
 from dpbook.profiles import load_results
-from dpbook.summaries import NOT_RUN, inflection_table, largest_advantage
-from dpbook.trials import by_family
-from dpnotes.api.arguments import listed
-from dpnotes.core.attacks.registry import find_attacks
-from dpnotes.studies.inflection import inflections
-from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.report.study_charts import attack_chart
+from dpbook.summaries import NOT_RUN, inflection_table, largest_advantage, show_readers_own
+from dpbook.trials import by_family, readers_own
+from dpnotes import inflections, summarise
 
 trials, note = load_results(
     [data],
@@ -50,6 +48,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi"],
     jobs=jobs,
@@ -72,6 +71,7 @@ answers = [
     largest_advantage(sound[sound["epsilon"] <= 1], "salem_mi", "On the sound methods at ε up to 1"),
     largest_advantage(private_rows(sound), "salem_mi", "On those at any budget"),
     largest_advantage(paper[paper["epsilon"] <= 1], "salem_mi", "On the paper's methods at a stated ε up to 1"),
+    largest_advantage(readers_own(trials), "salem_mi", "On your own methods"),
 ]
 leak = f"With {most['classes'].max()} classes, the advantage is clearly above zero {', '.join(starts)}."
 say(" ".join(answers), leak if starts else "", note)
@@ -185,9 +185,12 @@ figure(sound)
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 # Any further attack of this kind that the `attacks` parameter names.
-for name, attack in find_attacks(listed(attacks)).items():
+for name, attack in named_attacks(attacks).items():
     if name != "salem-mi" and not attack.infers_attributes and attack.uses_model:
         display(attack_chart(trials, name, colour="classes", panel="method"))
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+show_readers_own(trials, "salem_mi", figure)
 
 # %% [markdown]
 # ## What a flat curve does not show

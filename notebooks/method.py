@@ -31,14 +31,12 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML
 
-from dpbook.plans import PAPER, SOUND
-from dpnotes.core.methods.paper import STATED_DELTA, PaperS2Network
-from dpnotes.core.privacy.accounting import gaussian_epsilon
-
 # %% [markdown]
 # ## Three stages (Figure 1)
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-from dpnotes.studies.report.charts import colour_of
+from dpbook.charts import colour_of
+from dpbook.parts import paper_network_epsilon
+from dpbook.plans import PAPER, SOUND
 
 steps = [
     ("Private rows →", "S1", "S1: noise on the input", "Each row is randomised before anyone learns from it."),
@@ -72,7 +70,7 @@ import dpnotes
 data = dpnotes.dataset("synthetic", classes=10)
 X, X_test = np.split(data.X[:20_000].astype(float), 2)
 y, y_test = np.split(data.y[:20_000], 2)
-rows, features = X.shape
+(rows, features), classes = X.shape, data.classes
 
 plain = GaussianNB().fit(X, y)
 print(f"no noise: accuracy {plain.score(X_test, y_test):.3f}")
@@ -136,7 +134,7 @@ check(noisy, "paper-s3-nb")
 # to each of 50 sums and 1 to one count. Every variance is that of a uniform number, which is public too.
 
 # %%
-in_class = np.eye(10)[y]
+in_class = np.eye(classes)[y]
 totals = in_class.T @ np.column_stack([np.ones(rows), X - 0.5])  # for each class, its count and then its sums
 sensitivity = 1 + 0.5 * features
 noisy_totals = totals + generator().laplace(scale=sensitivity / epsilon, size=totals.shape)
@@ -162,11 +160,11 @@ print(f"accuracy {(scores.argmax(axis=1) == y_test).mean():.3f}, with the same n
 from scipy.special import softmax
 
 rng, clipping_norm, noise_multiplier = generator(), 1.0, 2.0
-weights = np.zeros((features + 1, 10))  # the last row is the bias
+weights = np.zeros((features + 1, classes))  # the last row is the bias
 batch = rng.random(rows) < 0.1  # each row joins by a coin of its own
 inputs = np.column_stack([X[batch], np.ones(batch.sum())])
 
-errors = softmax(inputs @ weights, axis=1) - np.eye(10)[y[batch]]
+errors = softmax(inputs @ weights, axis=1) - np.eye(classes)[y[batch]]
 gradients = inputs[:, :, None] * errors[:, None, :]  # one for each row
 lengths = np.linalg.norm(gradients, axis=(1, 2), keepdims=True)
 clipped = gradients * np.minimum(1, clipping_norm / lengths)  # 1. clip
@@ -218,8 +216,7 @@ statements.loc[list(PAPER), ["Guarantee", "If a row is replaced", "Trust"]]
 statements.loc[list(PAPER), ["How ε was worked out", "Not covered"]]
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-network = PaperS2Network()
-at_its_delta = gaussian_epsilon(network.noise_multiplier(epsilon) / network.epochs**0.5, STATED_DELTA)
+at_its_delta = paper_network_epsilon(epsilon)
 say(
     f"So at a stated ε of {epsilon:g}, `paper-s2-nn` has enough noise for ε = {at_its_delta:.2g} at its code's δ of "
     f"10⁻¹⁰⁰, or {guarantees['paper-s2-nn'].epsilon:.2g} at the δ that our methods use. Its rivals promise nothing. "

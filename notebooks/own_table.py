@@ -43,7 +43,7 @@ folder = Path(scratch.name)
 
 # %%
 import dpnotes
-from dpnotes.datasets.adult import adult_frame
+from dpbook.parts import adult_frame
 
 columns = ["age", "education-num", "marital-status", "sex", "hours-per-week", "income"]
 people = adult_frame()[columns].sample(12_000, random_state=seed)

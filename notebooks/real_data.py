@@ -23,6 +23,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -37,13 +38,12 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import band, finish, level, log_x, series
+from dpbook.charts import attack_chart, band, bands, finish, level, log_x, loss_chart, series, utility_chart
+from dpbook.parts import two_digits
 from dpbook.profiles import load_results
-from dpbook.summaries import NOT_RUN, inflection_table, means_table
+from dpbook.summaries import NOT_RUN, inflection_table, means_table, show_readers_own
 from dpbook.trials import by_family, like_the_papers, shared_repeats
-from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import summarise
-from dpnotes.studies.report.study_charts import attack_chart, bands, loss_chart, utility_chart
+from dpnotes import inflections, summarise
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(
@@ -53,6 +53,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi", "yeom-ai"],
     jobs=jobs,
@@ -63,7 +64,7 @@ trials, note = load_results(
 points = inflections(trials[trials["family"] != "library"])
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-found = points[~points["method"].str.startswith("paper-")].dropna(subset="epsilon").sort_values("classes")
+found = points[points["method"].isin(by_family(trials)[1]["method"])].dropna(subset="epsilon").sort_values("classes")
 by_task = found.pivot(index=["dataset", "classes"], columns="method", values="epsilon")
 by_task = by_task.reindex(columns=["s1-nb", "s1-nn", "s2-nn", "s3-nb"])
 gaps = pd.concat([by_task["s1-nb"] - by_task["s3-nb"], by_task["s1-nn"] - by_task["s2-nn"]]).dropna()
@@ -106,7 +107,7 @@ for epsilon in (np.inf, 10):
 # the paper's noise apart.
 
 # %%
-from dpnotes.core.methods.paper import noisy_parameters
+from dpbook.parts import noisy_parameters
 
 
 def variants(plain, inputs, epsilon, noise):
@@ -130,11 +131,9 @@ from copy import copy
 
 from sklearn.naive_bayes import GaussianNB
 
-from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.privacy.noise import Noise
-from dpnotes.studies.description import seed_of
+from dpbook.parts import paper_inputs, seeded_noise
 
-inputs = Encoding(adult.schema, plain=True)(adult.X)  # numbers scaled to [0, 1], and categories one-hot
+inputs = paper_inputs(adult)  # numbers scaled to [0, 1], and categories one-hot
 
 
 def score(plain, parameters, test):
@@ -146,7 +145,7 @@ def score(plain, parameters, test):
 # %%
 apart = []
 for repeat in range(5):
-    noise = Noise(seed_of(seed, repeat))
+    noise = seeded_noise(seed, repeat)
     train, test = np.split(noise.rng.permutation(len(inputs))[:20_000], 2)
     plain = GaussianNB().fit(inputs[train], adult.y[train])
     baseline = score(plain, (plain.theta_, plain.var_), test)
@@ -287,6 +286,16 @@ utility_chart(on_adult) if len(on_adult) else say(NOT_RUN)
 
 # %%
 means_table(on_adult[on_adult["epsilon"].isin([0.1, 1, 10])], "accuracy", ["method"], "epsilon")
+
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+def all_three(trials):
+    display(loss_figure(trials))
+    display(attack_figure(trials, "salem-mi"))
+    return attack_figure(trials, "yeom-ai")
+
+
+show_readers_own(trials, "acl", all_three)
 
 # %% [markdown]
 # ## Exercises

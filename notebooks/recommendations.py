@@ -23,6 +23,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -38,13 +39,12 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
-from dpbook.charts import GREY, band, finish, log_x, series
+from dpbook.charts import GREY, attack_chart, band, finish, log_x, loss_chart, series
+from dpbook.parts import TASK, nearest_epsilon, non_private_rows, private_rows, two_digits
 from dpbook.profiles import load_results
-from dpbook.summaries import means_table
+from dpbook.summaries import means_table, show_readers_own
 from dpbook.trials import by_family, like_the_papers, on_every_data_set, shared_repeats, with_every_method
-from dpnotes.studies.inflection import inflections, two_digits
-from dpnotes.studies.intervals import TASK, non_private_rows, private_rows, summarise
-from dpnotes.studies.report.study_charts import attack_chart, loss_chart, nearest_epsilon
+from dpnotes import inflections, summarise
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(
@@ -54,6 +54,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi", "yeom-ai"],
     jobs=jobs,
@@ -364,6 +365,9 @@ curve, panels = ["run", "stage"], {"colour": "stage", "panel": "run"}
 display(loss_chart(by_stage, inflections=inflections(by_stage, "acl", curve), **panels))
 display(attack_chart(by_stage, "salem-mi", inflections=inflections(by_stage, "salem_mi", curve), **panels))
 display(attack_chart(by_stage, "yeom-ai", inflections=inflections(by_stage, "yeom_ai", curve), **panels))
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+show_readers_own(trials, "accuracy")
 
 # %% [markdown]
 # ## Exercises

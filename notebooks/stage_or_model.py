@@ -21,6 +21,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -35,11 +36,11 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from dpbook.charts import GREY, band, finish, in_panels, log_x, series
+from dpbook.charts import GREY, band, bands, finish, in_panels, log_x, series
+from dpbook.parts import nearest_epsilon, non_private_rows, private_rows
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN, means_table
-from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
-from dpnotes.studies.report.study_charts import bands, nearest_epsilon
+from dpnotes import summarise
 
 files = {"cifar100": cifar100, "dry-bean": dry_bean, "bank": bank}
 folders = [f"stages-{name}" for name in data.split(",")]
@@ -50,6 +51,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     jobs=jobs,
     seed=seed,

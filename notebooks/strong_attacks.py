@@ -18,6 +18,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -37,15 +38,20 @@ import pandas as pd
 from IPython.display import display
 
 from dpbook.audits import load_audits
-from dpbook.charts import GREY, band, finish, in_panels, level, log_x, roc_chart, series
+from dpbook.charts import ADVANTAGE, GREY, band, bands, ceiling_note, finish, in_panels, level, log_x, roc_chart, series
+from dpbook.parts import (
+    budget_names,
+    column_of,
+    named_attacks,
+    nearest_epsilon,
+    non_private_rows,
+    private_rows,
+    strongest_attack,
+)
 from dpbook.plans import OTHER_SOUND, STRONG_ATTACKS
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN
-from dpnotes.api.arguments import listed
-from dpnotes.core.attacks.registry import column_of, find_attacks
-from dpnotes.studies.comparisons import strongest_attack
-from dpnotes.studies.intervals import budget_names, non_private_rows, private_rows, summarise
-from dpnotes.studies.report.study_charts import ADVANTAGE, bands, ceiling_note, nearest_epsilon
+from dpnotes import summarise
 
 folders = [f"attacks-{name}" for name in data.split(",")]
 load = partial(
@@ -56,6 +62,7 @@ load = partial(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi", "yeom-ai", "impute-ai"],
     jobs=jobs,
@@ -67,7 +74,7 @@ trials, note = load()
 swept = private_rows(trials[(trials["family"] != "library") & ~trials["method"].isin(OTHER_SOUND)])
 ATTACKS = [name for name in STRONG_ATTACKS if not name.endswith("-ai")]
 if attacks is not None:
-    ATTACKS = [name for name in ATTACKS if name in ("salem-mi", *find_attacks(listed(attacks)))]
+    ATTACKS = [name for name in ATTACKS if name in ("salem-mi", *named_attacks(attacks))]
 NETWORKS = {"s2-nn": "our network", "paper-s2-nn": "the paper's network"}
 
 
@@ -135,14 +142,14 @@ def log_odds(inside, epsilon):
     model = dpnotes.make_method(
         "s3-nb", epsilon=epsilon, schema=synthetic.schema, random_state=int(rng.integers(2**31))
     )
-    log_p, own = model.fit(X[inside], y[inside]).predict_log_proba(X), np.eye(20, dtype=bool)[y]
+    log_p, own = model.fit(X[inside], y[inside]).predict_log_proba(X), np.eye(synthetic.classes, dtype=bool)[y]
     return log_p[own] - logsumexp(np.where(own, -np.inf, log_p), axis=1)
 
 
 # %%
 rng = np.random.default_rng(seed)
-is_member = rng.permutation(2000) < 1000
-inside = rng.permuted(np.tile(np.arange(8)[:, None] < 4, 2000), axis=0)  # each row is in four of the references
+is_member = rng.permutation(len(y)) < len(y) // 2
+inside = rng.permuted(np.tile(np.arange(8)[:, None] < 4, len(y)), axis=0)  # each row is in four of the references
 
 target = log_odds(is_member, epsilon=np.inf)
 references = np.array([log_odds(rows, epsilon=np.inf) for rows in inside])
@@ -293,7 +300,7 @@ pd.DataFrame(
 # find less on Adult, so compare only marks of one kind.
 
 # %%
-from dpnotes.core.attacks.audit import clopper_pearson_bound
+from dpbook.parts import clopper_pearson_bound
 
 
 def epsilon_shown_by_attacks(trials):

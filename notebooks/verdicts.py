@@ -23,6 +23,7 @@ classes = None  # None keeps the profile's own; otherwise a list, or text such a
 methods = None
 epsilons = None
 repeats = None
+train_size = None  # for a computed profile, the number of training rows
 attacks = None  # None keeps the profile's own; otherwise names, which run beside any that this page draws
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -36,9 +37,9 @@ begin()
 import pandas as pd
 
 from dpbook import claims
+from dpbook.parts import TASK, private_rows
 from dpbook.profiles import load_results
 from dpbook.verdicts import EQUAL, PUBLISHED, both_runs, judge, resting_on_s2_network, summary, tally
-from dpnotes.studies.intervals import TASK, private_rows
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(
@@ -48,6 +49,7 @@ trials, note = load_results(
     methods=methods,
     epsilons=epsilons,
     repeats=repeats,
+    train_size=train_size,
     attacks=attacks,
     needs=["salem-mi", "yeom-ai"],
     jobs=jobs,

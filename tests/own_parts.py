@@ -5,6 +5,7 @@ import signal
 import time
 from pathlib import Path
 
+import numpy as np
 from sklearn.naive_bayes import GaussianNB
 from support import mixed_table
 
@@ -32,3 +33,18 @@ def slow(epsilon, random_state):
 
 def table():
     return mixed_table(400)
+
+
+def ordinary():
+    return GaussianNB()
+
+
+def arrays():
+    data = mixed_table(400)
+    return data.X[:, :2], data.y
+
+
+def entropy(target, rng):
+    scores = (np.exp(target.log_proba) * target.log_proba).sum(axis=1)
+    flagged = scores > np.median(scores)
+    return {"advantage": flagged[target.is_member].mean() - flagged[~target.is_member].mean()}

@@ -1,4 +1,4 @@
-"""Axes and layers that the chapters' Altair charts have in common."""
+"""Axes, layers and whole charts that the chapters have in common. Some are those of a study's own report."""
 
 from typing import Any
 
@@ -7,10 +7,35 @@ import pandas as pd
 
 from dpnotes.core.tasks import METRICS
 from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
-from dpnotes.studies.report.charts import EPSILON_TITLE, GREY, curves, finish, in_panels, log_axis, rounded, series
-from dpnotes.studies.report.study_charts import ADVANTAGE, CEILING, bands, curve_keys, nearest_epsilon
+from dpnotes.studies.report.charts import (
+    EPSILON_TITLE,
+    GREY,
+    colour_of,
+    curves,
+    finish,
+    in_panels,
+    log_axis,
+    rounded,
+    series,
+)
+from dpnotes.studies.report.study_charts import (
+    ADVANTAGE,
+    CEILING,
+    TRIANGLES,
+    attack_chart,
+    bands,
+    ceiling_note,
+    curve_keys,
+    loss_chart,
+    nearest_epsilon,
+    utility_chart,
+)
 
-__all__ = ["GREY", "band", "finish", "in_panels", "level", "log_x", "log_y", "row_labels", "series"]
+__all__ = [
+    "ADVANTAGE", "GREY", "TRIANGLES", "attack_chart", "band", "bands", "ceiling_note", "colour_of", "finish",
+    "group_chart", "in_panels", "level", "log_x", "log_y", "loss_chart", "roc_chart", "row_labels", "series",
+    "utility_chart",
+]  # fmt: skip
 
 
 def log_x(data: pd.DataFrame, field: str = "epsilon", title: str = EPSILON_TITLE) -> alt.X:

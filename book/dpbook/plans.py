@@ -1,16 +1,24 @@
 """Every published study, as the calls of `dpnotes.study` that make it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import dpnotes
+from dpnotes.api.arguments import open_data
 from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.paper import ClassSizedNaiveBayes
 from dpnotes.core.privacy.accounting import SMALLEST_PLD_DELTA
+from dpnotes.core.schema import Dataset
+from dpnotes.messages import unknown_name
+from dpnotes.plugins import is_import_name
 from dpnotes.studies.description import PAPER_EPSILONS
 from dpnotes.studies.report.results import Results
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.sources import ARRAYS_LABEL, ARRAYS_SUFFIX
 
 PAPER = ("paper-s1-nb", "paper-s1-nn", "paper-s2-nn", "paper-s3-nb")
 SOUND = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")
@@ -46,7 +54,11 @@ NEED_FILES = ("cifar100", "ta-feng", "jester", "purchase", "netflix", *TABLES)
 
 @dataclass(frozen=True)
 class Plan:
-    """One call. A folder may take several."""
+    """One call. A folder may take several.
+
+    Attributes:
+        own_data: A reader's rows, in place of the data that `data` names.
+    """
 
     folder: str
     data: str
@@ -55,6 +67,7 @@ class Plan:
     repeats: int
     epsilons: tuple[float, ...] = PAPER_EPSILONS
     options: Mapping[str, Any] = field(default_factory=dict)
+    own_data: Dataset | None = None
 
     @property
     def method_names(self) -> list[str]:
@@ -73,7 +86,9 @@ class Plan:
             "epsilons": self.epsilons,
             "repeats": self.repeats,
         }
-        return dpnotes.study(data, out=root / self.folder, **grid, **reading, **{**self.options, **options})
+        return dpnotes.study(
+            self.own_data or data, out=root / self.folder, **grid, **reading, **{**self.options, **options}
+        )
 
 
 def grid_plans(data: str, classes: tuple[int, ...], repeats: int) -> list[Plan]:
@@ -136,3 +151,27 @@ PLANS = (
 )
 # The paper's own data, which may not be redistributed, for readers who have it.
 UNPUBLISHED = (*grid_plans("purchase", CLUSTERED, 3), *grid_plans("netflix", CLUSTERED, 3))
+
+
+# A folder is named by one of these beginnings, and then its data.
+_PLANS_BY_PREFIX: dict[str, Callable[[str, int], list[Plan]]] = {
+    "stages-": _stage_plans,
+    "attacks-": _attack_plans,
+    "boosting-": lambda data, classes: [_boosting_plan(data, classes)],
+    "": lambda data, classes: grid_plans(data, (classes,), 3),
+}
+
+
+def plans_for(folder: str) -> list[Plan]:
+    """The book's own, if it has that folder. Or the like of them, if the name ends with `module:name` or an .npz."""
+    if known := [plan for plan in (*PLANS, *UNPUBLISHED) if plan.folder == folder]:
+        return known
+    prefix = next(prefix for prefix in _PLANS_BY_PREFIX if folder.startswith(prefix))
+    source = folder.removeprefix(prefix)
+    if not is_import_name(source) and not source.lower().endswith(ARRAYS_SUFFIX):
+        names = [plan.data for plan in (*PLANS, *UNPUBLISHED) if plan.folder == prefix + plan.data]
+        raise unknown_name("data set", source, [*names, "module:name", f"FILE{ARRAYS_SUFFIX}"])
+    (data,) = open_data(source, None, Reading(label=ARRAYS_LABEL), None, np.random.default_rng(0))
+    name = f"own-{data.fingerprint[:8]}"  # other rows get another folder, and are never mixed with these
+    data = replace(data, name=source if is_import_name(source) else Path(source).name)
+    return [replace(plan, own_data=data) for plan in _PLANS_BY_PREFIX[prefix](name, data.classes)]

@@ -1,13 +1,19 @@
 """Means and intervals laid out for reading, as several chapters need them."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from IPython.display import display
 from scipy import stats
 
+from dpbook.notebook import say
+from dpbook.trials import readers_own
+from dpnotes.core.privacy.guarantee import DECLARED
 from dpnotes.studies.inflection import two_digits
-from dpnotes.studies.intervals import TASK, budget_names, interval, summarise, with_interval
+from dpnotes.studies.intervals import TASK, budget_names, interval, private_rows, summarise, with_interval
 from dpnotes.studies.report.study_charts import furthest_from_zero
 
 NONE_IN_RANGE = "none in range"
@@ -61,3 +67,20 @@ def in_words(point: float, low: float, high: float) -> str:
     if math.isnan(point):
         return NONE_IN_RANGE
     return two_digits(point) if math.isnan(low) else f"{two_digits(point)} ({two_digits(low)} to {two_digits(high)})"
+
+
+def show_readers_own(trials: pd.DataFrame, measure: str, figure: Callable[[pd.DataFrame], Any] | None = None) -> None:
+    """A section for the methods that a reader gave as `module:name`. With none, it shows nothing."""
+    own = readers_own(trials)
+    if own.empty:
+        return
+    say(
+        f"## Your own methods: {DECLARED}",
+        "dpnotes gave each its ε, and has not checked that it keeps to it. So they are set apart here, and nothing that"
+        " this page says of the sound methods covers them. An [audit](audits.ipynb) can test such a claim.",
+    )
+    with_budgets = own[own["method"].isin(private_rows(own)["method"])]
+    if figure and len(with_budgets) and (shown := figure(with_budgets)) is not None:
+        display(shown)
+    say(f"The mean of `{measure}`, with its 95% interval:")
+    display(means_table(own, measure, ["dataset", "classes", "method"], "epsilon"))

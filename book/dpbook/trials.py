@@ -5,7 +5,10 @@ import pandas as pd
 
 from dpbook.plans import Plan
 from dpnotes.core.attacks.ceiling import as_stated, from_budget_alone, highest_advantage, highest_tpr, with_ceilings
+from dpnotes.core.methods.registry import find_method
+from dpnotes.core.privacy.guarantee import DECLARED
 from dpnotes.messages import InputError
+from dpnotes.plugins import is_import_name
 from dpnotes.studies.intervals import TASK
 from dpnotes.studies.record import Record
 
@@ -16,6 +19,8 @@ TITLES = {
 }  # fmt: skip
 # A model that always gives one answer has a balanced accuracy of 1 / classes. Within this factor, it learnt nothing.
 NEARLY_CONSTANT = 1.02
+# A reader's own method carries this after its name, in every chart, table and sentence.
+UNVERIFIED = f" ({DECLARED})"
 
 
 def like_the_papers(trials: pd.DataFrame) -> pd.DataFrame:
@@ -25,8 +30,13 @@ def like_the_papers(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_family(trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The trials of the paper's methods, and those of the sound ones. A reader's own method is shown with those."""
-    return trials[trials["family"] == "paper"], trials[trials["family"].isin(["sound", "own"])]
+    """The trials of the paper's methods, and those of the sound ones."""
+    return trials[trials["family"] == "paper"], trials[trials["family"] == "sound"]
+
+
+def readers_own(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials of a reader's own methods, whose guarantees nobody has checked."""
+    return trials[trials["method"].str.endswith(UNVERIFIED)]
 
 
 def planned_trials(records: dict[str, Record], plans: list[Plan], detail: str | None) -> tuple[pd.DataFrame, list[str]]:
@@ -37,19 +47,19 @@ def planned_trials(records: dict[str, Record], plans: list[Plan], detail: str | 
     pairs = list(zip(plans, curves, strict=True))
     if detail:
         details = [_details(records[plan.folder], trials, detail) for plan, trials in pairs]
-        return pd.concat(details, ignore_index=True).replace({"dataset": TITLES}), []
+        return _titled(details), []
 
     caveats = []
     unfinished = [
         f"`{method}`"
         for plan, trials in pairs
         for method in plan.method_names
-        if (trials["method"] == method).sum() < (len(plan.epsilons) + 1) * len(plan.classes) * plan.repeats
+        if (trials["method"] == method).sum() < _points_on_a_curve(plan, method) * len(plan.classes) * plan.repeats
     ]
     if unfinished:
         names = ", ".join(dict.fromkeys(unfinished))
         caveats.append(f"Some planned repeats have not yet been run, so figures for {names} may move.")
-    trials = pd.concat(curves, ignore_index=True).replace({"dataset": TITLES})
+    trials = _titled(curves)
     if "balanced_accuracy" not in trials:  # regression alone
         return trials, caveats
     is_constant = np.isinf(trials["epsilon"]) & (trials["balanced_accuracy"] * trials["test_classes"] < NEARLY_CONSTANT)
@@ -63,6 +73,17 @@ def planned_trials(records: dict[str, Record], plans: list[Plan], detail: str | 
     return trials.assign(acl=trials["acl"].mask(learnt_nothing)), caveats
 
 
+def _titled(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(tables, ignore_index=True)
+    marked = {name: name + UNVERIFIED for name in table["method"].unique() if is_import_name(name)}
+    return table.replace({"dataset": TITLES, "method": marked})
+
+
+def _points_on_a_curve(plan: Plan, method: str) -> int:
+    """A reader's method that takes no ε runs only without privacy."""
+    return 1 if is_import_name(method) and not find_method(method).takes_epsilon else len(plan.epsilons) + 1
+
+
 def _whole_curves(record: Record, plan: Plan) -> pd.DataFrame:
     """Part of a curve, from a sweep that was stopped, is left out."""
     table, epsilons = record.table, [*plan.epsilons, np.inf]
@@ -70,7 +91,10 @@ def _whole_curves(record: Record, plan: Plan) -> pd.DataFrame:
         table["classes"].isin(plan.classes) & table["method"].isin(plan.method_names) & table["epsilon"].isin(epsilons)
     )
     table = table[asked & (table["repeat"] < plan.repeats)]
-    table = table[table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == len(epsilons)]
+    lengths = {method: _points_on_a_curve(plan, method) for method in plan.method_names}
+    table = table[
+        table.groupby(["classes", "method", "repeat"])["epsilon"].transform("count") == table["method"].map(lengths)
+    ]
     tighter = {place: highest_advantage(as_stated(guarantee)) for place, guarantee in record.guarantees.items()}
     return with_ceilings(table, record.guarantees).assign(
         noise_ceiling=[tighter.get(place) for place in table[["classes", "method", "epsilon"]].itertuples(index=False)],

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from dpnotes.core.schema import Array
-from dpnotes.studies.intervals import half_width, private_rows
+from dpnotes.studies.intervals import check_columns, half_width, private_rows
 
 # In decades of ε. The steepest rises from 10% to 90% within one step of the paper's grid.
 WIDTHS = np.geomspace(0.07, 0.8, 10)
@@ -50,7 +50,18 @@ def midpoint_of(trials: pd.DataFrame, measure: str) -> float:
 def inflections(
     table: pd.DataFrame, measure: str = "acl", by: Sequence[str] = ("dataset", "classes", "method")
 ) -> pd.DataFrame:
-    """Columns `by`, then `epsilon`, `low`, `high` and `repeats`. The interval is the jackknife's, over repeats."""
+    """The ε at which each curve is half way between its two plateaus: the midpoint of a logistic curve fitted in log ε.
+
+    Args:
+        table: One row a trial, such as `Results.table`, or a part of it.
+        measure: One of its columns.
+        by: The columns that tell one curve from another.
+
+    Returns:
+        Columns `by`, then `epsilon`, its 95% interval (`low` and `high`, the jackknife's over repeats) and `repeats`.
+        `epsilon` is NaN for a curve that has under four budgets, is flat within its noise, or turns outside them.
+    """
+    check_columns(table, [measure, *by])
     found = []
     for key, trials in table.dropna(subset=measure).groupby(list(by), sort=False):
         repeats = private_rows(trials)["repeat"].unique()

@@ -10,6 +10,7 @@ from scipy import stats
 from dpnotes.core.attacks.registry import ATTACKS, column_of
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import METRICS
+from dpnotes.messages import unknown_name
 
 TASK = ("dataset", "classes")
 CURVE = (*TASK, "method", "epsilon")
@@ -30,11 +31,17 @@ def interval(values: Sequence[float] | Array) -> tuple[float, float, float]:
 
 
 def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> pd.DataFrame:
-    """Columns `by`, then `mean`, `low`, `high` and `repeats`.
+    """A measure's mean and 95% interval over repeats. An interval stops where the measure's possible values do.
 
-    Rows that `by` does not tell apart are averaged within each repeat first. An interval stops where the
-    measure's possible values do.
+    Args:
+        table: One row a trial, such as `Results.table`, or a part of it.
+        measure: One of its columns.
+        by: The columns to group by. Rows that they do not tell apart are averaged within each repeat first.
+
+    Returns:
+        Columns `by`, then `mean`, `low`, `high` and `repeats`.
     """
+    check_columns(table, [measure, *by])
     by_repeat = table.dropna(subset=measure).groupby([*by, "repeat"], sort=False)[measure].mean()
     summary = by_repeat.groupby(list(by), sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
     half = half_width(summary.pop("deviation").to_numpy(), summary["repeats"].to_numpy())
@@ -42,6 +49,12 @@ def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> p
     return summary.assign(
         low=(summary["mean"] - half).clip(lower=least), high=(summary["mean"] + half).clip(upper=most)
     )
+
+
+def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
+    for name in (*names, "repeat"):
+        if name not in table:
+            raise unknown_name("column", name, table.columns)
 
 
 def possible_range(measure: str) -> tuple[float, float]:

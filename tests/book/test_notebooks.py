@@ -8,6 +8,8 @@ import nbformat
 import papermill
 import pytest
 
+import dpnotes
+
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
 # These do not read the grid's quick studies. The others share them, so run on one worker.
@@ -38,6 +40,14 @@ def test_a_chapter_shows_its_code_in_short_cells(name):
 def test_a_notebook_that_runs_a_study_takes_attacks_and_jobs(name):
     runs_a_study = re.search(r"load_results|dpnotes\.study\(|measure_shapes", (FOLDER / f"{name}.py").read_text())
     assert ({"attacks", "jobs"} <= papermill.inspect_notebook(FOLDER / f"{name}.ipynb").keys()) == bool(runs_a_study)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_chapter_uses_only_the_public_names_of_dpnotes(name):
+    script = (FOLDER / f"{name}.py").read_text()
+    assert not re.findall(r"(?m)^\s*(?:from|import) dpnotes\..*", script)
+    imported = [each for line in re.findall(r"from dpnotes import (.*)", script) for each in line.split(", ")]
+    assert {*imported, *re.findall(r"dpnotes\.(\w+)", script)} <= set(dpnotes.__all__)
 
 
 def test_jupyterlab_can_start_with_the_pinned_versions():
@@ -88,3 +98,20 @@ def test_a_page_runs_the_attacks_that_it_is_given_beside_its_own(tmp_path):
     page = (tmp_path / "membership.ipynb").read_text()
     assert all(f"Advantage of {attack} against" in page for attack in ("yeom-mi", "salem-mi"))
     assert "yeom_ai_se" not in (tmp_path / "runs" / "quick" / "synthetic" / "results.csv").read_text()
+
+
+@pytest.mark.slow
+def test_a_readers_method_on_their_data_is_drawn_apart(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    shown = execute("membership", tmp_path, data="own_parts:arrays", methods="s3-nb,own_parts:flaky", jobs=1)
+    ours, theirs = shown.split("## Your own methods: declared, not verified")
+    assert not re.search("sound methods[^)]*flaky|any budget[^)]*flaky|<th>own_parts", ours)
+    assert "<th>own_parts:flaky (declared, not verified)" in theirs
+
+
+@pytest.mark.slow
+def test_the_method_chapter_runs_with_other_classes(tmp_path):
+    notebook = jupytext.reads((FOLDER / "method.py").read_text().replace("classes=10", "classes=20"), "py:percent")
+    nbformat.write(notebook, tmp_path / "changed.ipynb")
+    done = papermill.execute_notebook(tmp_path / "changed.ipynb", None, cwd=tmp_path, progress_bar=False)
+    assert "with the same noise as laplace_mechanism" in str([cell.get("outputs") for cell in done.cells])

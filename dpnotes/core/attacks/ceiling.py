@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.core.schema import Array
 
 WEAK_ADVANTAGE = 0.95  # a guarantee that allows this much is called weak
@@ -81,12 +81,17 @@ def from_budget_alone(guarantee: Guarantee) -> Guarantee:
 def with_ceilings(table: pd.DataFrame, guarantees: dict[tuple[int, str, float], Guarantee]) -> pd.DataFrame:
     """`table` with the `ceiling` on advantage, from (ε, δ) alone, for each private row's classes, method and ε.
 
-    `ceiling_is_claimed` is true where the method has no guarantee, and the ceiling is that of its stated ε.
+    `ceiling_is_claimed` is true where the ceiling is only that of a stated ε: the method has no guarantee, or declares
+    one.
     """
+
+    def is_claimed(guarantee: Guarantee) -> bool:
+        return math.isinf(guarantee.epsilon) or guarantee.standing == DECLARED
+
     place = ["classes", "method", "epsilon"]
     ceilings = pd.DataFrame(
         [
-            (classes, method, epsilon, highest_advantage(from_budget_alone(guarantee)), math.isinf(guarantee.epsilon))
+            (classes, method, epsilon, highest_advantage(from_budget_alone(guarantee)), is_claimed(guarantee))
             for (classes, method, epsilon), guarantee in guarantees.items()
             if math.isfinite(epsilon)
         ],

@@ -162,5 +162,5 @@ def ceiling_note(table: pd.DataFrame) -> str:
     if "noise_ceiling" in table and span("noise_ceiling") != span("ceiling"):
         note += f"; these methods' particular noise tightens that to {span('noise_ceiling')}"
     if table["ceiling_is_claimed"].any():
-        return f"{note}). Where a method has no guarantee, it is drawn for the stated ε."
+        return f"{note}). Where a method has no verified guarantee, it is drawn for the stated ε."
     return f"{note})."
