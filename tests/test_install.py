@@ -1,5 +1,6 @@
 """The wheel, alone in a new environment outside the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.slow
-def test_a_wheel_runs_a_study_through_to_its_report(tmp_path):
+def test_a_plain_install_runs_a_study_and_a_release(tmp_path):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -35,8 +36,13 @@ def test_a_wheel_runs_a_study_through_to_its_report(tmp_path):
     )
 
     done = run(tools / "dpnotes", "study", "adult", "--out", "study", "--epsilons", "1", "--repeats", "1")
-    assert "s2-nn" in (tmp_path / "study" / "report.html").read_text()
-    assert [line for line in done.stderr.splitlines() if line and "model" not in line] == [], "only the progress bar"
+    assert "s2-gbt" in (tmp_path / "study" / "report.html").read_text()
+    (notice,) = [line for line in done.stderr.splitlines() if line and "model" not in line]  # and the progress bar
+    assert "Left out, since they need the `tensorflow` extra" in notice
+    run(tools / "dpnotes", "release", "adult", "--label", "income", "--epsilon", "1", "--out", "model")
+    assert "Model card" in (tmp_path / "model" / "card.html").read_text()
+    assert run(tools / "dpnotes", "predict", "model", "adult").stdout.count("\n") == 1 + 48_842
+    assert not re.search("tensorflow|diffprivlib", run(tools / "pip", "list").stdout)
     assert "s3-nb" in run(tools / "dpnotes", "estimate", "--rows", "1000", "--features", "5", "--classes", "2").stdout
     assert not (tools / "jupyter-book").exists()
     shutil.rmtree(tmp_path / "env")
