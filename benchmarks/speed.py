@@ -1,6 +1,6 @@
 """Our speed beside each peer's, in one run, on one core each, with turns interleaved.
 
-Usage: python benchmarks/speed.py [steps] [fit] [attacks] [jobs] [groups]. Opacus joins in if it is installed.
+Usage: python benchmarks/speed.py [steps] [fit] [attacks] [start] [jobs] [groups]. Opacus joins in if it is installed.
 """
 
 import os
@@ -13,17 +13,20 @@ from concurrent.futures import ThreadPoolExecutor
 from timing import interleaved, machine
 
 # isort: split
+from functools import partial
+
 import numpy as np
 import peers
 from sklearn.naive_bayes import GaussianNB
 
-from dpnotes import make_method
+from dpnotes import make_method, release
 from dpnotes.core.attacks.attribute import Puzzle, yeom
 from dpnotes.core.attacks.target import Target
 from dpnotes.core.methods.training import Clipping, Schedule, shuffled_batches, train_network
 from dpnotes.core.privacy.dpsgd import DpSgd
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.datasets import load_named
+from dpnotes.datasets.adult import adult_frame
 
 BARE = "matrix products alone"
 
@@ -99,10 +102,43 @@ def attribute_inference(work: str, method: str) -> None:
     report(work, interleaved(contenders))
 
 
+def forest_against_naive_bayes(name: str, classes: int) -> None:
+    """As in a default study: ε = 1, and up to 20 columns on 2,500 members and as many others."""
+    data, contenders = load_named(name, [classes])[0], {}
+    X, y, schema = data.X[7500:12_500], data.y[7500:12_500], data.schema.coded()
+    for method in ("s3-rf", "s3-nb"):
+        model = make_method(method, schema=schema, random_state=0).fit(data.X[:10_000], data.y[:10_000]).model_
+        attacked = Target(model, schema, X, y, model.log_proba(X), secrets=tuple(range(X.shape[1]))[:20])
+        contenders[method] = partial(yeom, attacked, np.random.default_rng(0))
+    forest, bayes = interleaved(contenders).values()
+    print(f"\nyeom-ai on {name}, {classes} classes: s3-rf takes {forest:.2f} s, {forest / bayes:.1f} times s3-nb")
+
+
 def attacks() -> None:
+    for name, classes in (("adult", 2), ("synthetic", 10), ("synthetic", 100)):
+        forest_against_naive_bayes(name, classes)
     attribute_inference("yeom-ai on Naive Bayes, 100 classes", "s3-nb")
     attribute_inference("yeom-ai on our network", "s2-nn")
     attribute_inference("yeom-ai on the paper's network", "paper-s2-nn")
+
+
+def start() -> None:
+    """`predict` on one row is nearly all imports. It is set against the same after importing what training needs."""
+    with tempfile.TemporaryDirectory() as folder:
+        release("adult", label="income", epsilon=1, out=f"{folder}/model")
+        adult_frame()[:1].to_csv(f"{folder}/row.csv", index=False)
+        predict = f"from dpnotes.cli import main; main(['predict', '{folder}/model', '{folder}/row.csv'])"
+        scripts = {
+            "ours": predict,
+            "with the libraries that train loaded too": f"import dpnotes.core.methods.base; {predict}",
+            "importing pandas alone": "import pandas",
+        }
+        runs = {name: partial(subprocess.run, [sys.executable, "-c", script], check=True, capture_output=True)
+                for name, script in scripts.items()}  # fmt: skip
+        seconds = interleaved(runs, clock=lambda: sum(os.times()[2:4]))
+    print("\npredict on one row, in CPU seconds")
+    for name, taken in seconds.items():
+        print(f"  {name:46}{taken:7.2f}{seconds['ours'] / taken:7.2f} is ours over this")
 
 
 def default_study(*options: str) -> tuple[float, float]:
@@ -132,6 +168,6 @@ def groups() -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", FutureWarning)
     print(machine())
-    parts = {part.__name__: part for part in (steps, fit, attacks, jobs, groups)}
+    parts = {part.__name__: part for part in (steps, fit, attacks, start, jobs, groups)}
     for name in sys.argv[1:] or parts:
         parts[name]()

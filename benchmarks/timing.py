@@ -13,14 +13,16 @@ os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
-def interleaved(contenders: dict[str, Callable[[], object]], turns: int = 5) -> dict[str, float]:
+def interleaved(
+    contenders: dict[str, Callable[[], object]], turns: int = 5, clock: Callable[[], float] = time.process_time
+) -> dict[str, float]:
     """Median CPU seconds of each, taking turns, after a turn to warm up."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(1 + turns):
         for name, work in contenders.items():
-            started = time.process_time()
+            started = clock()
             work()
-            seconds[name].append(time.process_time() - started)
+            seconds[name].append(clock() - started)
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 

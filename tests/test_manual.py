@@ -66,3 +66,4 @@ def test_a_method_an_attack_and_a_data_set_from_outside(tmp_path):
     for column in ("mine_calibrated", "mine_flipped", "mine_flipped_hits"):
         assert table.groupby("method")[column].count().to_dict() == {"mine:noisy_means": 9, "s3-nb": 9}
     assert "declared, not verified" in (tmp_path / "runs" / "mine" / "report.html").read_text()
+    assert shell(f"python -m doctest {MANUAL / 'extending.md'}", tmp_path).stdout == ""

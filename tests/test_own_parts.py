@@ -1,0 +1,117 @@
+"""A researcher's own methods, attacks, estimators and arrays go wherever ours do."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeRegressor
+from support import mixed_table, untimed
+
+import dpnotes
+from dpnotes.cli import main
+
+RNG = np.random.default_rng(0)
+X, NOISE = RNG.random((400, 3)), RNG.choice(["cat", "ant", "bee"], 400)
+SIGNAL = np.where(X[:, 0] > 0.5, "high", "low")
+SMALL = {"methods": "s3-nb", "epsilons": 10, "repeats": 1, "attacks": "none", "jobs": 1}
+
+
+def attacked(name, estimator, rows, labels, **options):
+    members, others = (rows[:200], labels[:200]), (rows[200:], labels[200:])
+    return dpnotes.attack(name, estimator.fit(*members), members=members, non_members=others, **options)
+
+
+def test_ones_own_method_is_an_estimator_whose_guarantee_is_only_declared():
+    model = dpnotes.make_method("own_parts:flaky", epsilon=2, schema="from-data").fit(X, SIGNAL)
+    assert model.score(X, SIGNAL) > 0.9
+    assert (model.guarantee_.epsilon, model.guarantee_.standing) == (2, "declared, not verified")
+
+
+def test_a_method_that_takes_no_epsilon_claims_none():
+    model = dpnotes.make_method("own_parts:ordinary", epsilon=2, schema="from-data").fit(X, SIGNAL)
+    assert model.guarantee_.epsilon == math.inf
+
+
+def test_ones_own_attack_finds_the_members_of_any_classifier():
+    assert attacked("own_parts:entropy", RandomForestClassifier(random_state=0), X, NOISE)["advantage"] > 0.3
+
+
+def test_an_attack_on_a_fitted_classifier_scores_its_own_probabilities():
+    from sklearn.metrics import roc_auc_score
+
+    labels = np.append(NOISE[:-1], "never seen")
+    figures = attacked("yeom-mi", bayes := GaussianNB(), X, labels)
+    own = pd.DataFrame(bayes.predict_proba(X), columns=bayes.classes_).assign(**{"never seen": 0.0})
+    scores = [own[label][row] for row, label in enumerate(labels)]
+    assert figures["auc"] == pytest.approx(roc_auc_score(np.arange(400) < 200, scores))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rows", "labels"),
+    [
+        (DecisionTreeRegressor(), X, RNG.random(400)),
+        (LinearSVC(), sparse.eye(400, format="csr"), NOISE),
+        (make_pipeline(CountVectorizer(), MultinomialNB()), [f"word{row}" for row in range(400)], NOISE),
+    ],
+    ids=["a regressor", "sparse rows and no probabilities", "texts"],
+)
+def test_other_estimators_that_memorise_are_caught(estimator, rows, labels):
+    assert attacked("yeom-mi", estimator, rows, labels)["auc"] > 0.8
+
+
+def test_attribute_inference_gives_a_pipeline_its_own_columns_back():
+    rows = pd.DataFrame({"label": X[:, 1], "level": pd.Categorical(SIGNAL), "count": np.arange(400)})
+    pipeline = make_pipeline(make_column_transformer((OneHotEncoder(), ["level"])), MultinomialNB())
+    assert attacked("yeom-ai", pipeline, rows, SIGNAL, secret="level")["outsider_hits"] == 1
+
+
+def test_arrays_a_file_of_them_and_a_table_are_one_study(tmp_path):
+    np.savez(tmp_path / "arrays.npz", X=X, y=SIGNAL.astype(bytes))
+    frame = pd.DataFrame(X, columns=["x1", "x2", "x3"])
+    expected = untimed(dpnotes.study(frame.assign(y=SIGNAL), label="y", **SMALL).table).drop(columns="dataset")
+    assert expected["accuracy"].min() > 0.8
+    for data in ((X, SIGNAL), (frame, pd.Series(SIGNAL, index=range(400, 0, -1))), tmp_path / "arrays.npz"):
+        pd.testing.assert_frame_equal(untimed(dpnotes.study(data, **SMALL).table).drop(columns="dataset"), expected)
+
+
+def test_arrays_follow_a_schemas_order():
+    data = mixed_table()
+    found, expected = dpnotes.study((data.X, data.y), schema=data.schema, **SMALL), dpnotes.study(data, **SMALL)
+    assert found.table["accuracy"].tolist() == expected.table["accuracy"].tolist()
+
+
+def test_a_file_of_arrays_is_released_and_predicted_from(tmp_path):
+    rows = np.random.default_rng(0).random((6000, 2)).astype(np.float16)
+    np.savez(tmp_path / "train.npz", X=rows, y=rows[:, 0] > 0.5)
+    np.savez(tmp_path / "new.npz", X=[[0.1, 0.5], [0.9, 0.5]])
+    assert main(["release", str(tmp_path / "train.npz"), "--epsilon", "5", "--out", str(tmp_path / "model")]) == 0
+    assert dpnotes.predict(tmp_path / "model", tmp_path / "new.npz")["prediction"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "cause"),
+    [
+        ({"features": X, "labels": SIGNAL}, "holds 'features', 'labels'"),
+        ({"X": X, "y": SIGNAL.astype(object)}, "not objects"),
+        ({"X": X.reshape(400, 3, 1), "y": SIGNAL}, "rows x columns"),
+        ({"X": X, "y": SIGNAL[1:]}, "one label for each of the 400 rows"),
+    ],
+)
+def test_bad_arrays_are_refused_with_their_cause(arrays, cause, tmp_path):
+    np.savez(tmp_path / "bad.npz", **arrays)
+    with pytest.raises(dpnotes.InputError, match=cause):
+        dpnotes.study(tmp_path / "bad.npz", **SMALL)
+
+
+def test_a_column_is_never_taken_for_the_label_of_a_pair():
+    with pytest.raises(dpnotes.InputError, match="has a column named 'y'"):
+        dpnotes.study((pd.DataFrame(X, columns=["x", "y", "z"]), SIGNAL), **SMALL)
