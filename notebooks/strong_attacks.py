@@ -51,6 +51,7 @@ from dpbook.parts import (
 from dpbook.plans import OTHER_SOUND, STRONG_ATTACKS
 from dpbook.profiles import load_results
 from dpbook.summaries import NOT_RUN
+from dpbook.trials import readers_own
 from dpnotes import summarise
 
 folders = [f"attacks-{name}" for name in data.split(",")]
@@ -91,7 +92,8 @@ def is_clearly_above(ranking, first, second):
 
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-hardest = swept[swept["classes"] == swept["classes"].max()]  # where there is most to find
+ours = swept.drop(readers_own(swept).index) if len(readers_own(swept)) < len(swept) else swept
+hardest = ours[ours["classes"] == ours["classes"].max()]  # where there is most to find
 strongest, compared, reversals = strongest_attack(hardest, ATTACKS), 0, []
 for (_, epsilon), own in hardest.groupby(["family", "epsilon"]):
     weak, strong = ranked(own, "salem-mi"), ranked(own, strongest)

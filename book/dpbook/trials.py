@@ -60,6 +60,8 @@ def planned_trials(records: dict[str, Record], plans: list[Plan], detail: str | 
         names = ", ".join(dict.fromkeys(unfinished))
         caveats.append(f"Some planned repeats have not yet been run, so figures for {names} may move.")
     trials = _titled(curves)
+    if len(readers_own(trials)):
+        caveats.append(f"A method marked “{DECLARED}” is your own, and nothing here checks that it keeps to its ε.")
     if "balanced_accuracy" not in trials:  # regression alone
         return trials, caveats
     is_constant = np.isinf(trials["epsilon"]) & (trials["balanced_accuracy"] * trials["test_classes"] < NEARLY_CONSTANT)
