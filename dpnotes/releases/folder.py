@@ -18,7 +18,7 @@ from dpnotes.checks import UnknownVersionError, check_version
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.registry import model_class
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
-from dpnotes.core.schema import Numeric, Schema
+from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.files import check_can_be_folder
 from dpnotes.messages import InputError, in_one_line, notify, quote
 from dpnotes.releases.card import card_page
@@ -35,17 +35,14 @@ FILES = {MANIFEST, WEIGHTS, SCHEMA, STATEMENT, QUALITY, CARD}
 
 def _domain_checksum(schema: Schema) -> str:
     """Of all that gives the weights their meaning. Comments and line ends in the file may change."""
-    columns = [
-        [
-            each.name,
-            each.closed,
-            *((float(each.lower), float(each.upper)) if isinstance(each, Numeric) else map(cell_text, each.categories)),
-        ]
-        for each in schema.columns
-    ]
-    outcome = schema.outcome
-    label = [float(outcome.lower), float(outcome.upper)] if isinstance(outcome, Numeric) else [*map(cell_text, outcome)]
-    return hashlib.sha256(json.dumps([columns, label]).encode()).hexdigest()
+
+    def domain(values: Column | Outcome) -> list[Any]:
+        if isinstance(values, Numeric):
+            return [float(values.lower), float(values.upper)]
+        return list(map(cell_text, values.categories if isinstance(values, Categorical) else values))
+
+    columns = [[each.name, each.closed, *domain(each)] for each in schema.columns]
+    return hashlib.sha256(json.dumps([columns, domain(schema.outcome)]).encode()).hexdigest()
 
 
 def check_free(folder: Path, *, overwrite: bool) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,7 @@ class Task:
         return Guarantee(standing=stated.pop("standing", SOUND), **asked | stated)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class PrivateEstimator(BaseEstimator):
     """A model trained under differential privacy.
 
@@ -84,16 +85,13 @@ class PrivateEstimator(BaseEstimator):
 
     # The audit design that suits the method, and as many fits as take under a minute on one core.
     audit_plan = ("outlier", 3000)
-    extra: str | None = None
-    solves: str  # the `task` of the schemas that it takes
+    extra: ClassVar[str | None] = None
+    solves: ClassVar[str]  # the `task` of the schemas that it takes
 
-    def __init__(
-        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None
-    ) -> None:
-        self.epsilon = epsilon
-        self.delta = delta
-        self.schema = schema
-        self.random_state = random_state
+    epsilon: float = 1.0
+    delta: float | None = None
+    schema: Any = None
+    random_state: Any = None
 
     def needed_extra(self) -> str | None:
         """Which of `plugins.EXTRAS` a fit needs, if any."""

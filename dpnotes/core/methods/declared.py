@@ -130,6 +130,7 @@ def _as_matrix(tables: Sequence[Any]) -> tuple[tuple[Column, ...], Array, Callab
     return tuple(columns), X, restored
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class DeclaredEstimator(PrivateEstimator):
     """Runs `factory`, a function, class or estimator, with those of our four settings that it takes.
 
@@ -137,12 +138,7 @@ class DeclaredEstimator(PrivateEstimator):
     categories one-hot and nothing missing. Its labels are 0 to k - 1, or numbers clipped to their bounds.
     """
 
-    def __init__(
-        self, *, factory: Any, epsilon: float = 1.0, delta: float | None = None, schema: Any = None,
-        random_state: Any = None,
-    ) -> None:  # fmt: skip
-        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
-        self.factory = factory
+    factory: Any
 
     def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
         self._declared: Guarantee | None = None

@@ -6,7 +6,7 @@ the synthetic data (10 and 100 classes).
 
 import inspect
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,7 @@ def fit_ordinary(
     return fit_dense(Task(task.schema, rows, math.inf, 0.0), X, y, Budget.unlimited(rng), hidden, run, None)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class S2Network(BudgetedClassifier):
     """A network with one hidden layer of ReLU units, trained by DP-SGD on privately scaled inputs.
 
@@ -105,17 +106,11 @@ class S2Network(BudgetedClassifier):
     extra = "tensorflow"
     audit_plan = ("large-crowd", 120)
 
-    def __init__(
-        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
-        accountant: str = "best", clipping_norm: float = 2.0, epochs: float | None = None,
-        batch_size: int | None = None, width: int = NETWORK[0],
-    ) -> None:  # fmt: skip
-        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
-        self.accountant = accountant
-        self.clipping_norm = clipping_norm
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.width = width
+    accountant: str = "best"
+    clipping_norm: float = 2.0
+    epochs: float | None = None
+    batch_size: int | None = None
+    width: int = NETWORK[0]
 
     @property
     def hidden(self) -> tuple[int, ...]:
@@ -161,20 +156,14 @@ class S2Network(BudgetedClassifier):
         return replace(super().promise(task), not_covered=(gap,))
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class S2LogisticRegression(S2Network):
     """Multinomial logistic regression: `S2Network` with no hidden layer, and so with its queries and its guarantee."""
 
     audit_plan = ("large-crowd", 240)
 
-    def __init__(
-        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
-        accountant: str = "best", clipping_norm: float = 1.0, epochs: float | None = None,
-        batch_size: int | None = None,
-    ) -> None:  # fmt: skip
-        super().__init__(
-            epsilon=epsilon, delta=delta, schema=schema, random_state=random_state, accountant=accountant,
-            clipping_norm=clipping_norm, epochs=epochs, batch_size=batch_size,
-        )  # fmt: skip
+    clipping_norm: float = 1.0
+    width: int = field(default=0, init=False)
 
     @property
     def hidden(self) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """The paper's four methods as its authors ran them, flaws included. Never recommended or released."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
@@ -126,6 +126,7 @@ class ClassSizedNaiveBayes(PaperS3NaiveBayes):
     by_class_size = True
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class PaperNetwork(PrivateClassifier):
     """Two hidden layers of 256 ReLU units, trained by Adam at rate 0.01 on shuffled batches of 200.
 
@@ -135,12 +136,7 @@ class PaperNetwork(PrivateClassifier):
 
     extra = "tensorflow"
 
-    def __init__(
-        self, *, epsilon: float = 1.0, delta: float | None = None, schema: Any = None, random_state: Any = None,
-        epochs: int = 100,
-    ) -> None:  # fmt: skip
-        super().__init__(epsilon=epsilon, delta=delta, schema=schema, random_state=random_state)
-        self.epochs = epochs
+    epochs: int = 100
 
     def _network(self, task: Task, inputs: Array, y: Array, noise: Noise, clipping: Clipping | None) -> Model:
         batch_size = min(BATCH_SIZE, task.rows)

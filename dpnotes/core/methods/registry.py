@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, TASKS
 from dpnotes.messages import InputError, unknown_name
 from dpnotes.plugins import check_extra, has_extra, imported, is_import_name, source_fingerprint
 
@@ -78,10 +78,14 @@ class Method:
     is_one_gaussian: bool = False
 
     @property
+    def _classes(self) -> dict[str, str]:
+        """Its estimator for each task that it can do, as `file:Class`. A user's own is taken to do either."""
+        by_task = dict(zip(TASKS, _OWN_WRAPPERS if self.group == OWN else (self.factory, self.regressor), strict=True))
+        return {task: name for task, name in by_task.items() if name}
+
+    @property
     def tasks(self) -> tuple[str, ...]:
-        """Those of "classification" and "regression" that it can do. A user's own is taken to do either."""
-        able = {CLASSIFICATION: self.factory != "", REGRESSION: self.regressor != "" or self.group == OWN}
-        return tuple(task for task, can in able.items() if can)
+        return tuple(self._classes)
 
     def estimator_class(self, task: str | None = None) -> "type[PrivateEstimator]":
         """For `task`, or else its first. It is imported only now, so that listing methods loads no library."""
@@ -89,8 +93,7 @@ class Method:
         if task not in self.tasks:
             able = ", ".join(name for name, method in METHODS.items() if task in method.tasks)
             raise InputError(f"{self.name} cannot do {task}. These can: {able}.")
-        classifier, regressor = _OWN_WRAPPERS if self.group == OWN else (self.factory, self.regressor)
-        return imported(f"dpnotes.core.methods.{regressor if task == REGRESSION else classifier}")
+        return imported(f"dpnotes.core.methods.{self._classes[task]}")
 
     def make(
         self, epsilon: float, delta: float | None, schema: Any, noise: "int | Noise | None", task: str | None = None

@@ -11,7 +11,7 @@ from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.guarantee import rounded_up
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.thresholding import threshold
-from dpnotes.core.tasks import CLASSIFICATION
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 
 # Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988 and Dry Bean.
@@ -26,7 +26,7 @@ KIND_PART, FORMAT_PART = 0.12, 0.04
 # The thresholds take a fifth of δ, but so little of a ledger's that many releases leave most of it.
 THRESHOLD_PART, LEDGER_PART = 0.2, 0.01
 # A table is too small unless it has rows for this many thresholds of a class, and deviations of a type's count.
-THRESHOLDS_NEEDED, DEVIATIONS_NEEDED = 2.5, 4.0
+THRESHOLDS_NEEDED, DEVIATIONS_NEEDED = {CLASSIFICATION: 2.5, REGRESSION: 0.0}, 4.0
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class DiscoveryPlan:
         return threshold(self.mechanism("label"), self.failure_delta / 2, 1)
 
     def rows_needed(self, task: str) -> float:
-        for_classes = THRESHOLDS_NEEDED * self.class_threshold if task == CLASSIFICATION else 0.0
+        for_classes = THRESHOLDS_NEEDED[task] * self.class_threshold
         return max(for_classes, DEVIATIONS_NEEDED * self.mechanism("kinds").deviation(math.sqrt(self.columns)))
 
     def check(self, task: str, all_rows: int) -> None:
