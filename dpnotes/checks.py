@@ -38,9 +38,9 @@ def positive_number(name: str, value: object) -> float:
     return float(value)
 
 
-def fraction(name: str, value: object, example: str) -> float:
-    if not 0 <= _number(value) <= 1:
-        raise InputError(f"{name} must be a number from 0 to 1, such as {example}, not {quote(value)}.")
+def number_between(name: str, value: object, least: float, most: float, example: str) -> float:
+    if not least <= _number(value) <= most:
+        raise InputError(f"{name} must be a number from {least:g} to {most:g}, such as {example}, not {quote(value)}.")
     return _number(value)
 
 

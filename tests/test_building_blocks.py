@@ -100,7 +100,7 @@ def attack(name, model=None, rows=100):
         (lambda: dpnotes.dp_sgd_noise_multiplier(epsilon=1, delta=1e-5, sampling_rate=2, steps=1), "at most 1"),
         (lambda: attack("salem"), "salem-mi"),
         (lambda: attack("lira"), "runs in a study"),
-        (lambda: attack("salem-mi", model=object()), "fitted scikit-learn estimator"),
+        (lambda: attack("salem-mi", model=object()), "fitted classifier or regressor"),
         (lambda: attack("salem-mi", rows=50), "as many non-members"),
     ],
 )

@@ -8,16 +8,24 @@ import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from support import mixed_table, untimed
 
 import dpnotes
 from dpnotes.cli import main
+from dpnotes.core.methods.registry import find_method
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.release_rows import read_for_release
+from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.sources import frame_of_arrays
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.random((400, 3)), RNG.choice(["cat", "ant", "bee"], 400)
@@ -46,8 +54,6 @@ def test_ones_own_attack_finds_the_members_of_any_classifier():
 
 
 def test_an_attack_on_a_fitted_classifier_scores_its_own_probabilities():
-    from sklearn.metrics import roc_auc_score
-
     labels = np.append(NOISE[:-1], "never seen")
     figures = attacked("yeom-mi", bayes := GaussianNB(), X, labels)
     own = pd.DataFrame(bayes.predict_proba(X), columns=bayes.classes_).assign(**{"never seen": 0.0})
@@ -61,8 +67,9 @@ def test_an_attack_on_a_fitted_classifier_scores_its_own_probabilities():
         (DecisionTreeRegressor(), X, RNG.random(400)),
         (LinearSVC(), sparse.eye(400, format="csr"), NOISE),
         (make_pipeline(CountVectorizer(), MultinomialNB()), [f"word{row}" for row in range(400)], NOISE),
+        (make_pipeline(DictVectorizer(), MultinomialNB()), [{f"key{row}": 1} for row in range(400)], NOISE),
     ],
-    ids=["a regressor", "sparse rows and no probabilities", "texts"],
+    ids=["a regressor", "sparse rows and no probabilities", "texts", "dicts"],
 )
 def test_other_estimators_that_memorise_are_caught(estimator, rows, labels):
     assert attacked("yeom-mi", estimator, rows, labels)["auc"] > 0.8
@@ -83,10 +90,56 @@ def test_arrays_a_file_of_them_and_a_table_are_one_study(tmp_path):
         pd.testing.assert_frame_equal(untimed(dpnotes.study(data, **SMALL).table).drop(columns="dataset"), expected)
 
 
-def test_arrays_follow_a_schemas_order():
-    data = mixed_table()
-    found, expected = dpnotes.study((data.X, data.y), schema=data.schema, **SMALL), dpnotes.study(data, **SMALL)
-    assert found.table["accuracy"].tolist() == expected.table["accuracy"].tolist()
+def test_a_schema_finds_arrays_by_name_and_says_which_names():
+    with pytest.raises(dpnotes.InputError, match=r"needs 'wide'.*columns are 'x1'"):
+        dpnotes.study((X, SIGNAL), schema=mixed_table().schema, **SMALL)
+
+
+@pytest.mark.parametrize("odd", [None, np.nan, 2, "text"])
+@pytest.mark.parametrize("form", [list, pd.Series])
+def test_one_row_of_a_list_cannot_change_how_the_others_are_read(odd, form):
+    columns = [dpnotes.Numeric("x1", 0, 1), dpnotes.Categorical("x2", ["False", "True"])]
+    schema = SchemaFile.of(dpnotes.Schema(columns, [False, True], label="y"))
+    rows, labels = [[0.5, row % 2 == 0] for row in range(50)], [row % 3 == 0 for row in range(50)]
+
+    def read(last_row, last_label):
+        table = frame_of_arrays([*rows, last_row], form([*labels, last_label]))
+        found = read_for_release(table, Reading(), schema, np.random.default_rng(0))
+        return found.X[:50].tolist(), found.y[:50].tolist(), found.blank[:50].any()
+
+    expected = np.array(rows, dtype=float).tolist(), list(map(int, labels)), False
+    assert read([0.5, True], True) == read([odd, odd], odd) == expected
+
+
+def test_masked_and_big_endian_arrays_keep_their_values():
+    frame = frame_of_arrays(np.ma.masked_greater(X.astype(">f8"), 0.9), np.ma.masked_equal(np.arange(400), 0))
+    assert frame.isna().sum().tolist() == [*(X > 0.9).sum(axis=0), 1]
+    assert frame["x1"].dtype == np.float64
+
+
+@pytest.mark.parametrize("given", [MLPClassifier, MLPClassifier(), make_pipeline(MLPClassifier())])
+def test_scikit_learns_own_epsilon_is_no_budget(given):
+    assert not find_method(given).takes_epsilon
+
+
+def test_a_tree_that_memorises_is_caught_and_gets_its_whole_numbers_back():
+    as_text = FunctionTransformer(lambda rows: rows.astype(str))
+    tree = make_pipeline(as_text, OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier(random_state=0))
+    figures = attacked("yeom-mi", tree, pd.DataFrame({"id": range(400)}), NOISE)
+    assert figures["advantage"] == pytest.approx(1 - tree.score(pd.DataFrame({"id": range(200, 400)}), NOISE[200:]))
+
+
+@pytest.mark.parametrize(
+    ("members", "others", "cause"),
+    [
+        ((X, SIGNAL == "high"), (X, SIGNAL == "high"), "none of the model's classes"),
+        ((X, SIGNAL), (X[:, 1:], SIGNAL), "the same columns"),
+        (X, X, "a pair"),
+    ],
+)
+def test_rows_that_do_not_suit_the_model_are_refused(members, others, cause):
+    with pytest.raises(dpnotes.InputError, match=cause):
+        dpnotes.attack("yeom-mi", GaussianNB().fit(X, SIGNAL), members=members, non_members=others)
 
 
 def test_a_file_of_arrays_is_released_and_predicted_from(tmp_path):

@@ -13,7 +13,6 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from dpnotes.core.methods.inputs import encoded_labels
 from dpnotes.core.schema import Dataset, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS, is_named, load_named
@@ -41,8 +40,7 @@ def as_integer(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
-def reading_of(options: dict[str, Any], data: Any = None) -> Reading:
-    """Arrays as `data` name their own label."""
+def reading_of(options: dict[str, Any]) -> Reading:
     for name in options.keys() - {option.name for option in fields(Reading)}:
         raise unknown_name("option", name, (option.name for option in fields(Reading)))
     given, markers = options.get("missing") or (), []
@@ -52,16 +50,19 @@ def reading_of(options: dict[str, Any], data: Any = None) -> Reading:
         column, values = entry.split("=", 1) if isinstance(entry, str) else entry
         markers += [(column, value) for value in (values if isinstance(values, list | tuple) else [values])]
     tidied: dict[str, Any] = {"drop": tuple(listed(options.get("drop"))), "missing": tuple(markers)}
-    are_arrays = isinstance(data, tuple) or (
-        isinstance(data, str | Path) and Path(data).suffix.lower() == ARRAYS_SUFFIX
-    )
-    if are_arrays and options.get("label") is None:
-        tidied["label"] = ARRAYS_LABEL
     return Reading(**options | tidied)
 
 
 Data: TypeAlias = str | Path | pd.DataFrame | tuple[Any, Any] | Dataset
 AnySchema: TypeAlias = str | Path | Schema | SchemaFile
+
+
+def with_label_of(data: Data, reading: Reading, schema: AnySchema | None = None) -> Reading:
+    """Arrays name their own label, unless an option or a schema does."""
+    is_file = isinstance(data, str | Path) and Path(data).suffix.lower() == ARRAYS_SUFFIX
+    if (is_file or isinstance(data, tuple)) and reading.label is None and schema is None:
+        return replace(reading, label=ARRAYS_LABEL)
+    return reading
 
 
 def schema_file_of(schema: AnySchema) -> SchemaFile:
@@ -97,7 +98,7 @@ def open_data(
             raise InputError(f"The label of {quote(data)} is a class. For regression, give a table or `adult`.")
         data = replace(load_table(table_of(data), reading, schema_file, rng=rng)[0], name=data)
     if not isinstance(data, Dataset):
-        data = _own_data(data, reading, schema, rng)
+        data = _own_data(data, reading, schema_file, rng)
     if reading.task not in (None, data.schema.task):
         raise InputError(f"--task {reading.task} contradicts this data set's schema, which is for {data.schema.task}.")
     if classes is not None and list(classes) != [data.classes]:
@@ -112,7 +113,7 @@ def _benchmark(name: str, classes: Sequence[int] | None, reading: Reading, schem
     return datasets
 
 
-def _own_data(data: Any, reading: Reading, schema: AnySchema | None, rng: np.random.Generator) -> Dataset:
+def _own_data(data: Any, reading: Reading, schema: SchemaFile | None, rng: np.random.Generator) -> Dataset:
     if isinstance(data, str) and not Path(data).exists():
         if is_import_name(data):
             own = imported(data)
@@ -124,9 +125,4 @@ def _own_data(data: Any, reading: Reading, schema: AnySchema | None, rng: np.ran
         return data
     if not isinstance(data, str | Path | pd.DataFrame | tuple):
         raise InputError(f"Data must be a name, a file, a DataFrame, (X, y) or a Dataset, not a {type(data).__name__}.")
-    table = table_of(data)
-    if isinstance(data, tuple):
-        if isinstance(schema, Schema) and not isinstance(data[0], pd.DataFrame):  # in its order, as for an estimator
-            return Dataset("table", data[0], encoded_labels(np.ravel(data[1]), schema), schema)
-        reading = replace(reading, label=reading.label or ARRAYS_LABEL)
-    return load_table(table, reading, None if schema is None else schema_file_of(schema), rng=rng)[0]
+    return load_table(table_of(data), with_label_of(data, reading, schema), schema, rng=rng)[0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from dpnotes.checks import checked_delta, checked_epsilon, positive_number, whole_number
@@ -17,7 +17,7 @@ from dpnotes.core.attacks.target import FEWEST_ROWS, Target, log_proba_of
 from dpnotes.core.methods.base import PrivateEstimator
 from dpnotes.core.methods.declared import AlreadyFitted
 from dpnotes.core.methods.models import Model
-from dpnotes.core.methods.training import gradient_sums, tensorflow
+from dpnotes.core.methods.training import checked_clipping_norm, gradient_sums, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.mechanisms import Mechanism
@@ -92,7 +92,7 @@ def dp_sgd_gradient(
         noise_multiplier: From `dp_sgd_noise_multiplier`. With 0 there is no noise, and no privacy.
         random_state: None draws fresh system randomness.
     """
-    tf, noise, norm = tensorflow(), noise_source(random_state), positive_number("clipping_norm", clipping_norm)
+    tf, noise, norm = tensorflow(), noise_source(random_state), checked_clipping_norm(clipping_norm)
     deviation = 0.0 if noise_multiplier == 0 else norm * positive_number("noise_multiplier", noise_multiplier)
     arrays, inputs, labels = [_numbers("parameters", each) for each in parameters], _numbers("X", X), np.asarray(y)
     widths = [*inputs.shape[1:2], *(bias.size for bias in arrays[1::2])]
@@ -162,10 +162,12 @@ def attack(
 
 def _fitted_model(estimator: Any, sides: list[tuple[Any, Any]]) -> tuple[Model, list[tuple[Array, Array]]]:
     """What an attack queries, and each (X, y) as it takes them."""
-    if not hasattr(estimator, "predict"):
-        raise InputError(f"The model must be a fitted scikit-learn estimator, not a {type(estimator).__name__}.")
-    if isinstance(estimator, BaseEstimator):
+    if not all(isinstance(side, tuple | list) and len(side) == 2 for side in sides):
+        raise InputError("members and non_members must each be a pair (X, y).")
+    if isinstance(estimator, BaseEstimator) and (is_classifier(estimator) or is_regressor(estimator)):
         check_is_fitted(estimator)
+    elif not hasattr(estimator, "classes_"):
+        raise InputError(f"The model must be a fitted classifier or regressor, not a {type(estimator).__name__}.")
     if isinstance(estimator, PrivateEstimator):
         return estimator.model_, [estimator.encoded(*side) for side in sides]
     return AlreadyFitted.with_rows(estimator, sides)

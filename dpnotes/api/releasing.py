@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dpnotes.api.arguments import AnySchema, Data, Folder, reading_of, schema_file_of, table_of
+from dpnotes.api.arguments import AnySchema, Data, Folder, reading_of, schema_file_of, table_of, with_label_of
 from dpnotes.checks import checked_epsilon
 from dpnotes.core.methods.registry import METHODS, Method, find_method, find_methods
 from dpnotes.core.privacy.noise import Noise, SecureNoise
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 def schema(data: Data, **reading: Any) -> SchemaFile:
     """A draft schema, read off the rows. Save its `to_toml()`, review that, and set `public = true`."""
-    choices = reading_of(reading, data)
+    choices = with_label_of(data, reading_of(reading))
     if isinstance(data, str) and data == "adult" and choices in (Reading(), Reading(label="income")):
         return SchemaFile.of(load_named(data)[0].schema)
     return draft_schema(table_of(data), choices)
@@ -88,7 +88,7 @@ def release(
     # A bad ledger is refused before a large table is read.
     ledger_delta = math.inf if ledger is None else ledger_file.read(Path(ledger)).delta
     noise = SecureNoise()
-    rows = _read(data, schema, reading_of(reading, data), unit, columns, noise)
+    rows = _read(data, schema, with_label_of(data, reading_of(reading), schema), unit, columns, noise)
     if measure is None:
         measure = schema is None or method is None
     planned = plan_release(

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dpnotes.api.arguments import AnySchema, Data, Folder, as_integer, listed, open_data, reading_of
+from dpnotes.api.arguments import AnySchema, Data, Folder, as_integer, listed, open_data, reading_of, with_label_of
 from dpnotes.checks import whole_number
 from dpnotes.files import write_text
 from dpnotes.studies import recommendation
@@ -51,8 +51,7 @@ def study(
 
     Args:
         data: A DataFrame, a file, a pair (X, y), a built-in name such as "adult", or `module:name`. Arrays, which
-            may also come in an .npz file, are read as a table with the columns x1, x2, ... and y. Beside a
-            `Schema`, they are in its order, with categories as codes.
+            may also come in an .npz file, are read as a table with the columns x1, x2, ... and y.
         out: The study's folder. Running again resumes or extends it. Without one, nothing is kept.
         schema: A schema file, or a `Schema`. Without one, a draft is read off the rows.
         classes: For built-in data, the numbers of classes.
@@ -73,7 +72,7 @@ def study(
         jobs: Worker processes. By default, one a core.
         scheduler: A Dask scheduler's address. Its workers see the private rows.
     """
-    choices, rng = reading_of(reading, data), np.random.default_rng(seed_of(seed, "people"))
+    choices, rng = with_label_of(data, reading_of(reading), schema), np.random.default_rng(seed_of(seed, "people"))
     counts = None if classes is None else [whole_number("classes", as_integer(each), 2) for each in listed(classes)]
     # What needs no data is checked before a large table is read.
     asked, budgets = None if methods is None else listed(methods), checked_budgets(listed(epsilons))

@@ -17,6 +17,6 @@ Terms:
 - A method is *sound* if dpnotes derives and tests its guarantee. The paper's methods, other libraries' and a user's
   own are not.
 
-Nothing here knows of files, studies or releases. The one exception is `methods/inputs.py`, which borrows the table
+Nothing here imports the package's other folders. The one exception is `methods/inputs.py`, which borrows the table
 reader when an estimator is given a DataFrame or a schema file.
 """

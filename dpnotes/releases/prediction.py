@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dpnotes.checks import fraction
+from dpnotes.checks import number_between
 from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatches
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, notify, quote
@@ -72,7 +72,7 @@ def _rule(release: Release, threshold: Any, positive: Any) -> tuple[int, float] 
         if positive is not None:
             notify("--positive changes nothing without --threshold: the likeliest class is predicted.")
         return None
-    threshold = fraction("--threshold", threshold, "0.2")
+    threshold = number_between("--threshold", threshold, 0, 1, "0.2")
     if position is None:
         raise InputError(
             f"This model has {len(schema.classes):,} classes. Give --positive CLASS, the one that --threshold is for."

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.checks import checked_epsilon, fraction
+from dpnotes.checks import checked_epsilon, number_between
 from dpnotes.core.attacks.ceiling import cap_in_words
 from dpnotes.core.tasks import METRICS, Metric
 from dpnotes.studies.intervals import interval
@@ -44,7 +44,7 @@ class Limits:
             object.__setattr__(self, "epsilon", checked_epsilon(self.epsilon))
         for name, value in (("max_loss", self.max_loss), ("max_advantage", self.max_advantage)):
             if value is not None:
-                object.__setattr__(self, name, fraction(name.replace("_", "-"), value, "0.05 for 5%"))
+                object.__setattr__(self, name, number_between(name.replace("_", "-"), value, 0, 1, "0.05 for 5%"))
 
     @property
     def largest_epsilon(self) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from dpnotes.core.schema import Array
-from dpnotes.studies.intervals import check_columns, half_width, private_rows
+from dpnotes.studies.intervals import checked_keys, half_width, private_rows
 
 # In decades of ε. The steepest rises from 10% to 90% within one step of the paper's grid.
 WIDTHS = np.geomspace(0.07, 0.8, 10)
@@ -61,7 +61,7 @@ def inflections(
         Columns `by`, then `epsilon`, its 95% interval (`low` and `high`, the jackknife's over repeats) and `repeats`.
         `epsilon` is NaN for a curve that has under four budgets, is flat within its noise, or turns outside them.
     """
-    check_columns(table, [measure, *by])
+    by = checked_keys(table, measure, by)
     found = []
     for key, trials in table.dropna(subset=measure).groupby(list(by), sort=False):
         repeats = private_rows(trials)["repeat"].unique()

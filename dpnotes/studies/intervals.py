@@ -41,7 +41,7 @@ def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> p
     Returns:
         Columns `by`, then `mean`, `low`, `high` and `repeats`.
     """
-    check_columns(table, [measure, *by])
+    by = checked_keys(table, measure, by)
     by_repeat = table.dropna(subset=measure).groupby([*by, "repeat"], sort=False)[measure].mean()
     summary = by_repeat.groupby(list(by), sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
     half = half_width(summary.pop("deviation").to_numpy(), summary["repeats"].to_numpy())
@@ -51,10 +51,12 @@ def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> p
     )
 
 
-def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
-    for name in (*names, "repeat"):
+def checked_keys(table: pd.DataFrame, measure: str, by: Sequence[str]) -> list[str]:
+    keys = [key.strip() for key in by.split(",")] if isinstance(by, str) else list(by)
+    for name in (measure, *keys, "repeat"):
         if name not in table:
             raise unknown_name("column", name, table.columns)
+    return keys
 
 
 def possible_range(measure: str) -> tuple[float, float]:

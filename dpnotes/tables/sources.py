@@ -108,25 +108,27 @@ def _series_cells(series: pd.Series) -> Cells:
 def frame_of_arrays(X: Any, y: Any = None) -> pd.DataFrame:
     """A table whose label is `ARRAYS_LABEL`. An array's columns are x1, x2, ..., and a DataFrame keeps its own."""
     if not isinstance(X, pd.DataFrame):
-        X = np.asarray(X.toarray() if hasattr(X, "toarray") else X)
+        X = _readable(X.toarray() if hasattr(X, "toarray") else X)
         if X.ndim != 2:
             raise InputError(f"X must be rows x columns, and its shape is {X.shape}. Reshape it to (len(X), -1).")
-        X = pd.DataFrame(_readable(X), columns=[f"x{position + 1}" for position in range(X.shape[1])])
+        X = pd.DataFrame(X, columns=[f"x{position + 1}" for position in range(X.shape[1])])
     if y is None:
         return X
-    y = np.asarray(y)
+    y = _readable(y)
     if y.shape not in ((len(X),), (len(X), 1)):
         raise InputError(f"y needs one label for each of the {len(X):,} rows of X, and its shape is {y.shape}.")
     if matching_name(ARRAYS_LABEL, list(map(str, X.columns))):
         raise InputError(f"X has a column named {ARRAYS_LABEL!r}, which is the label's name. Rename that column.")
-    return X.assign(**{ARRAYS_LABEL: _readable(y.ravel())})
+    return X.assign(**{ARRAYS_LABEL: pd.Series(y.ravel(), X.index)})
 
 
-def _readable(array: Array) -> Array:
-    """Arrow computes on no half-precision floats, and bytes would be spelt b'a'."""
-    if array.dtype == np.float16:
-        return array.astype(np.float32)
-    return np.char.decode(array, errors="replace") if array.dtype.kind == "S" else array
+def _readable(values: Any) -> Array:
+    """An array that Arrow can take. A list stays objects: one type for all would let a row change how others read."""
+    if not isinstance(values, np.ndarray):
+        return np.array(values, dtype=object)
+    if values.dtype.kind == "S":
+        return np.char.decode(values, errors="replace")
+    return values.astype(np.float32 if values.dtype.char == "e" else values.dtype.newbyteorder("="), copy=False)
 
 
 def _read_arrays(data: bytes, name: str) -> pd.DataFrame:

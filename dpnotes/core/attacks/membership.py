@@ -28,7 +28,12 @@ def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
 
     The loss is the cross-entropy, or the squared error. The mean is that of the members in the other half of the rows.
     """
-    return membership_figures(-target.losses, target.is_member, lambda members, _: float(members.mean()))
+
+    def threshold(members: Array, _: Array) -> float:
+        """Where all members have one loss, as in a tree that memorises, that loss itself marks a member."""
+        return float(min(members.mean(), np.nextafter(members.max(), -np.inf)))
+
+    return membership_figures(-target.losses, target.is_member, threshold)
 
 
 def signals(log_proba: Array, y: Array) -> Array:

@@ -1,7 +1,7 @@
 """The methods: scikit-learn estimators that each train one kind of model, with noise at one stage.
 
 Start at `registry.py`, which lists them, and `BudgetedEstimator` in `base.py`, which is the contract of a sound one.
-`forest.py` is the shortest whole example. Each method's class derives its sensitivity in its docstring.
+`forest.py` is the shortest whole example. Each method's docstring derives its sensitivity, or says which does.
 
 | to read | see |
 |---|---|

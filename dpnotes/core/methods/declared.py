@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_consistent_length
 
 from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task, plain_labels
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.inputs import encoded_labels
+from dpnotes.core.methods.inputs import label_numbers
 from dpnotes.core.methods.models import Model, log_softmax
 from dpnotes.core.methods.registry import settings_taken
 from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema, range_of
-from dpnotes.messages import InputError
+from dpnotes.messages import InputError, quote, quoted
 from dpnotes.plugins import blaming
 
 LOG_OF_ZERO = -700.0
@@ -38,7 +38,7 @@ class EstimatorModel(Model):
         log_p = np.full((len(X), len(self.encoding.schema.classes)), -np.inf)
         with blaming(f"Predicting with {type(self.estimator).__name__}"), np.errstate(all="ignore"):
             positions = self._positions()
-            log_p[:, positions] = self._own_log_proba(self._inputs(X), np.asarray(self.estimator.classes_))
+            log_p[:, positions] = self._own_log_proba(X)
         return log_softmax(np.where(np.isneginf(log_p), LOG_OF_ZERO, log_p))
 
     def numbers(self, X: Array) -> Array:
@@ -58,14 +58,15 @@ class EstimatorModel(Model):
             raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
         return seen.astype(int)
 
-    def _own_log_proba(self, inputs: Array, seen: Array) -> Array:
+    def _own_log_proba(self, X: Array) -> Array:
+        inputs, seen = self._inputs(X), np.asarray(self.estimator.classes_)
         if hasattr(self.estimator, "predict_log_proba"):
             log_p = np.asarray(self.estimator.predict_log_proba(inputs))
         elif hasattr(self.estimator, "predict_proba"):
             log_p = np.log(np.asarray(self.estimator.predict_proba(inputs)))
         else:
             log_p = np.log(1.0 * (np.reshape(self.estimator.predict(inputs), (-1, 1)) == seen))
-        if log_p.shape != (len(inputs), len(seen)) or not np.allclose(np.exp(log_p).sum(axis=1), 1, atol=0.01):
+        if log_p.shape != (len(X), len(seen)) or not np.allclose(np.exp(log_p).sum(axis=1), 1, atol=0.01):
             raise InputError("Each row needs one probability for each of `classes_`, and they must add up to 1.")
         return log_p
 
@@ -82,18 +83,23 @@ class AlreadyFitted(EstimatorModel):
 
     @classmethod
     def with_rows(cls, estimator: Any, sides: Sequence[tuple[Any, Any]]) -> tuple[Self, list[tuple[Array, Array]]]:
-        """The model, and each (X, y) of `sides` as a `Dataset` would hold it."""
-        for side in sides:
-            check_consistent_length(*side)
+        """The model, and the members' and non-members' (X, y) as a `Dataset` would hold them."""
+        with blaming("Reading members and non_members"):
+            for side in sides:
+                check_consistent_length(*side)
+            members, others = (plain_labels(y) for _, y in sides)
         columns, X, restored = _as_matrix([X for X, _ in sides])
-        y = [plain_labels(y) for _, y in sides]
         outcome: Outcome = Numeric("(label)", -LARGEST_NUMBER, LARGEST_NUMBER)
-        if len(known := getattr(estimator, "classes_", ())):
-            outcome = tuple(dict.fromkeys([*known, *np.concatenate(y)]))
-        schema = Schema(columns, label="(label)", outcome=outcome)
-        labels = [encoded_labels(each, schema) for each in y]
-        parts = np.split(X, np.cumsum([len(each) for each in y])[:-1])
-        return cls(Encoding(schema), estimator, restored), list(zip(parts, labels, strict=True))
+        y = np.concatenate([members, others])
+        if known := list(getattr(estimator, "classes_", ())):
+            for label in set(members.tolist()) - set(known):
+                raise InputError(f"A member's label, {quote(label)}, is none of the model's classes: {quoted(known)}.")
+            outcome = tuple(dict.fromkeys([*known, *others]))  # a non-member's class may be new to the model
+            y = np.array([outcome.index(label) for label in (*members, *others)])
+        else:
+            y = label_numbers(y)
+        schema, split = Schema(columns, label="(label)", outcome=outcome), len(members)
+        return cls(Encoding(schema), estimator, restored), [(X[:split], y[:split]), (X[split:], y[split:])]
 
     def _inputs(self, X: Array) -> Any:
         return self.restored(X)
@@ -103,15 +109,21 @@ class AlreadyFitted(EstimatorModel):
 
 
 def _as_matrix(tables: Sequence[Any]) -> tuple[tuple[Column, ...], Array, Callable[[Array], Any]]:
-    """Arrays, DataFrames or lists of texts, stacked: their columns, their numbers and codes, and the way back."""
-    is_frame, is_flat = isinstance(tables[0], pd.DataFrame), np.ndim(tables[0]) == 1
-    if np.ndim(tables[0]) not in (1, 2):
-        raise InputError("X must be rows x columns, or a list of texts.")
-    frame = pd.concat(pd.DataFrame(each.toarray() if sparse.issparse(each) else each) for each in tables)
+    """The user's tables, stacked: their columns, their numbers and codes, and the way back to the user's form."""
+    first = tables[0]
+    if np.ndim(first) != 2:  # texts, dicts or images have no columns, so a row's number stands for it
+        items = [item for table in tables for item in table]
+        stack = np.array if isinstance(first, np.ndarray) else list
+        numbers = np.arange(len(items), dtype=float)
+        return (range_of("x1", numbers),), numbers[:, None], lambda X: stack([items[int(at)] for at in X[:, 0]])
+    frames = [pd.DataFrame(each.toarray() if sparse.issparse(each) else each) for each in tables]
+    if any(set(frame.columns) != set(frames[0].columns) for frame in frames):
+        raise InputError("members and non_members need the same columns.")
+    frame = pd.concat(frames).infer_objects()
     columns: list[Column] = []
     X, values_of = np.empty(frame.shape), {}
-    for at, (name, cells) in enumerate(frame.infer_objects().items()):
-        title = str(name) if is_frame else f"x{at + 1}"
+    for at, (name, cells) in enumerate(frame.items()):
+        title = str(name) if isinstance(first, pd.DataFrame) else f"x{at + 1}"
         if cells.dtype.kind in "iuf" and cells.notna().any():
             X[:, at] = cells.to_numpy(float, na_value=np.nan)
             columns.append(range_of(title, X[:, at]))
@@ -121,11 +133,14 @@ def _as_matrix(tables: Sequence[Any]) -> tuple[tuple[Column, ...], Array, Callab
 
     def restored(X: Array) -> Any:
         rows = pd.DataFrame(X, columns=frame.columns)
-        for at, values in values_of.items():
-            rows.isetitem(at, values.take(X[:, at].astype(int)))
-        if is_frame:
+        for at, dtype in enumerate(frame.dtypes):
+            if at in values_of:
+                rows.isetitem(at, values_of[at].take(X[:, at].astype(int)))
+            elif dtype != np.float64:
+                rows.isetitem(at, pd.Series(X[:, at] if dtype.kind == "f" else X[:, at].round()).astype(dtype))
+        if isinstance(first, pd.DataFrame):
             return rows
-        return rows.to_numpy()[:, 0] if is_flat else rows.to_numpy()
+        return type(first)(rows.to_numpy()) if sparse.issparse(first) else rows.to_numpy()
 
     return tuple(columns), X, restored
 

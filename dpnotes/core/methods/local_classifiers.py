@@ -196,6 +196,8 @@ class S1NaiveBayes(BudgetedClassifier):
     1], with Laplace or Gaussian noise. A blank reports uniform answers, and 0 plus the same noise, so a number's
     sensitivity is 1. `ReportPlan` divides (ε, δ) among those. `ReportReader` then takes the known bias out of each
     class's means and variances, which is post-processing.
+
+    In a release that finds many rows blank, the label's response follows `Abstention`'s law instead, at the same ε.
     """
 
     audit_plan = ("lone-row", 9000)

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from dpnotes.checks import positive_number, whole_number
+from dpnotes.checks import number_between, whole_number
 from dpnotes.core.methods.base import BudgetedClassifier, Task
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.scaling import private_scaling
-from dpnotes.core.methods.training import Clipping, Schedule, train_network
+from dpnotes.core.methods.training import Clipping, Schedule, checked_clipping_norm, train_network
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
@@ -43,7 +43,7 @@ def sampling(task: Task, epochs: float | None = None, batch_size: int | None = N
     if batch_size is not None:
         rate = min(1.0, whole_number("batch_size", batch_size, 1) / task.rows)
     if epochs is not None:
-        return DpSgd(rate=rate, steps=max(1, round(positive_number("epochs", epochs) / rate)))
+        return DpSgd(rate=rate, steps=max(1, round(number_between("epochs", epochs, 1e-3, 1e6, "10") / rate)))
     steps = 100 * (1 + math.log10(task.classes)) * math.sqrt(0.1 / rate)
     return DpSgd(rate=rate, steps=10 * round(steps / 10))
 
@@ -93,7 +93,7 @@ class S2Network(BudgetedClassifier):
     independently, clips each row's whole gradient to `clipping_norm`, and adds Gaussian noise to their sum. A blank has
     no gradient, so that sum's L2 sensitivity is `clipping_norm`. The sum is divided by the expected batch size, never
     the drawn one, and goes to Adam. The noise multiplier is the least with which one accountant finds the scaling and
-    all the steps together to be (ε, δ)-DP, so the guarantee holds for any of the settings below.
+    all the steps together to be (ε, δ)-DP, so it follows the settings below.
 
     Args:
         accountant: "pld", "rdp", "advanced" or "plain". "best" is PLD where it works, and otherwise RDP.
@@ -140,7 +140,7 @@ class S2Network(BudgetedClassifier):
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return fit_ordinary(task, X, y, budget.rng, self.hidden, sampling(task, self.epochs, self.batch_size))
-        positive_number("clipping_norm", self.clipping_norm)
+        checked_clipping_norm(self.clipping_norm)
         run = self.run(task)
         return fit_dense(task, X, y, budget, self.hidden, run, self.clipping(run))
 

@@ -150,10 +150,18 @@ class Method:
 def settings_taken(factory: Any, names: Iterable[str]) -> dict[str, str]:
     """The factory's own parameter names, such as a pipeline's `model__epsilon`, for those of `names` it has."""
     if hasattr(factory, "get_params") and not inspect.isclass(factory):
-        return {own: name for own in factory.get_params() for name in names if own.split("__")[-1] == name}
-    parameters = inspect.signature(factory).parameters
-    takes_any = inspect.isfunction(factory) and any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return {name: name for name in names if takes_any or name in parameters}
+        held = factory.get_params()
+        taken = {own: name for own in held for name in names if own.split("__")[-1] == name}
+    else:
+        held, parameters = {}, inspect.signature(factory).parameters
+        takes_any = inspect.isfunction(factory) and any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        taken = {name: name for name in names if takes_any or name in parameters}
+
+    def is_scikit_learns(own: str) -> bool:
+        return getattr(held.get(own.rpartition("__")[0], factory), "__module__", "").startswith("sklearn.")
+
+    # There, as in SVR or MLPClassifier, `epsilon` is no privacy budget.
+    return {own: name for own, name in taken.items() if not (name == "epsilon" and is_scikit_learns(own))}
 
 
 # The colours are Okabe and Ito's and Paul Tol's, or near them, and show on a white page and on a dark one.

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from dpnotes.checks import number_between
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Array
@@ -86,6 +87,11 @@ class Clipping:
     noise_multiplier: float
     norm: float = 1.0
     count_deviation: float | None = None
+
+
+def checked_clipping_norm(norm: object) -> float:
+    """Gradients and their noise are float32. Past these limits a square would vanish, and with it the noise."""
+    return number_between("clipping_norm", norm, 1e-9, 1e12, "1")
 
 
 def shuffled_batches(rows: int, batch_size: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -43,9 +43,10 @@ def test_only_a_changed_setting_changes_a_trials_key():
 
 
 @pytest.mark.parametrize("setting", ["clipping_norm", "epochs", "batch_size", "width"])
-def test_a_bad_setting_is_named(setting):
+@pytest.mark.parametrize("value", [0, 1e-25, 1e300])
+def test_a_bad_setting_is_named(setting, value):
     with pytest.raises(dpnotes.InputError, match=f"{setting} must be"):
-        fit("s2-nn", DATA, **{setting: 0})
+        fit("s2-nn", DATA, **{setting: value})
 
 
 def test_an_unknown_setting_is_named():
