@@ -7,7 +7,7 @@ import pandas as pd
 
 from dpnotes.core.attacks.ceiling import WEAK_ADVANTAGE, advantage_ceiling
 from dpnotes.core.attacks.registry import column_of
-from dpnotes.core.tasks import Metric, find_metric, headline
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, Metric, find_metric, headline
 from dpnotes.messages import InputError, quote
 from dpnotes.studies.advice import REMEASURE, Limits, Option, Recommendation
 from dpnotes.studies.commands import one_command
@@ -19,6 +19,7 @@ from dpnotes.studies.yardstick import YARDSTICK
 from dpnotes.tables.labels import class_position
 
 DEFAULT_MAX_LOSS = 0.05
+RIVALS = {CLASSIFICATION: "the majority guess", REGRESSION: "guessing the mean"}
 # Where one class holds this share of the rows, a loss of 5% of accuracy is most of what a model gains over guessing.
 RARE_OUTCOME = 0.8
 FEWEST_TEST_CASES = 10  # with fewer, the standard error of an AUC is around 0.1 or more
@@ -112,7 +113,7 @@ def _advise(
         fitting = [each for each in useful if metric.loss(each.utility, top.utility) <= DEFAULT_MAX_LOSS]
         answer = replace(answer, settled_against=top)
     if not fitting:
-        rival = f"guessing {metric.guess}"
+        rival = RIVALS[metric.task]
         reasons = (
             (options, "no method that dpnotes can release has a finished private trial"),
             (allowed, "no budget that was studied is small enough"),
