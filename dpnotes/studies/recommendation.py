@@ -10,9 +10,9 @@ from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, Metric, find_metric, headline
 from dpnotes.messages import InputError, quote
 from dpnotes.studies.advice import REMEASURE, Limits, Option, Recommendation
-from dpnotes.studies.commands import one_command
 from dpnotes.studies.comparisons import attacks_run, guess_scores, non_private_scores, strongest_attack
 from dpnotes.studies.intervals import interval, private_rows
+from dpnotes.studies.next_steps import one_command
 from dpnotes.studies.record import Record
 from dpnotes.studies.scores import MOST_BENCHMARK_CLASSES
 from dpnotes.studies.yardstick import YARDSTICK

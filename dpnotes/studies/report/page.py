@@ -17,9 +17,9 @@ from dpnotes.core.tasks import METRICS, headline
 from dpnotes.messages import InputError, notify
 from dpnotes.pages import render_page
 from dpnotes.studies.advice import Limits, Recommendation, loss_in_words
-from dpnotes.studies.commands import command_for, one_command, release_steps
 from dpnotes.studies.comparisons import attacks_run, strongest_attack
 from dpnotes.studies.intervals import budget_names, private_rows, summarise, with_interval
+from dpnotes.studies.next_steps import command_for, one_command, release_steps
 from dpnotes.studies.recommendation import recommend, sound_options, trials_for
 from dpnotes.studies.record import Record
 from dpnotes.studies.report import study_charts
