@@ -132,7 +132,7 @@ class S2Network(BudgetedClassifier):
         )
 
     def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
-        return Clipping(noise_multiplier=run.noise_multiplier, norm=self.clipping_norm)
+        return Clipping(noise_multiplier=run.noise_multiplier, norm=checked_clipping_norm(self.clipping_norm))
 
     def plan(self, task: Task) -> Cost:
         return Cost.of(self.run(task))
@@ -140,7 +140,6 @@ class S2Network(BudgetedClassifier):
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return fit_ordinary(task, X, y, budget.rng, self.hidden, sampling(task, self.epochs, self.batch_size))
-        checked_clipping_norm(self.clipping_norm)
         run = self.run(task)
         return fit_dense(task, X, y, budget, self.hidden, run, self.clipping(run))
 
@@ -182,6 +181,6 @@ class S2AdaptiveNetwork(S2Network):
     def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
         return Clipping(
             noise_multiplier=run.noise_multiplier / math.sqrt(1 - COUNT_SHARE),
-            norm=self.clipping_norm,
+            norm=checked_clipping_norm(self.clipping_norm),
             count_deviation=0.5 * run.noise_multiplier / math.sqrt(COUNT_SHARE),
         )

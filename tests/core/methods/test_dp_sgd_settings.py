@@ -52,3 +52,9 @@ def test_a_bad_setting_is_named(setting, value):
 def test_an_unknown_setting_is_named():
     with pytest.raises(dpnotes.InputError, match="Unknown setting of s2-lr 'width'"):
         dpnotes.make_method("s2-lr", width=3)
+
+
+@pytest.mark.parametrize("name", ["s2-nn", "s2-nn-adaptive"])
+def test_a_clipping_norm_given_as_text_is_that_number(name):
+    text, number = (fit(name, DATA, clipping_norm=norm, epochs=1).model_.arrays["bias0"] for norm in ("0.5", 0.5))
+    np.testing.assert_array_equal(text, number)
