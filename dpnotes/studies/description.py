@@ -124,13 +124,14 @@ def methods_for(task: str, given: list[Any] | None) -> tuple[Method, ...]:
         method.check_can_run(task)
     asked = find_methods(DEFAULT_METHODS[task] if given is None else given)
     able = [method for method in asked if task in method.tasks]
-    runnable = tuple(method for method in able if not method.missing_extra(task))
+    missing = {method.name: method.missing_extra(task) for method in able}
+    runnable = tuple(method for method in able if not missing[method.name])
     if not runnable:
         (able or asked)[0].check_can_run(task)
     if unable := [method.name for method in asked if method not in able]:
         notify(f"Left out, since they cannot do {task}: {', '.join(unable)}.")
     for extra in EXTRAS:
-        if lacking := [method.name for method in able if method.missing_extra(task) == extra]:
+        if lacking := [name for name in missing if missing[name] == extra]:
             notify(f"Left out, since they need the `{extra}` extra: {', '.join(lacking)}. {how_to_install(extra)}")
     return runnable
 
