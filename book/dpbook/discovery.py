@@ -16,11 +16,11 @@ from dpbook.profiles import published_path
 from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES
 from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.privacy.release_shares import strength
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.datasets.adult import adult_frame
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify
-from dpnotes.releases.discovery.plan import strength
 from dpnotes.releases.planning import plan_release
 from dpnotes.releases.released import Release
 from dpnotes.tables.csv_text import csv_text

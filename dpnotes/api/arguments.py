@@ -18,9 +18,10 @@ from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS, is_named, load_named
 from dpnotes.messages import InputError, quote, unknown_name
 from dpnotes.plugins import blaming, imported, is_import_name
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.loading import load_table
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.schema_file import SchemaFile, read_schema
+from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import ARRAYS_LABEL, ARRAYS_SUFFIX, frame_of_arrays
 
 Folder = str | Path

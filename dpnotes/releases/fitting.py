@@ -14,8 +14,8 @@ from dpnotes.core.privacy.cost import Cost, fits
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.privacy.release_shares import DiscoveryPlan
 from dpnotes.core.schema import Array
-from dpnotes.releases.discovery.plan import DiscoveryPlan
 from dpnotes.releases.discovery.search import discover
 from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, encode_for_release
 

@@ -25,7 +25,7 @@ from dpnotes.releases.card import card_page
 from dpnotes.releases.quality import Quality
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import cell_text
-from dpnotes.tables.schema_file import read_schema
+from dpnotes.tables.declaration import read_schema
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, SCHEMA, STATEMENT = "model.json", "weights.npz", "schema.toml", "privacy-statement.txt"

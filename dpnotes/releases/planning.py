@@ -15,11 +15,11 @@ from dpnotes.core.privacy.cost import Cost, fits
 from dpnotes.core.privacy.guarantee import CENTRAL, default_delta
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.privacy.release_shares import DiscoveryPlan, strength
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import CLASSIFICATION
 from dpnotes.messages import InputError, OverspendError, notify, quote
 from dpnotes.releases import measuring
-from dpnotes.releases.discovery.plan import DiscoveryPlan, strength
 from dpnotes.releases.fitting import Trained, TrainingBySchema, TrainingWithDiscovery
 from dpnotes.releases.released import Release
 from dpnotes.tables.labels import class_position, find_class

@@ -16,14 +16,14 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
+from dpnotes.core.privacy.release_shares import strength
 from dpnotes.messages import Notices
 from dpnotes.releases import folder
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
-from dpnotes.releases.discovery.plan import strength
 from dpnotes.releases.planning import STRENGTH_FOR_TREES, choose_method
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.row_checks import check_training_rows
-from dpnotes.tables.schema_file import read_schema
 
 ROWS = 2000
 

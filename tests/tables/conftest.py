@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.loading import load_table
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.release_rows import read_for_release
-from dpnotes.tables.schema_file import read_schema
 
 
 @pytest.fixture

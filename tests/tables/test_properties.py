@@ -11,10 +11,11 @@ from support import quick_properties
 
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.drafting import rounded_bounds
 from dpnotes.tables.matrix import encode_frame
 from dpnotes.tables.new_rows import read_for_prediction
-from dpnotes.tables.schema_file import SchemaFile, read_schema
+from dpnotes.tables.schema_file import SchemaFile
 
 finite = st.floats(-1e100, 1e100)
 awkward = st.one_of(

@@ -7,9 +7,9 @@ import pytest
 from dpnotes.api.arguments import open_data
 from dpnotes.core.schema import Numeric
 from dpnotes.messages import InputError
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.new_rows import read_for_prediction
 from dpnotes.tables.reading import Reading, flags_of
-from dpnotes.tables.schema_file import read_schema
 
 PRICE = {"label": "price", "task": "regression"}
 

@@ -15,7 +15,8 @@ import dpnotes
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.tables import table as limits
-from dpnotes.tables.schema_file import SchemaFile, read_schema
+from dpnotes.tables.declaration import read_schema
+from dpnotes.tables.schema_file import SchemaFile
 
 SCHEMA = Schema((Numeric("age", 18, 90), Categorical("smoker", ("no", "yes"))), ("ill", "well"), "outcome")
 PLAIN = SchemaFile.of(SCHEMA)

@@ -6,8 +6,9 @@ import pytest
 
 from dpnotes.core.schema import Categorical, Numeric, bounds_of, unit_cube
 from dpnotes.messages import InputError
+from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.schema_file import SchemaFile, checksum, read_schema
+from dpnotes.tables.schema_file import SchemaFile, checksum
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures" / "schema-v1.toml"
 

@@ -31,7 +31,8 @@ def given_schema(given: Any) -> "tuple[Schema | None, SchemaFile | None]":
         return given, None
     if isinstance(given, str) and given == FROM_DATA:
         return None, None
-    from dpnotes.tables.schema_file import SchemaFile, read_schema
+    from dpnotes.tables.declaration import read_schema
+    from dpnotes.tables.schema_file import SchemaFile
 
     file = read_schema(given) if isinstance(given, str | Path) else given
     if not isinstance(file, SchemaFile):

@@ -14,13 +14,13 @@ import numpy as np
 
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
+from dpnotes.core.privacy.release_shares import DiscoveryPlan
 from dpnotes.core.privacy.thresholding import threshold
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, notify, quote, quoted
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import Found, noisy_bounds
-from dpnotes.releases.discovery.plan import DiscoveryPlan
 from dpnotes.tables.cells import MISSING, Cells, cell_text, spelling_key, value_key
 from dpnotes.tables.identifiers import has_code_name, has_identifier_name
 from dpnotes.tables.labels import LONGEST_CLASS
