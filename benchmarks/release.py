@@ -15,7 +15,7 @@ from dpnotes.datasets.adult import adult_frame
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stderr(io.StringIO()):
         adult_frame().to_csv(path := Path(scratch, "adult.csv"), index=False)
-        release = partial(dpnotes.release, path, epsilon=1, out=Path(scratch, "model"), overwrite=True)
+        release = partial(dpnotes.release, path, unit="person", epsilon=1, out=Path(scratch, "model"), overwrite=True)
         schema = dpnotes.schema("adult")
         seconds = timing.interleaved(
             {

@@ -1,6 +1,8 @@
-"""Checks on the numbers that a user gives, and on a stored file's version. Each error quotes the bad value."""
+"""Checks on the numbers that a user gives, and on a stored file. Each error quotes the bad value."""
 
+import json
 import math
+import zlib
 from numbers import Integral, Real
 from typing import Any
 
@@ -60,3 +62,8 @@ def check_version(what: str, version: int, newest: int) -> None:
     if not 1 <= version <= newest:
         advice = " Upgrade dpnotes." if version > newest else ""
         raise UnknownVersionError(f"{what} has format version {version}, and this dpnotes reads 1 to {newest}.{advice}")
+
+
+def json_check(content: dict[str, Any]) -> str:
+    """Of a stored file's values, not of their layout. It shows a slip, a mix-up or a bad disk, and stops no forger."""
+    return f"{zlib.crc32(json.dumps(content, sort_keys=True).encode()):08x}"

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,16 +28,34 @@ def named_in_errors(path: Path) -> Iterator[None]:
         raise
 
 
+def scratch_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+
+
+def sync_folder(folder: Path) -> None:
+    """Or a power cut could undo a rename in it, and keep a model while it loses the ledger's entry."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a scratch file that takes the place of `path` only once it is whole."""
-    scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    """Open a scratch file that takes the place of `path` only once it is whole, with the same mode and group."""
+    scratch = scratch_beside(path)
     try:
         with named_in_errors(path), scratch.open("wb") as stream:
+            with suppress(OSError, AttributeError):  # there is no such file yet, or its group is not ours to give
+                shutil.copymode(path, scratch)
+                os.chown(scratch, -1, path.stat().st_gid)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         scratch.replace(path)
+        sync_folder(path.parent)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -100,6 +100,9 @@ class Notices:
         """The shareable notice that starts so, if there is one."""
         return next((shareable for shareable in self._details if shareable.startswith(what)), None)
 
+    def without_details(self) -> list[str]:
+        return list(self._details)
+
     def show(self) -> tuple[str, ...]:
         for shareable, private in self._details.items():
             notify(f"{shareable} {private}".strip())

@@ -6,14 +6,23 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
+import pandas as pd
 from hypothesis import HealthCheck, settings
 
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.schema import Categorical, Dataset, Numeric, Schema
+from dpnotes.releases.fitting import run_release
+from dpnotes.releases.planning import plan_release
+from dpnotes.tables.declaration import declaration_of
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.release_rows import encode_for_release, read_for_release
+from dpnotes.tables.schema_file import SchemaFile
 
 quick_properties = settings(
     max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -88,3 +97,33 @@ def definitions_in(chapter):
     definitions = [node for node in ast.parse(path.read_text()).body if is_definition(node)]
     exec(compile(ast.Module(definitions, []), path, "exec"), names)
     return SimpleNamespace(**names)
+
+
+def vouched(schema_file):
+    """All of it declared, as after its owner has deleted the `from_data` lines."""
+    return replace(declaration_of(schema_file.to_toml()), drafted=frozenset())
+
+
+def rows_for_release(source, schema_file, seed=0, unit=None, **choices):
+    """The encoded rows, with how many the file has in all, and how many of those are absent."""
+    declared, reading = vouched(schema_file), Reading(**choices)
+    if not (unit or declared.unit or declared.reading.person or reading.person):
+        unit = "row"
+    rows = read_for_release(source, declared, reading, np.random.default_rng(seed), unit=unit)
+    data = encode_for_release(rows, whole := rows.declared.schema_file())
+    facts = {"size": rows.size, "absent": rows.size - len(data.y), "schema_file": whole}
+    return SimpleNamespace(X=data.X, y=data.y, fingerprint=data.fingerprint, **facts)
+
+
+def released(name, data, epsilon, noise, blank=None, delta=1e-5):
+    """A release of encoded rows, from which those that are `blank` have been removed."""
+    table = pd.DataFrame(data.X, columns=data.schema.names).assign(**{data.schema.label: data.y})
+    for column in data.schema.columns:
+        if isinstance(column, Categorical):
+            table[column.name] = table[column.name].map(dict(enumerate(column.categories)))
+    table = table if blank is None else table[~blank]
+    rows = read_for_release(table, vouched(SchemaFile.of(data.schema)), Reading(), np.random.default_rng(0), unit="row")
+    plan = plan_release(rows.declared, METHODS[name], epsilon, delta, measure=False)
+    # No coins are drawn, so that both of two neighbours get the same public randomness.
+    with mock.patch("dpnotes.releases.measuring.held_out", lambda rows, *_: np.zeros(rows, dtype=bool)):
+        return run_release(plan, rows, noise)[0]

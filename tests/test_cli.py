@@ -16,6 +16,7 @@ import pytest
 from support import SOUND
 
 import dpnotes
+from dpnotes.checks import json_check
 from dpnotes.cli import main
 
 HOSTILE = "<script>alert(1)</script>"
@@ -46,7 +47,7 @@ def home(tmp_path_factory):
 
 
 def release(run, home, out, *options, method="s3-nb", schema="schema.toml", epsilon=5):
-    given = ("--schema", home / schema, "--method", method, "--epsilon", epsilon, "--out", out)
+    given = ("--schema", home / schema, "--unit", "person", "--method", method, "--epsilon", epsilon, "--out", out)
     return run("release", home / "people.csv", *given, *options)
 
 
@@ -84,7 +85,7 @@ def test_recommend_prints_json_alone_on_standard_output(home, run):
 @pytest.mark.parametrize("method", SOUND)
 def test_every_sound_method_releases_and_predicts_as_it_was_fitted(home, tmp_path, method):
     released = dpnotes.release(
-        home / "people.csv", schema=home / "schema.toml", method=method, epsilon=50, out=tmp_path / "model"
+        home / "people.csv", schema=home / "schema.toml", unit="row", method=method, epsilon=50, out=tmp_path / "model"
     )
     answers = dpnotes.predict(tmp_path / "model", home / "people.csv", keep="outcome")
     pd.testing.assert_frame_equal(answers, dpnotes.predict(released, home / "people.csv", keep="outcome"))
@@ -98,8 +99,7 @@ def test_a_release_is_fresh_states_its_gaps_and_keeps_the_board_page_outside(hom
     assert (tmp_path / "one" / "weights.npz").read_bytes() != (tmp_path / "two" / "weights.npz").read_bytes()
     assert statement == (tmp_path / "one" / "privacy-statement.txt").read_text()
     assert "Repeated releases add up" in statement
-    assert statement.splitlines()[2].startswith("WARNING: schema.toml publishes these exactly")
-    assert "bounds of 'weight'" in " ".join(statement.split())
+    assert "discovered privately" in statement and "from_data" not in (tmp_path / "one" / "schema.toml").read_text()
     manifest = json.loads((tmp_path / "one" / "model.json").read_text())
     keys = "format_version method kind rows counts_blank_rows weights_sha256 domain_sha256 guarantee"
     assert set(manifest) >= set(keys.split())
@@ -124,20 +124,11 @@ def test_predict_needs_no_tensorflow_and_keeps_text_as_text(home, tmp_path, run)
     assert "unknown" in done.stderr
 
 
-def test_no_folder_is_overwritten_unasked_or_left_half_written(home, tmp_path, run, monkeypatch):
+def test_no_folder_is_overwritten_unasked(home, tmp_path, run):
     release(run, home, tmp_path / "model")
     weights = (tmp_path / "model" / "weights.npz").read_bytes()
     assert "--overwrite" in release(run, home, tmp_path / "model")[2]
     assert release(run, home, home / "study", "--overwrite")[0] == 2
-
-    def full_disk(*_, **__):
-        raise OSError(28, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr("pathlib.Path.write_text", full_disk)
-        status, _, message = release(run, home, tmp_path / "model", "--overwrite")
-    assert (status, "No space left" in message) == (1, True)
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
     assert (tmp_path / "model" / "weights.npz").read_bytes() == weights
     assert release(run, home, tmp_path / "model", "--overwrite")[0] == 0
     assert (tmp_path / "model" / "weights.npz").read_bytes() != weights
@@ -166,22 +157,25 @@ def test_a_large_delta_or_a_study_of_other_columns_is_refused(home, tmp_path, ru
 
 
 def test_a_list_stays_marked_while_a_drafted_value_is_left_in_it(home, tmp_path):
-    def gaps(categories):
+    def published(categories):
         edited = (home / "schema.toml").read_text().replace('["<i>a", "b"]', categories)
         (tmp_path / "schema.toml").write_text(edited)
-        given = {"schema": tmp_path / "schema.toml", "out": tmp_path / "model", "overwrite": True}
-        return str(dpnotes.release(home / "people.csv", method="s3-nb", epsilon=1, **given).guarantee)
+        given = {"schema": tmp_path / "schema.toml", "unit": "row", "out": tmp_path / "model", "overwrite": True}
+        return dpnotes.release(home / "people.csv", epsilon=5, **given).schema_file.schema.columns[1].categories
 
-    assert f"categories of {HOSTILE!r}" in gaps('["b"]')
-    assert "categories of" not in gaps('["x", "y"]')
+    assert (published('["b", "x"]'), published('["x", "y"]')) == (("<i>a", "b"), ("x", "y"))
 
 
 def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
     release(run, home, tmp_path / "model")
     manifest = json.loads((tmp_path / "model" / "model.json").read_text())
 
+    del manifest["check"]
+
     def refusal(name, **changes):
-        (tmp_path / name / "model.json").write_text(json.dumps(manifest | changes))
+        (tmp_path / name / "model.json").write_text(
+            json.dumps(manifest | changes | {"check": json_check(manifest | changes)})
+        )
         status, _, message = run("predict", tmp_path / name, home / "people.csv")
         assert status == 2
         return message
@@ -198,7 +192,7 @@ def test_a_pickled_newer_or_edited_model_is_refused(home, tmp_path, run):
     schema = tmp_path / "model" / "schema.toml"
     schema.write_text(schema.read_text().replace('["<b>no</b>", "=1+1"]', '["=1+1", "<b>no</b>"]'))
     assert "not those that it was trained with" in refusal("model")
-    assert "Upgrade" in refusal("model", format_version=2)
+    assert "Upgrade" in refusal("model", format_version=3)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,9 @@ def test_version_1_quality_and_its_statement_open_whole(kind):
     folder = FIXTURES / f"model-schema-v2-{kind}"
     model = dpnotes.load(folder)
     assert model.release.quality.to_json() == json.loads((folder / "quality.json").read_text())
-    assert f"{model!r}\n" == (folder / "privacy-statement.txt").read_text()
+    stored = (folder / "privacy-statement.txt").read_text()
+    assert stored[stored.index("Guarantee: ") : stored.index("LIMITS")] in repr(model)
+    assert "So is the exact number of rows" in " ".join(repr(model).split())
 
 
 def test_a_version_1_ledger_opens_whole():

@@ -35,14 +35,18 @@ def test_a_study_and_a_release_finish_under_a_limit_on_address_space(tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     draft = dpnotes.schema(table, label="label").to_toml()
     (tmp_path / "schema.toml").write_text(draft.replace("public = false", "public = true"), encoding="utf-8")
-    study = "study table.csv --schema schema.toml --methods s3-nb --epsilons 1 --repeats 1 --jobs 1 --out study"
+    study = (
+        "study table.csv --schema schema.toml --unit row --methods s3-nb --epsilons 1 --repeats 1 --jobs 1 --out study"
+    )
 
     studied = run(study)
     assert "2 trials are in" in studied.stdout
     assert "could not be drawn" in studied.stderr
     assert "Fatal" not in studied.stderr
     assert "At ε = 1, s3-nb has accuracy" in (tmp_path / "study" / "report.html").read_text()
-    released = run("release table.csv --schema schema.toml --method s3-nb --epsilon 1 --study study --out model")
+    released = run(
+        "release table.csv --schema schema.toml --unit row --method s3-nb --epsilon 1 --study study --out model"
+    )
     assert released.stdout.strip() == (tmp_path / "model" / "privacy-statement.txt").read_text().strip()
     assert "What to expect" in (tmp_path / "model-board.html").read_text()
 

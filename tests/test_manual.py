@@ -36,7 +36,7 @@ def test_from_a_table_to_a_model(tmp_path):
     people.to_csv(tmp_path / "people.csv", index=False)
     script = re.sub(
         "# Review.*",
-        "sed -i.draft 's/^public = false/public = true/' schema.toml",
+        "sed -i.draft 's/^public = false/public = true/; /^from_data/d' schema.toml",
         "".join(blocks("commands.md", "bash")),
     )
     done = shell(script, tmp_path)

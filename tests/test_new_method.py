@@ -40,7 +40,7 @@ table = pd.DataFrame({"x": np.random.default_rng(0).random(400), "label": ["a", 
 dpnotes.study(table, label="label", methods="s3-bias", epsilons=1, repeats=1, jobs=1, out="study")
 assert "#123456" in open("study/report.html").read()
 schema = dpnotes.Schema([dpnotes.Numeric("x", 0, 1)], ["a", "b"])
-dpnotes.release(table, schema=schema, method="s3-bias", epsilon=1, out="model")
+dpnotes.release(table, schema=schema, method="s3-bias", epsilon=1, unit="row", out="model")
 table.to_csv("table.csv", index=False)
 assert (dpnotes.audit("s3-bias", 1, jobs=1).design, dpnotes.audit("s3-bias", 1, jobs=1).runs) == ("outlier", 60)
 assert "not estimated: s3-bias" in repr(dpnotes.estimate(rows=1000, features=10, classes=2))

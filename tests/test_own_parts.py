@@ -17,13 +17,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from support import mixed_table, untimed
+from support import mixed_table, rows_for_release, untimed
 
 import dpnotes
 from dpnotes.cli import main
 from dpnotes.core.methods.registry import find_method
-from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import read_for_release
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import frame_of_arrays
 
@@ -104,10 +102,10 @@ def test_one_row_of_a_list_cannot_change_how_the_others_are_read(odd, form):
 
     def read(last_row, last_label):
         table = frame_of_arrays([*rows, last_row], form([*labels, last_label]))
-        found = read_for_release(table, Reading(), schema, np.random.default_rng(0))
-        return found.X[:50].tolist(), found.y[:50].tolist(), found.blank[:50].any()
+        found = rows_for_release(table, schema)
+        return found.X[:50].tolist(), found.y[:50].tolist()
 
-    expected = np.array(rows, dtype=float).tolist(), list(map(int, labels)), False
+    expected = np.array(rows, dtype=float).tolist(), list(map(int, labels))
     assert read([0.5, True], True) == read([odd, odd], odd) == expected
 
 
@@ -146,7 +144,10 @@ def test_a_file_of_arrays_is_released_and_predicted_from(tmp_path):
     rows = np.random.default_rng(0).random((6000, 2)).astype(np.float16)
     np.savez(tmp_path / "train.npz", X=rows, y=rows[:, 0] > 0.5)
     np.savez(tmp_path / "new.npz", X=[[0.1, 0.5], [0.9, 0.5]])
-    assert main(["release", str(tmp_path / "train.npz"), "--epsilon", "5", "--out", str(tmp_path / "model")]) == 0
+    assert (
+        main(["release", str(tmp_path / "train.npz"), "--epsilon=5", "--unit=row", "--out", str(tmp_path / "model")])
+        == 0
+    )
     assert dpnotes.predict(tmp_path / "model", tmp_path / "new.npz")["prediction"].tolist() == [False, True]
 
 

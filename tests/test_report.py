@@ -73,7 +73,11 @@ def test_the_next_steps_release_the_model_and_its_board_page(home, label, tmp_pa
     lines = [html.unescape(line) for line in lines[:3]]
     shortcut, draft, release = ([places.get(word, word) for word in shlex.split(line)[1:]] for line in lines)
     assert lines[0] in dpnotes.recommend(home / label).warnings[-1]
-    assert ("--schema" in shortcut, "--method" in shortcut, "--measure" in release) == (False, label == "pay", True)
+    assert ("--schema" in shortcut, "--method" in shortcut, "--measure" in release) == (
+        False,
+        "s1-" not in lines[2],
+        True,
+    )
     assert main(shortcut) == 0
     Path("model").rename("discovered")
     capsys.readouterr()

@@ -14,20 +14,21 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from dpbook.profiles import published_path
 from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES
-from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.privacy.release_shares import strength
+from dpnotes.core.privacy.release_shares import RELEASE_DELTA, gaussian_budget, strength
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.datasets.adult import adult_frame
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify
+from dpnotes.releases.fitting import run_release
 from dpnotes.releases.planning import plan_release
 from dpnotes.releases.released import Release
 from dpnotes.tables.csv_text import csv_text
+from dpnotes.tables.declaration import Declaration, declaration_of
 from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.matrix import encode_frame
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, read_for_release, read_undeclared
+from dpnotes.tables.release_rows import ReleaseRows, read_for_release
 
 FILE = "discovery.csv"
 TEST_SHARE, MOST_TEST_ROWS = 0.2, 5000
@@ -76,15 +77,18 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def seeded_release(
-    rows: ReleaseRows | UndeclaredRows, epsilon: float, seed: int, method: str | None = None
-) -> Release | None:
+def seeded_release(rows: ReleaseRows, epsilon: float, seed: int, method: str | None = None) -> Release | None:
     """As `dpnotes.release` would make it, but with seeded noise. None if it is refused."""
-    noise = Noise(seed)
     try:
-        return plan_release(rows, METHODS.get(method or ""), epsilon, None, noise, measure=not method).run(noise)[0]
+        plan = plan_release(rows.declared, METHODS.get(method or ""), epsilon, None, measure=not method)
+        plan.check_size(rows.size, None)
+        return run_release(plan, rows, Noise(seed))[0]
     except InputError:
         return None
+
+
+def undeclared_rows(table: pd.DataFrame, question: Question, rng: np.random.Generator) -> ReleaseRows:
+    return read_for_release(table, Declaration(), Reading(label=question.label, task=question.task), rng, unit="row")
 
 
 def score(released: Release | None, test: pd.DataFrame) -> float:
@@ -104,21 +108,20 @@ def trials(
 ) -> Iterator[dict[str, Any]]:
     """The reviewed schema is the best case: a draft from the whole table, declared public at no cost."""
     reading, rng = Reading(label=question.label, task=question.task), np.random.default_rng(repeat)
-    draft = draft_schema(table, reading)
-    reviewed = replace(draft, schema=replace(draft.schema, public=True), stated_unit="row")
+    reviewed = replace(declaration_of(draft_schema(table, reading).to_toml()), public=True, drafted=frozenset())
     shuffled, cut = table.iloc[rng.permutation(len(table))], min(int(TEST_SHARE * len(table)), MOST_TEST_ROWS)
     test, pool = shuffled[:cut], shuffled[cut:]
     for rows, epsilon in dict.fromkeys((min(rows, len(pool)), epsilon) for rows, epsilon in grid):
         if rows >= MANY_ROWS and repeat >= REPEATS_ON_MANY_ROWS:
             continue
-        declared = read_for_release(pool[:rows], Reading(), reviewed, rng)
-        undeclared = read_undeclared(pool[:rows], reading, rng, unit="row")
+        declared = read_for_release(pool[:rows], reviewed, Reading(), rng, unit="row")
+        undeclared = undeclared_rows(pool[:rows], question, rng)
         found = seeded_release(undeclared, epsilon, repeat)
         yield {
             "table": question.name, "task": question.task, "tuned_on": question.tuned_on, "rows": rows,
             "epsilon": epsilon, "repeat": repeat,
-            "strength": strength(rows, len(undeclared.features), epsilon, default_delta(rows)),
-            "smallest_class": pool[question.label][:rows].value_counts().min() if reviewed.schema.classes else 0,
+            "strength": strength(rows, len(undeclared.declared.columns), gaussian_budget(epsilon, RELEASE_DELTA)),
+            "smallest_class": 0 if question.task == REGRESSION else pool[question.label][:rows].value_counts().min(),
             "reviewed": score(seeded_release(declared, epsilon, repeat, TREES), test),
             "reviewed_additive": score(seeded_release(declared, epsilon, repeat, ADDITIVE), test),
             "discovered": score(found, test),

@@ -1,27 +1,34 @@
 """From a table to a model that may be published."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dpnotes.api.arguments import AnySchema, Data, Folder, reading_of, schema_file_of, table_of, with_label_of
-from dpnotes.checks import checked_epsilon
-from dpnotes.core.methods.registry import METHODS, Method, find_method, find_methods
-from dpnotes.core.privacy.noise import Noise, SecureNoise
-from dpnotes.core.schema import Schema
+from dpnotes.api.arguments import AnySchema, Data, Folder, listed, reading_of, schema_file_of, table_of, with_label_of
+from dpnotes.checks import SMALLEST_EPSILON, checked_epsilon, number_between, whole_number
+from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES, Method, find_method, find_methods
+from dpnotes.core.privacy.accounting import gaussian_multiplier
+from dpnotes.core.privacy.cost import Cost
+from dpnotes.core.privacy.noise import SecureNoise
+from dpnotes.core.privacy.release_shares import FAILURE_PART
+from dpnotes.core.schema import Dataset
 from dpnotes.datasets import load_named
-from dpnotes.files import write_text
+from dpnotes.files import check_can_be_folder, write_text
 from dpnotes.messages import InputError, notify, unknown_name
 from dpnotes.releases import folder as model_folder
 from dpnotes.releases import ledger as ledger_file
-from dpnotes.releases.ledger import Entry, Ledger
-from dpnotes.releases.planning import PlannedRelease, plan_release
+from dpnotes.releases.dry_run import DryRun, rehearse
+from dpnotes.releases.fitting import MARGIN, run_release
+from dpnotes.releases.ledger import MOST_PLANNED, Entry, Ledger
+from dpnotes.releases.planning import ReleasePlan, plan_release
 from dpnotes.releases.released import Release
+from dpnotes.tables.declaration import Declaration, declaration_of, read_declaration
+from dpnotes.tables.labels import class_position, typed
 from dpnotes.tables.loading import draft_schema
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, read_for_release, read_undeclared
+from dpnotes.tables.release_rows import ReleaseRows, read_for_release
 from dpnotes.tables.schema_file import SchemaFile
 
 if TYPE_CHECKING:
@@ -41,94 +48,105 @@ def release(
     data: Data,
     *,
     epsilon: float,
-    out: Folder,
+    out: Folder | None = None,
+    unit: str | None = None,
     schema: AnySchema | None = None,
+    classes: Iterable[Any] | str = (),
+    categorical: Iterable[str] | str = (),
     method: str | None = None,
     delta: float | None = None,
     measure: bool | None = None,
     positive: Any = None,
-    unit: str | None = None,
     columns: int | None = None,
     study: "Results | Folder | None" = None,
     overwrite: bool = False,
     ledger: str | Path | None = None,
+    dry_run: bool = False,
     **reading: Any,
-) -> Release:
+) -> Release | DryRun:
     """Train a sound method, with fresh system randomness, and save it in `out`. Name the column with `label`.
 
     The result prints as its privacy statement. `quality.sentences()` says how good the model is, if that was measured.
 
     Args:
-        schema: A reviewed schema, with `public = true`, or one that an earlier release discovered. Without one, a
-            schema is discovered, inside the budget.
-        method: Without one, it follows from the table's public shape.
+        unit: "person" if each row is a different person, or "row" to protect single rows. This, or `person`, is needed,
+            here or in the schema.
+        schema: What is public of the table: all of its schema, or a part. Whatever it leaves out, or has from a draft,
+            is discovered inside the budget.
+        classes: The label's classes, if they are public.
+        categorical: Columns whose values are categories, though they look like numbers or identifiers.
+        method: Without one, it follows from the table's shape.
+        delta: By default 1e-6, or less where a ledger adds up δ.
         measure: Hold rows out, and measure the model on them, inside the budget. By default that is done unless both
             `schema` and `method` are given.
         positive: The class that matters, for precision and recall.
-        unit: With no schema, "row" accepts an identifier that repeats, and "person" states that each row is a
-            different person.
-        columns: With no schema and `header="no"`, how many there are. By default, the last that an option names.
+        columns: With `header="no"`, how many there are, if no schema lists them. By default, the last that is named.
         study: A study of this schema, method and ε. A page for a review board then goes beside `out`, in
             `out`-board.html. It is not for publication.
         overwrite: Replace a model that `out` already holds. What that model spent stays spent.
         ledger: A file from `dpnotes.ledger`, which is charged before any noise is drawn. A release that would
             pass its limit is refused.
+        dry_run: Spend and write nothing. The result then prints the plan, and has a `refusal` if there would be one.
     """
-    chosen, epsilon, folder = None if method is None else _sound_method(method), checked_epsilon(epsilon), Path(out)
+    chosen, epsilon = None if method is None else _sound_method(method), checked_epsilon(epsilon)
     if math.isinf(epsilon):
         raise InputError("A release needs a finite ε: with inf, the model has no privacy at all.")
     if study is not None and schema is None:
-        raise InputError(
-            "--study needs the --schema that the study used: a discovered one would differ from it. Nothing was spent."
-        )
-    model_folder.check_free(folder, overwrite=overwrite)
-    board = folder.resolve().with_name(f"{folder.resolve().name}-board.html")
-    if board.exists() and (not overwrite or study is None):
-        raise InputError(f"{board} describes another model. Remove it, or pass --study and --overwrite.")
-    # A bad ledger is refused before a large table is read.
-    ledger_delta = math.inf if ledger is None else ledger_file.read(Path(ledger)).delta
-    noise = SecureNoise()
-    rows = _read(data, schema, with_label_of(data, reading_of(reading), schema), unit, columns, noise)
-    if measure is None:
-        measure = schema is None or method is None
-    planned = plan_release(
-        rows, chosen, epsilon, delta, noise, measure=measure, positive=positive, ledger_delta=ledger_delta
-    )
+        raise InputError("--study needs the --schema that the study used. Nothing was spent.")
+    if out is None and not dry_run:
+        raise InputError("Give --out, a new folder for the model, or --dry-run.")
+    if out is not None:
+        _check_places(Path(out), overwrite=overwrite, has_board=study is not None)
+    held = None if ledger is None else ledger_file.read_to_charge(Path(ledger))
+
+    noise, declared = SecureNoise(), _declaration(schema)
+    flags = with_label_of(data, reading_of(reading), schema)
+    if isinstance(data, str) and data == "adult" and not (unit or declared.unit or flags.person):
+        unit = "person"
+    rows = read_for_release(
+        table_of(data), declared, flags, noise.rng, unit=unit, categorical=listed(categorical), columns=columns,
+        classes=typed(listed(classes)) if isinstance(classes, str) else listed(classes),
+    )  # fmt: skip
+    if positive is not None and rows.declared.gaps.get(rows.declared.label) != "classes":
+        class_position(positive, rows.declared.schema_file().schema.classes)
+    measure = (schema is None or method is None) if measure is None else measure
+    plan = plan_release(rows.declared, chosen, epsilon, delta, held, measure=measure)
     record = None if study is None else _record_of(study)
-    if record is not None and isinstance(rows, ReleaseRows):
-        _check_study(record, rows.schema_file.schema, planned.training.method.name, epsilon)
-    total = None if ledger is None else _charge(Path(ledger), planned, rows, folder)
-    released, encoded = planned.run(noise)
-    released = replace(released, ledger=total)
-    replaces_a_model = (folder / model_folder.MANIFEST).exists()
-    model_folder.save(released, folder, overwrite=overwrite)
-    if schema is None:
-        notify("Notes that count or quote rows are for you alone: the guarantee does not cover them.")
-    if released.quality and released.quality.warning:
-        notify(released.quality.warning)
-    if replaces_a_model:
-        notify(
-            f"The earlier model in {folder} was replaced, but its privacy budget stays spent: for anyone who has seen "
-            "both models, their ε and δ add up."
-        )
     if record is not None:
-        _write_board_page(board, record, released, encoded)
+        _check_study(record, rows, plan.method_for(rows.size)[0].name, epsilon)
+    entries = _entries(plan, rows, schema, Path(out or "").resolve(), noise.rng.bytes(8).hex())
+    if dry_run or out is None:
+        return rehearse(plan, rows, held, entries)
+
+    plan.check_size(rows.size, held)
+    total = None if ledger is None else _charge(Path(ledger), entries)
+    released, encoded = run_release(plan, rows, noise, positive, entries[-1].receipt)
+    released = replace(released, ledger=total)
+    _save(released, Path(out), overwrite=overwrite)
+    if record is not None:
+        _write_board_page(_board_of(Path(out)), record, released, encoded)
     return released
 
 
-def ledger(path: str | Path, *, limit: float | None = None, delta: float | None = None) -> Ledger:
+def ledger(
+    path: str | Path, *, limit: float | None = None, delta: float | None = None, releases: int | None = None
+) -> Ledger:
     """Read the file that adds up releases from the same people or, given a `limit`, start it.
 
-    The result prints each release and the total. It has `epsilon` and `delta` (spent together), `limit`, `left`,
-    `releases` and `to_json()`.
+    The result prints each release and the total. It has `epsilon` and `delta` (spent together), `limit`, `left`
+    (the largest ε that the next release may have), `releases` and `to_json()`.
 
     Args:
         limit: The most ε that the releases may spend together. An existing ledger is never reset or changed.
-        delta: The δ at which they are added up. By default, 1e-5.
+        delta: The δ at which they are added up. By default, 1e-6.
+        releases: Plan so many more releases. The result's `epsilon_each` is the largest ε that each may have.
     """
     if limit is None and delta is not None:
         raise InputError("--delta is set once, with --limit, when a ledger is started. Leave it out to see a ledger.")
-    return ledger_file.read(Path(path)) if limit is None else ledger_file.create(Path(path), limit, delta)
+    if releases is not None:
+        number_between("releases", whole_number("releases", releases, 1), 1, MOST_PLANNED, "12")
+    held = ledger_file.read(Path(path)) if limit is None else ledger_file.create(Path(path), limit, delta)
+    return replace(held, planned=releases)
 
 
 def _sound_method(name: str) -> Method:
@@ -144,44 +162,87 @@ def _sound_method(name: str) -> Method:
     return method
 
 
-def _read(
-    data: Data, schema: AnySchema | None, reading: Reading, unit: str | None, columns: int | None, noise: Noise
-) -> ReleaseRows | UndeclaredRows:
+def _declaration(schema: AnySchema | None) -> Declaration:
     if schema is None:
-        return read_undeclared(table_of(data), reading, noise.rng, unit, columns)
-    if unit is not None or columns is not None:
-        raise InputError("--unit and --columns are for a release with no schema. A schema states those itself.")
-    return read_for_release(table_of(data), reading, schema_file_of(schema), noise.rng)
+        return Declaration()
+    if isinstance(schema, str | Path):
+        return read_declaration(schema)
+    return declaration_of(schema_file_of(schema).to_toml())
 
 
-def _charge(path: Path, planned: PlannedRelease, rows: ReleaseRows | UndeclaredRows, folder: Path) -> dict[str, Any]:
-    """Returns the ledger's total, as a model's folder holds it."""
-    entry = Entry(
-        when=datetime.now(UTC).isoformat(timespec="minutes"), table=rows.name, folder=str(folder.resolve()),
-        method=planned.training.method.name, unit=rows.unit, epsilon=planned.epsilon, delta=planned.spent_delta,
-        mechanisms=planned.cost,
+def _board_of(folder: Path) -> Path:
+    return folder.resolve().with_name(f"{folder.resolve().name}-board.html")
+
+
+def _check_places(folder: Path, *, overwrite: bool, has_board: bool) -> None:
+    model_folder.check_free(folder, overwrite=overwrite)
+    board = _board_of(folder)
+    if board.exists() and not (overwrite and has_board):
+        raise InputError(f"{board} describes another model. Remove it, or pass --study and --overwrite.")
+    if has_board:
+        check_can_be_folder(board.parent)
+
+
+def _entries(plan: ReleasePlan, rows: ReleaseRows, schema: AnySchema | None, folder: Path, receipt: str) -> list[Entry]:
+    """For a ledger: the earlier discovery of the schema, if there was one, and then the release."""
+    method = plan.method_for(1)[0].name if plan.method or not plan.delta else f"{ADDITIVE} or {TREES}"
+    own = Entry(
+        table=rows.name, folder=str(folder), method=method, unit=rows.unit, epsilon=plan.epsilon,
+        delta=plan.spent_delta, mechanisms=plan.cost, receipt=receipt,
     )  # fmt: skip
-    held = ledger_file.charge(path, entry)
+    if not (found := plan.declared.discovered):
+        return [own]
+    # A schema from before receipts is known by its folder, and its thresholds may have taken twice as much of δ.
+    place = str(Path(schema).resolve().parent) if isinstance(schema, str | Path) else f"before {receipt}"
+    epsilon = max(found.epsilon, SMALLEST_EPSILON)
+    cost = Cost(
+        gaussian_multiplier=gaussian_multiplier(epsilon, found.delta) / MARGIN,
+        failure_delta=FAILURE_PART * found.delta * (1 if found.receipt else 2),
+    )
+    earlier = replace(own, method="discovery", unit=found.unit, epsilon=epsilon, delta=found.delta, mechanisms=cost)
+    return [replace(earlier, receipt=found.receipt or place), own]
+
+
+def _charge(path: Path, entries: list[Entry]) -> dict[str, Any]:
+    """Returns the ledger's total, as a model's folder holds it."""
+    held = ledger_file.charge(path, *entries)
     notify(f"The ledger has been charged, and stays so even if this release is stopped. {held.balance()}")
     return {"epsilon": held.epsilon, "delta": held.delta, "limit": held.limit, "releases": len(held.releases)}
 
 
-def _write_board_page(path: Path, record: "Record", released: Release, rows: ReleaseRows) -> None:
+def _save(released: Release, folder: Path, *, overwrite: bool) -> None:
+    replaces_a_model = (folder / model_folder.MANIFEST).exists()
+    model_folder.save(released, folder, overwrite=overwrite)
+    notify(
+        "Notes that count or quote rows are for you alone: the guarantee does not cover them. A schema and the options "
+        "are published, so change them only by what is public, such as a codebook."
+    )
+    if released.quality and released.quality.warning:
+        notify(released.quality.warning)
+    if replaces_a_model:
+        notify(
+            f"The earlier model in {folder} was replaced, but its privacy budget stays spent: for anyone who has seen "
+            "both models, their ε and δ add up."
+        )
+
+
+def _write_board_page(path: Path, record: "Record", released: Release, rows: Dataset) -> None:
     from dpnotes.studies.report.page import Released, study_page
 
-    same_rows, from_data = rows.fingerprint in record.manifest.fingerprints.values(), rows.schema_file.schema.from_data
-    about = Released(released.method, released.guarantee, released.rows, released.checksum, same_rows, from_data)
+    same_rows = rows.fingerprint in record.manifest.fingerprints.values()
+    about = Released(released.method, released.guarantee, released.rows, released.checksum, same_rows)
     write_text(path, study_page(record, released=about))
     notify(f"The page for a review board is {path.name}, beside the model. It is not for publication.")
 
 
-def _check_study(record: "Record", schema: Schema, method: str, epsilon: float) -> None:
+def _check_study(record: "Record", rows: ReleaseRows, method: str, epsilon: float) -> None:
     """A board page may draw only on a study of the same question, method and budget."""
-    studied, table = record.manifest.data, record.table
+    studied, table, declared = record.manifest.data, record.table, rows.declared
+    is_same_unit = studied["unit"] == rows.unit or (studied["unit"] == "row" and not declared.reading.person)
     differences = [
-        *([f"it predicts {studied['label']!r}"] if studied["label"] != schema.label else []),
-        *([f"it protects a {studied['unit']}"] if studied["unit"] != schema.unit else []),
-        *(f"only one of them uses {name!r}" for name in sorted(set(studied["columns"]) ^ set(schema.names))),
+        *([f"it predicts {studied['label']!r}"] if studied["label"] != declared.label else []),
+        *([f"it protects a {studied['unit']}"] if not is_same_unit else []),
+        *(f"only one of them uses {name!r}" for name in sorted(set(studied["columns"]) ^ set(declared.columns))),
     ]
     if differences:
         raise InputError(

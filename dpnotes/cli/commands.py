@@ -134,8 +134,8 @@ def add_study_commands(commands: Commands) -> None:
 def _release(**options: Any) -> None:
     released = dpnotes.release(**options)
     print(released)
-    if released.quality:
-        lines = (textwrap.fill(line, subsequent_indent="    ") for line in released.quality.sentences())
+    if quality := getattr(released, "quality", None):  # a dry run has none
+        lines = (textwrap.fill(line, subsequent_indent="    ") for line in quality.sentences())
         print("\nQUALITY\n", *lines, sep="\n")
 
 
@@ -153,20 +153,23 @@ def add_release_commands(commands: Commands) -> None:
         commands, "release", "train a model that may be published, with everything inside ε", _release, READING
     )
     add("data", metavar="DATA", help="a table, or adult")
-    add("--schema", metavar="FILE", help="a reviewed or discovered schema (default: discover one, inside the budget)")
+    add("--unit", help="person, if each row is a different person, or row; this or --person is needed")
+    add("--schema", metavar="FILE", help="what is public of the table; the rest is discovered, inside the budget")
+    add("--classes", metavar="A,B", help="the label's classes, if they are public")
+    add("--categorical", metavar="COL,...", help="columns of categories that look like numbers or identifiers")
     add("--method", metavar="M", help="one that `dpnotes methods` lists as sound (default: by the table's shape)")
     add("--epsilon", metavar="E", required=True, help="the budget")
-    add("--delta", **DELTA)
+    add("--delta", type=float, metavar="D", help="δ (default: 1e-6)")
     add(
         "--measure",
         action=argparse.BooleanOptionalAction,
         help="measure quality on held-out rows, inside the budget (default: unless --schema and --method are given)",
     )
     add("--positive", metavar="CLASS", help="the class that matters, for precision and recall")
-    add("--unit", help="with no schema: row, to accept an identifier that repeats; or person, if each row is one")
     add("--columns", type=int, metavar="N", help="with no schema and --header no: how many columns there are")
     add("--study", metavar="DIR", help="with --schema, also write a page for a review board, beside the model")
-    add("--out", metavar="DIR", required=True, help="a new folder for the model")
+    add("--out", metavar="DIR", help="a new folder for the model")
+    add("--dry-run", action="store_true", help="show the plan, and whether it would be refused; spend nothing")
     add("--overwrite", action="store_true", help="replace a model that is already there; its budget stays spent")
     add("--ledger", metavar="FILE", help="charge this ledger first, and refuse a release that would pass its limit")
 
@@ -178,7 +181,8 @@ def add_release_commands(commands: Commands) -> None:
     )
     add("path", metavar="FILE", help="the ledger")
     add("--limit", metavar="E", help="start a ledger, whose releases may spend this ε together")
-    add("--delta", type=float, metavar="D", help="with --limit, the δ at which they are added up (default: 1e-5)")
+    add("--delta", type=float, metavar="D", help="with --limit, the δ at which they are added up (default: 1e-6)")
+    add("--releases", type=int, metavar="N", help="show the ε that each of N more releases may have")
     add("--json", **AS_JSON)
 
 

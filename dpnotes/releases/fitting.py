@@ -1,217 +1,168 @@
-"""The fit behind a release: under a given schema, or after discovering one. Its plan is fixed before it reads a row."""
+"""Spending a release's plan: count, discover, hold out, train and measure.
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+Neighbouring tables differ in whether one row is there at all. Every step reads the rows only through noise whose
+sensitivity covers that, and takes its settings from the plan and from earlier noisy answers, never from the exact
+count.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
-from dpnotes.core.methods.base import BudgetedEstimator, Task
+from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.models import ArrayModel
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.privacy.accounting import gaussian_epsilon, gaussian_multiplier
+from dpnotes.core.privacy.accounting import gaussian_epsilon
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost, fits
-from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
+from dpnotes.core.privacy.cost import Cost, is_dominated
+from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, CENTRAL, Guarantee, rounded_up
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.privacy.release_shares import DiscoveryPlan
-from dpnotes.core.schema import Array
-from dpnotes.releases.discovery.search import discover
-from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows, encode_for_release
+from dpnotes.core.privacy.release_shares import MODEL_DELTA_PART
+from dpnotes.core.schema import Dataset, Schema
+from dpnotes.messages import InputError, notify, quote
+from dpnotes.releases import measuring
+from dpnotes.releases.discovery.search import COUNTING, SPENT, discover
+from dpnotes.releases.planning import ReleasePlan, budgeted, shares_of
+from dpnotes.releases.released import Release
+from dpnotes.tables.labels import find_class
+from dpnotes.tables.release_rows import ReleaseRows, encode_for_release
+from dpnotes.tables.schema_file import Discovery, SchemaFile
+from dpnotes.tables.table import MIN_ROWS
 
-# Of ε. At ε = 1, the count is then off by about 47 rows with Laplace noise, and 17 with Gaussian.
-COUNT_SHARE = 0.03
-# A Gaussian count takes this much of the room that is left, since calibration is exact only to 0.1%.
-GAUSSIAN_MARGIN = 0.9
-
-# Calibration is exact only to 0.1%, so a method is asked for a little more noise than its share needs.
-MARGIN = 1.0015
-PURPOSES = {
-    "label": "finding the label's values, and counting usable rows",
-    "kinds": "finding the columns' types",
-    "formats": "finding the decimal mark and the order of dates",
-    "values": "finding the columns' categories and bounds",
-}
+# A count is taken for none if it is within the first so many deviations of 0, in a table of over the second.
+NONE_WITHIN, CLEARLY_SOME = 4, 10
+# Calibration is exact only to 0.1%, so a method is asked for a little more noise than its share needs. If DP-SGD's
+# curve is still too high somewhere, its ε is lowered in these steps.
+MARGIN, STEP_DOWN = 1.0015, 0.98
 
 
-@dataclass(frozen=True)
-class ReleaseFit:
-    """A noisy count of the usable rows, then the method with the rest of ε and all of δ.
+def run_release(
+    plan: ReleasePlan, rows: ReleaseRows, noise: Noise, positive: Any = None, receipt: str = ""
+) -> tuple[Release, Dataset]:
+    """The release, and the private rows as they were encoded for it.
 
-    The count is bought whatever the table holds. A row adds 1 to it and a blank nothing, so its sensitivity
-    is 1. The count and the method draw on one budget, which prices them together.
+    Args:
+        receipt: The mark by which a ledger will know a schema that it has paid for.
     """
+    budget, declared = Budget(plan.cost, plan.epsilon, plan.delta, noise), plan.declared
+    count = _noisy_count(plan, rows, budget)
+    usable = float(count), plan.count.deviation(1)
+    if declared.gaps:
+        found, recount = discover(rows, discovery := plan.discovery(count), budget)
+        alone = gaussian_epsilon(discovery.most.multiplier, plan.delta - plan.cost.failure_delta)
+        paid = Discovery(float(rounded_up(alone)), plan.delta, rows.unit, receipt)
+        declared, usable = replace(found, discovered=paid), recount or usable
+    budget.settle()
+    data, left = encode_for_release(rows, schema_file := declared.schema_file()), _left(budget)
 
-    estimator: BudgetedEstimator
-    task: Task
+    share, (method, reason) = plan.held_out_share(count), plan.method_for(count)
+    is_held_out = measuring.held_out(len(data.y), share, noise.rng)
+    task = _task(plan, method, data.schema.coded(), count, *usable, left)
+    estimator = budgeted(method, task)
+    # Only a local method has a size that the rows could pass, and that chance is in δ.
+    trained_on = np.flatnonzero(~is_held_out)[: task.rows if method.is_local else None]
+    model = estimator.train(task, data.X[trained_on], data.y[trained_on], noise)
+    assert isinstance(model, ArrayModel)
 
-    @property
-    def _own_task(self) -> Task:
-        return replace(self.task, epsilon=self.task.epsilon - COUNT_SHARE * self.task.epsilon)
+    classes, quality = data.schema.classes, None
+    position = None if positive is None else find_class(positive, classes)
+    if positive is not None and position is None:  # that must not cost a model whose budget is spent
+        notify(f"WARNING: --positive {quote(positive)} is not among the classes found, so was not used.")
+    if plan.measure:
+        own = Budget(Cost.of(left), plan.epsilon, plan.delta, noise)
+        X, y = data.X[is_held_out], data.y[is_held_out]
+        model, quality = measuring.measure(model, X, y, round(share * count), left, own, position, classes=classes)
+        own.settle()
 
-    @cached_property
-    def _count(self) -> Mechanism:
-        """Gaussian noise if the method's is, because the two then compose at less than the sum of their ε."""
-        own, epsilon, delta = self.estimator.plan(self._own_task), self.task.epsilon, self.task.delta
-        if not own.pure_epsilon:
-            room = gaussian_multiplier(epsilon, delta) ** -2 - gaussian_multiplier(self._own_task.epsilon, delta) ** -2
-            if room > 0 and fits(own.plus(gaussian := Mechanism(2, (GAUSSIAN_MARGIN * room) ** -0.5)), epsilon, delta):
-                return gaussian
-        return Mechanism(1, 1 / (COUNT_SHARE * epsilon))
+    amounts: dict[str, float] = defaultdict(float)
+    for note in budget.notes:
+        amounts[note.purpose] += note.amount
+    released = Release(
+        method.name, _guarantee(plan, estimator.guarantee(task, noise), schema_file), count, model, schema_file,
+        shares=shares_of(plan, amounts), method_reason=reason, quality=quality,
+        positive=None if position is None else classes[position],
+    )  # fmt: skip
+    return released, data
 
-    @property
-    def plan(self) -> Cost:
-        """All that `run` may spend. It follows from public facts, so can be reserved first."""
-        return self.estimator.plan(self._own_task).plus(self._count)
 
-    def run(self, X: Array, y: Array, blank: Array, noise: Noise) -> tuple[ArrayModel, Guarantee]:
-        budget = Budget(self.plan, self.task.epsilon, self.task.delta, noise)
-        X, y = X[~blank], y[~blank]
-        usable = budget.add("the number of usable rows", self._count, np.array([len(y)]), 1).item()
-        model = self.estimator.learn(with_blanks(self._own_task, usable, self._count.deviation(1)), X, y, budget)
-        budget.settle()
-        assert isinstance(model, ArrayModel)
-        return model, self._guarantee(noise)
-
-    def _guarantee(self, noise: Noise) -> Guarantee:
-        own = self.estimator.guarantee(self._own_task, noise)
-        return replace(
-            own,
-            epsilon=self.task.epsilon,
-            stated_epsilon=self.task.epsilon,
-            trust=CENTRAL,  # even where the method could have been local, it ran here, on collected rows
-            local_epsilon=None,
-            accountant=f"{COUNT_SHARE:.0%} of ε went to a noisy count of the usable rows, and the rest to the model: "
-            f"{own.accountant}",
-            curve=self.plan.curve(self.task.epsilon),
+def _noisy_count(plan: ReleasePlan, rows: ReleaseRows, budget: Budget) -> int:
+    """A usable row adds 1 to it, so its sensitivity is 1. Dividing by less than its error would only magnify noise."""
+    count, error = budget.add(COUNTING, plan.count, np.array([len(rows.table)]), 1).item(), plan.count.deviation(1)
+    if count < NONE_WITHIN * error and rows.size > CLEARLY_SOME * error:
+        raise InputError(
+            f"By a noisy count, too few {rows.units} are usable to stand out from the noise. The notes above say why: "
+            f"check the label's classes, and how the file is read. {SPENT}"
         )
+    return round(max(count, error, MIN_ROWS))
 
 
-@dataclass(frozen=True)
-class Trained:
-    """A model, the private rows as they were encoded for it, and what its own training promises and spent."""
-
-    rows: ReleaseRows
-    model: ArrayModel
-    guarantee: Guarantee
-    shares: tuple[tuple[str, float], ...]
+def _left(budget: Budget) -> Mechanism:
+    """For the training rows, and again for the held-out ones: the rest of the pure part if any, or else of μ²."""
+    plan, spent = budget.plan, budget.spent
+    if plan.pure_epsilon:
+        return Mechanism(1, 1 / (plan.pure_epsilon - spent.pure_epsilon))
+    return Mechanism(2, (plan.mu_squared - spent.mu_squared) ** -0.5)
 
 
-@dataclass(frozen=True)
-class TrainingBySchema:
-    """A `ReleaseFit` on the rows that the mask `training` marks."""
-
-    rows: ReleaseRows
-    training: Array
-    method: Method
-    epsilon: float
-    delta: float
-
-    @cached_property
-    def _fit(self) -> ReleaseFit:
-        task = Task(self.rows.schema_file.schema.coded(), int(self.training.sum()), self.epsilon, self.delta)
-        return ReleaseFit(budgeted(self.method, task), task)
-
-    @property
-    def plan(self) -> Cost:
-        return self._fit.plan
-
-    def run(self, noise: Noise) -> Trained:
-        rows, own = self.rows, slice(None) if self.training.all() else self.training  # a slice copies nothing
-        model, guarantee = self._fit.run(rows.X[own], rows.y[own], rows.blank[own], noise)
-        shares = (("counting the usable rows", COUNT_SHARE), ("the model", 1 - COUNT_SHARE))
-        return Trained(rows, model, guarantee, shares)
+def _task(
+    plan: ReleasePlan, method: Method, schema: Schema, count: int, usable: float, error: float, left: Mechanism
+) -> Task:
+    """The method's settings, with an ε and δ at which its own plan costs no more than is `left`."""
+    delta, share = MODEL_DELTA_PART * plan.cost.failure_delta, plan.held_out_share(count)
+    usable, error = (1 - share) * usable, math.sqrt(error**2 + count * share * (1 - share))  # the coins add to it
+    task = Task(schema, round(max(usable, error, 1)), left.amount, delta, usable_error=error)
+    if method.is_local:
+        size = max(task.rows, count + _margin(plan.count, delta / 2))
+        return replace(task, rows=size, blanks=size - task.rows, delta=delta / 2)
+    if left.norm == 1:
+        return task
+    task = replace(task, epsilon=gaussian_epsilon(MARGIN * left.multiplier, delta), prefers_gaussian=True)
+    while not is_dominated(budgeted(method, task).plan(task), left, delta):
+        task = replace(task, epsilon=STEP_DOWN * task.epsilon)
+    return task
 
 
-def budgeted(method: Method, task: Task) -> BudgetedEstimator:
-    """It needs no noise of its own, since it is handed a budget."""
-    estimator = method.make(task.epsilon, task.delta, task.schema, None)
-    assert isinstance(estimator, BudgetedEstimator)
-    return estimator
+def _margin(count: Mechanism, delta: float) -> int:
+    """So many more places than the noisy count hold every row, and one more, but for a chance of `delta`.
 
-
-def with_blanks(task: Task, noisy_usable: float, error: float) -> Task:
-    """Most tables have few blanks, so a shortfall counts only as far as it stands out from the noise."""
-    shortfall = task.rows - noisy_usable
-    blanks = shortfall - error**2 / shortfall if shortfall > error else 0.0
-    # Dividing by a count that is smaller than its own error would only magnify noise.
-    return replace(task, blanks=min(blanks, max(0.0, task.rows - max(1.0, error))), blanks_error=error)
-
-
-@dataclass(frozen=True)
-class TrainingWithDiscovery:
-    """A method that `is_one_gaussian` gets the μ² that discovery leaves, and the two compose exactly.
-
-    Any other method may plan its noise from the schema, which is not known yet. It gets the ε that discovery leaves
-    and a small δ, and is priced as the worst mechanism with those: pure at that ε, but for a failure of chance δ.
-
-    Attributes:
-        training: A mask of the rows that are not held out.
+    A local method fills the other places with blanks, and treats all places alike. So while the rows fit, a table
+    with one row more is the same as one in which a blank became that row.
     """
+    return 2 + math.ceil(count.multiplier * -(math.log(2 * delta) if count.norm == 1 else ndtri(delta)))
 
-    rows: UndeclaredRows
-    training: Array
-    method: Method
-    discovery: DiscoveryPlan
 
-    @cached_property
-    def _own_budget(self) -> tuple[float, float]:
-        """The method's ε and δ."""
-        found = self.discovery
-        if self.method.is_one_gaussian:
-            return gaussian_epsilon(MARGIN * found.whole.part(1 - found.share).multiplier, found.delta), found.delta
-        left = found.delta - 2 * found.failure_delta
-        spent = gaussian_epsilon(found.whole.part(found.share).multiplier, left)
-        return found.epsilon - spent, found.failure_delta
-
-    @property
-    def plan(self) -> Cost:
-        found, (epsilon, delta) = self.discovery.cost, self._own_budget
-        if self.method.is_one_gaussian:
-            return replace(found, gaussian_multiplier=self.discovery.whole.multiplier)
-        return replace(found, pure_epsilon=epsilon, failure_delta=found.failure_delta + delta)
-
-    def run(self, noise: Noise) -> Trained:
-        plan = self.discovery
-        budget = Budget(plan.cost, plan.epsilon, plan.delta, noise)
-        found = discover(self.rows, self.training, plan, budget)
-        budget.settle()
-        rows = encode_for_release(self.rows.name, self.rows.table, self.rows.places, found.schema_file)
-        task = with_blanks(
-            Task(rows.schema_file.schema.coded(), plan.rows, *self._own_budget), found.usable, found.error
+def _guarantee(plan: ReleasePlan, own: Guarantee, schema_file: SchemaFile) -> Guarantee:
+    """The whole release's, from the method's `own`."""
+    cost, source = plan.cost, own.schema_source
+    if not cost.pure_epsilon:
+        pricing = "Gaussian noise, which composes exactly, so the shares below are of μ², the unit in which it adds up"
+    elif cost.mu_squared:
+        pricing = (
+            f"Gaussian noise before the model, at ε = {plan.epsilon - cost.pure_epsilon:.3g}, added to the model's ε"
         )
-        estimator = budgeted(self.method, task)
-        # Either way, the budget holds the method to what `plan` reserved for it.
-        own_plan = Cost.of(plan.whole.part(1 - plan.share)) if self.method.is_one_gaussian else estimator.plan(task)
-        budget = Budget(
-            own_plan, *((plan.epsilon, plan.delta) if self.method.is_one_gaussian else self._own_budget), noise
+    else:
+        pricing = "Laplace noise for the count, whose ε is added to the model's"
+    if cost.failure_delta:
+        pricing += f". Thresholds and the model may fail with a chance of {cost.failure_delta:.3g}, which is within δ"
+    pricing += f". The model: {own.accountant}"
+    if plan.measure:
+        pricing += (
+            f". Quality was measured with {'Laplace' if cost.pure_epsilon else 'Gaussian'} noise, on held-out rows. No "
+            "row is on both sides, so each side has the model's whole share"
         )
-        used = self.training & ~rows.blank
-        model = estimator.learn(task, rows.X[used], rows.y[used], budget)
-        budget.settle()
-        assert isinstance(model, ArrayModel)
-        own = estimator.guarantee(task, noise)
-        source = "discovered privately, inside this guarantee. By itself, it cost ε = {:g}, δ = {:g}".format(
-            *plan.alone
+    if plan.declared.gaps and schema_file.discovered:
+        source = (
+            "discovered privately, inside this guarantee, except for what its owner declared public. By itself, it "
+            "cost "
+            "at most ε = {:g}, δ = {:g}".format(*schema_file.discovered)
         )
-        guarantee = replace(own, accountant=self._pricing(own.accountant), schema_source=source)
-        return Trained(rows, model, guarantee, self._shares())
-
-    def _pricing(self, own: str) -> str:
-        plan, (epsilon, delta) = self.discovery, self._own_budget
-        thresholds = f"Its thresholds took δ = {plan.failure_delta:.3g}."
-        if self.method.is_one_gaussian:
-            return (
-                f"Discovery added Gaussian noise. {thresholds} The model: {own}. The two compose exactly, and the "
-                "shares below are of μ², the unit in which Gaussian noise adds up"
-            )
-        return (
-            f"Discovery added Gaussian noise, at ε = {plan.epsilon - epsilon:.3g}. {thresholds} The model had "
-            f"ε = {epsilon:.3g}, δ = {delta:.3g}, and the two are added up: {own}"
-        )
-
-    def _shares(self) -> tuple[tuple[str, float], ...]:
-        plan = self.discovery
-        share = plan.share if self.method.is_one_gaussian else 1 - self._own_budget[0] / plan.epsilon
-        steps = ((PURPOSES[step], share * part / plan.share) for step, part in plan.shares.items())
-        return (*steps, ("the model", 1 - share))
+    # Even where the method could have been local, it ran here, on collected rows.
+    return replace(
+        own, epsilon=plan.epsilon, stated_epsilon=plan.epsilon, delta=plan.spent_delta, adjacency=ADD_OR_REMOVE,
+        curve=cost.curve(plan.epsilon), trust=CENTRAL, local_epsilon=None, accountant=pricing, schema_source=source,
+    )  # fmt: skip

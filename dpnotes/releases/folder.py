@@ -1,4 +1,8 @@
-"""A released model's folder: arrays, a schema and a privacy statement. No pickle, and no seed."""
+"""A released model's folder: arrays, a schema and a privacy statement. No pickle, and no seed.
+
+The folder itself is never renamed, since it may be a mount point, and has a mode of its own. A new model is first made
+whole inside it, as `PENDING`, and is the folder's model from then on, while its files replace the earlier ones.
+"""
 
 import hashlib
 import io
@@ -13,13 +17,14 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import tomlkit
 
-from dpnotes.checks import UnknownVersionError, check_version
+from dpnotes.checks import UnknownVersionError, check_version, json_check
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.registry import model_class
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
 from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
-from dpnotes.files import check_can_be_folder
+from dpnotes.files import check_can_be_folder, replacing, scratch_beside, sync_folder
 from dpnotes.messages import InputError, in_one_line, notify, quote
 from dpnotes.releases.card import card_page
 from dpnotes.releases.quality import Quality
@@ -27,10 +32,11 @@ from dpnotes.releases.released import Release
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.declaration import read_schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds the checks that tie the parts together, and makes `rows` a noisy count
 MANIFEST, WEIGHTS, SCHEMA, STATEMENT = "model.json", "weights.npz", "schema.toml", "privacy-statement.txt"
 QUALITY, CARD = "quality.json", "card.html"
 FILES = {MANIFEST, WEIGHTS, SCHEMA, STATEMENT, QUALITY, CARD}
+PENDING, SCRATCH = ".pending", ".*.tmp"
 
 
 def _domain_checksum(schema: Schema) -> str:
@@ -48,16 +54,53 @@ def _domain_checksum(schema: Schema) -> str:
 def check_free(folder: Path, *, overwrite: bool) -> None:
     """Refuse a place that holds anything, unless that is only a model and the user asked to replace it."""
     check_can_be_folder(folder)
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not folder.is_dir() or not {path.name for path in folder.iterdir()} <= FILES:
+    held = {path.name for path in folder.glob("*") if not path.match(SCRATCH)} - {"lost+found"}  # as on a new disk
+    if not held <= {*FILES, PENDING}:
         raise InputError(f"{folder} exists and holds something other than a model. Choose another folder.")
-    if not overwrite:
+    if held and not overwrite:
         raise InputError(f"{folder} already holds a model. Choose another folder, or pass --overwrite.")
 
 
 def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
-    """Build the folder beside its place, then rename it, so that it is never seen half written."""
+    """Wherever this is stopped, the folder loads as the earlier model or the new one."""
+    files = _files(release)
+    try:
+        check_free(folder, overwrite=overwrite)
+        _finish_saving(folder)
+        _write(files, scratch := scratch_beside(folder / PENDING))
+        scratch.rename(folder / PENDING)
+        sync_folder(folder)
+        _finish_saving(folder)
+    except (OSError, InputError) as error:  # the budget is spent, so the model must not be lost
+        _write(files, spare := Path(tempfile.mkdtemp(prefix="dpnotes-model-")))
+        raise OSError(
+            f"The model could not be saved in {folder} ({error}). It is in {spare}: move it from there."
+        ) from error
+
+
+def _write(files: dict[str, bytes], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        with replacing(folder / name) as stream:
+            stream.write(content)
+
+
+def _finish_saving(folder: Path) -> None:
+    """Put a pending model's files in place, and clear away what a save that was stopped has left."""
+    if (pending := folder / PENDING).exists():
+        files = {path.name: path.read_bytes() for path in pending.iterdir()}
+        _write(files, folder)
+        for name in FILES - files.keys():
+            (folder / name).unlink(missing_ok=True)
+        pending.rename(scratch_beside(pending))
+    for path in folder.glob(SCRATCH):
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def _files(release: Release) -> dict[str, bytes]:
+    texts = {SCHEMA: release.schema_file.to_toml(), STATEMENT: f"{release!r}\n"}
+    if release.quality:
+        texts[QUALITY] = json.dumps(release.quality.to_json(), indent=1)
     manifest = {
         "format_version": FORMAT_VERSION,
         "method": release.method,
@@ -70,37 +113,23 @@ def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
         "shares": release.shares,
         "method_reason": release.method_reason,
         "ledger": release.ledger,
-        "positive": release.positive.item() if isinstance(release.positive, np.generic) else release.positive,
+        "positive": release.positive,
         "measured": release.quality is not None,
+        "checks": {name: _check_of(name, texts[name].encode()) for name in (SCHEMA, QUALITY) if name in texts},
     }
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=f".{folder.name}.", dir=folder.parent))
-    new, old = scratch / "new", scratch / "old"
+    texts[MANIFEST] = json.dumps(manifest | {"check": json_check(manifest)}, indent=1)
     try:
-        new.mkdir()
-        (new / WEIGHTS).write_bytes(release.weights)
-        texts = {
-            SCHEMA: release.schema_file.to_toml(),
-            STATEMENT: f"{release!r}\n",
-            MANIFEST: json.dumps(manifest, indent=1, default=str),
-        }
-        if release.quality:
-            texts[QUALITY] = json.dumps(release.quality.to_json(), indent=1)
-        try:
-            texts[CARD] = card_page(release)
-        except Exception as error:  # the budget is spent, so the model is saved whatever went wrong
-            notify(f"WARNING: the model is saved without {CARD}, which could not be made: {in_one_line(error)}")
-        for name, text in texts.items():
-            (new / name).write_text(text, encoding="utf-8")
-        check_free(folder, overwrite=overwrite)
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(scratch)
+        texts[CARD] = card_page(release)
+    except Exception as error:  # the budget is spent, so the model is saved whatever went wrong
+        notify(f"WARNING: the model is saved without {CARD}, which could not be made: {in_one_line(error)}")
+    return {WEIGHTS: release.weights} | {name: text.encode() for name, text in texts.items()}
+
+
+def _check_of(name: str, content: bytes) -> str:
+    """Of a file's values, so that an editor or git may change its comments and line ends."""
+    if name == SCHEMA:
+        return json_check({SCHEMA: repr(tomlkit.parse(content.decode("utf-8-sig")).unwrap())})
+    return json_check(json.loads(content))
 
 
 @contextmanager
@@ -139,12 +168,18 @@ def _described(manifest: dict[str, Any]) -> dict[str, Any]:
 
 
 def load(folder: Path) -> Release:
+    if (folder / PENDING).is_dir():
+        folder = folder / PENDING
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a released model: it has no {MANIFEST}. `dpnotes release` makes one.")
     with _blaming(folder, MANIFEST):
         manifest = json.loads((folder / MANIFEST).read_bytes())
         check_version(f"This model's {MANIFEST}", manifest["format_version"], FORMAT_VERSION)
-        described = _described(manifest)
+        described, checks = _described(manifest), {}
+        if manifest["format_version"] > 1 or "check" in manifest:
+            if manifest.pop("check") != json_check(manifest):
+                raise ValueError("its values have changed since dpnotes wrote them")
+            checks = manifest["checks"]
     saved_class = model_class(manifest["method"], manifest["kind"])
     if saved_class is None:
         raise InputError(
@@ -166,4 +201,8 @@ def load(folder: Path) -> Release:
     if manifest.get("measured"):
         with _blaming(folder, QUALITY):
             described["quality"] = Quality.from_json(json.loads((folder / QUALITY).read_bytes()))
+    for name, check in checks.items():
+        with _blaming(folder, name):
+            if _check_of(name, (folder / name).read_bytes()) != check:
+                raise ValueError(f"it does not match its checksum in {MANIFEST}, so may be another release's")
     return Release(model=model, schema_file=schema_file, **described)

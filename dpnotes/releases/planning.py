@@ -1,169 +1,170 @@
-"""A release from rows to a model: planned from public facts, so that a ledger can reserve it, and only then run."""
+"""A release's whole cost, fixed from the header, the options and the ledger, before any row is counted."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from dpnotes.checks import checked_delta
+from dpnotes.core.methods.base import BudgetedEstimator, Task
 from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES, WITHOUT_DELTA, Method
-from dpnotes.core.privacy.accounting import gaussian_multiplier
-from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost, fits
-from dpnotes.core.privacy.guarantee import CENTRAL, default_delta
+from dpnotes.core.privacy.accounting import gaussian_epsilon
+from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.privacy.release_shares import DiscoveryPlan, strength
-from dpnotes.core.schema import Array
-from dpnotes.core.tasks import CLASSIFICATION
-from dpnotes.messages import InputError, OverspendError, notify, quote
-from dpnotes.releases import measuring
-from dpnotes.releases.fitting import Trained, TrainingBySchema, TrainingWithDiscovery
-from dpnotes.releases.released import Release
-from dpnotes.tables.labels import class_position, find_class
-from dpnotes.tables.release_rows import ReleaseRows, UndeclaredRows
+from dpnotes.core.privacy.release_shares import (
+    COUNT_SHARES,
+    RELEASE_DELTA,
+    DiscoveryPlan,
+    delta_for,
+    gaussian_budget,
+    strength,
+)
+from dpnotes.messages import InputError
+from dpnotes.releases.ledger import Ledger, gaussian_cost
+from dpnotes.tables.declaration import Declaration
+
+# Past about this many held-out rows, intervals are narrow enough that more rows serve training better.
+ENOUGH_HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 450, 0.10, 0.15
 
 # From this strength on, trees do better on average. The chapter on discovery derives it.
 STRENGTH_FOR_TREES = 100
-
-# Held-out rows take so much more noise than they need, if they then add nothing to a ledger's entry.
-NOISE_FOR_A_FREE_SIDE = 1.05
+# Of the Gaussian budget, discovery takes this beside a method whose noise cannot be Gaussian.
+FIXED_DISCOVERY_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class PlannedRelease:
+class ReleasePlan:
     """A release that has drawn no noise yet.
 
+    The count takes Gaussian noise if `cost` has any. The model takes the pure part if there is one, and otherwise the
+    μ² that the count and discovery leave.
+
     Attributes:
-        held_out: A mask that was drawn without looking at the rows. It marks none if quality is not measured.
+        method: None where the noisy count is to choose between the two boosted methods, whose cost is the same.
+        cost: All that the release may spend.
     """
 
-    training: TrainingBySchema | TrainingWithDiscovery
-    held_out: Array
+    declared: Declaration
+    method: Method | None
     epsilon: float
     delta: float
-    method_reason: str
-    positive: Any
+    cost: Cost
+    measure: bool
 
-    @cached_property
-    def _measuring(self) -> Mechanism:
-        """The held-out rows' whole budget: by choice, noise that costs no more than a part of the training does."""
-        plan = self.training.plan
-        if plan.is_pure:
-            return Mechanism(1, 1 / plan.pure_epsilon)
-        whole = Mechanism(2, gaussian_multiplier(self.epsilon, self.delta))
-        laplace = Mechanism(1, 1 / plan.pure_epsilon if plan.pure_epsilon else math.inf)
-        free = min(Mechanism(2, plan.gaussian_multiplier or math.inf), laplace, key=lambda each: each.deviation(1))
-        return free if free.deviation(1) <= NOISE_FOR_A_FREE_SIDE * whole.deviation(1) else whole
-
-    @cached_property
-    def cost(self) -> Cost:
-        """All that `run` may spend. A row is either trained on or held out, so meets only one of the two."""
-        cost = self.training.plan.beside(self._measuring) if self.held_out.any() else self.training.plan
-        if not fits(cost, self.epsilon, self.delta):
-            raise OverspendError("The release's plan does not fit its budget. This is a bug, and nothing was spent.")
-        return cost
+    @property
+    def count(self) -> Mechanism:
+        if self.cost.mu_squared:
+            return gaussian_budget(self.epsilon, self.delta).part(COUNT_SHARES[2])
+        return Mechanism(1, 1 / self.epsilon).part(COUNT_SHARES[1])
 
     @property
     def spent_delta(self) -> float:
-        return 0.0 if self.cost.is_pure else self.delta
+        return self.delta if self.cost.mu_squared else self.cost.failure_delta
 
-    def run(self, noise: Noise) -> tuple[Release, ReleaseRows]:
-        """The release, and the private rows as they were encoded for it."""
-        curve = self.cost.curve(self.epsilon)
-        trained = self.training.run(noise)
-        schema_file, model, measured, accountant = trained.rows.schema_file, trained.model, None, ""
-        classes, position = schema_file.schema.classes, self._positive_position(trained)
-        if count := int(self.held_out.sum()):
-            budget = Budget(Cost.of(self._measuring), self.epsilon, self.delta, noise)
-            usable = self.held_out & ~trained.rows.blank
-            X, y = trained.rows.X[usable], trained.rows.y[usable]
-            model, measured = measuring.measure(model, X, y, count, self._measuring, budget, position, classes=classes)
-            budget.settle()
-            kind = "Laplace" if self._measuring.norm == 1 else "Gaussian"
-            accountant = (
-                f". Quality was measured with {kind} noise, on the held-out rows alone. No row is on both sides, so "
-                "each side has the whole budget, and the guarantee is the worse of the two"
-            )
-        guarantee = replace(
-            trained.guarantee,
-            epsilon=self.epsilon,
-            stated_epsilon=self.epsilon,
-            delta=self.spent_delta,
-            curve=curve,
-            trust=CENTRAL,  # even where the method could have been local, it ran here, on collected rows
-            local_epsilon=None,
-            accountant=trained.guarantee.accountant + accountant,
-        )
-        positive = None if position is None else classes[position]
-        released = Release(
-            self.training.method.name, guarantee, len(self.held_out), model, schema_file, shares=trained.shares,
-            method_reason=self.method_reason, quality=measured, positive=positive,
+    def held_out_share(self, rows: float) -> float:
+        return float(np.clip(ENOUGH_HELD_OUT / rows, LEAST_HELD_OUT, MOST_HELD_OUT)) if self.measure else 0.0
+
+    def discovery(self, rows: int) -> DiscoveryPlan:
+        """For a table of about so many rows."""
+        columns, gaps = self.declared.columns, self.declared.gaps
+        return DiscoveryPlan(
+            gaussian_budget(self.epsilon, self.delta), self.cost.failure_delta, rows, len(columns),
+            len(columns.keys() & gaps), FIXED_DISCOVERY_SHARE if self.cost.pure_epsilon else None,
         )  # fmt: skip
-        return released, trained.rows
 
-    def _positive_position(self, trained: Trained) -> int | None:
-        """A class that discovery did not find must not cost a model whose budget is spent."""
-        if self.positive is None:
-            return None
-        position = find_class(self.positive, trained.rows.schema_file.schema.classes)
-        if position is None:
-            notify(f"WARNING: --positive {quote(self.positive)} is not among the classes found, so was not used.")
-        return position
+    def method_for(self, rows: int) -> tuple[Method, str]:
+        """The method for a table of about so many rows, and why, if dpnotes chose it."""
+        if self.method:
+            return self.method, ""
+        if not self.delta:
+            return METHODS[
+                WITHOUT_DELTA[self.declared.task]
+            ], "dpnotes chose it because δ is 0, and boosting needs a δ."
+        columns = len(self.declared.columns)
+        own = strength(rows, columns, gaussian_budget(self.epsilon, self.delta))
+        name, verdict = (
+            (TREES, f"From {STRENGTH_FOR_TREES} on, there is room to learn how columns interact")
+            if own >= STRENGTH_FOR_TREES
+            else (
+                ADDITIVE,
+                f"Below {STRENGTH_FOR_TREES}, noise would hide how columns interact, so each gets one curve",
+            )
+        )
+        return METHODS[name], (
+            f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns at "
+            f"ε = {self.epsilon:g} give a strength (rows over the noise on each column's count) of "
+            f"{math.floor(own):,}. {verdict}."
+        )
+
+    def check_size(self, size: int, ledger: Ledger | None) -> None:
+        """Refuse a table that is too large for δ, or too small to discover. Only its holder sees a refusal."""
+        for delta, remedy in ((self.spent_delta, "Give"), (ledger.delta if ledger else 0, "It needs a ledger with")):
+            if delta * size >= 1:
+                raise InputError(
+                    f"δ = {delta:g} is at least 1 / rows, which would allow publishing a row outright. "
+                    f"{remedy} --delta {delta_for(size):g}."
+                )
+        if self.declared.gaps and size < (needed := self.discovery(size).rows_needed):
+            raise InputError(
+                f"The table is too small to discover its schema at ε = {self.epsilon:g}: that takes at least "
+                f"{roughly(needed)} rows. Nothing was spent. Use more rows, a "
+                "larger --epsilon, fewer columns (--drop), or a reviewed --schema."
+            )
 
 
 def plan_release(
-    rows: ReleaseRows | UndeclaredRows, method: Method | None, epsilon: float, delta: float | None, noise: Noise, *,
-    measure: bool, positive: Any = None, ledger_delta: float = math.inf,
-) -> PlannedRelease:  # fmt: skip
-    """This reads only the rows' public shape, and refuses whatever can be refused before anything is spent."""
-    count = len(rows.blank)
-    _check_delta(delta, count)
-    delta = default_delta(count) if delta is None else checked_delta(delta)
-    if isinstance(rows, ReleaseRows):
-        schema = rows.schema_file.schema
-        task, columns = schema.task, len(schema.columns)
-        if positive is not None:
-            class_position(positive, schema.classes)
+    declared: Declaration, method: Method | None, epsilon: float, delta: float | None, ledger: Ledger | None = None,
+    *, measure: bool,
+) -> ReleasePlan:  # fmt: skip
+    """This reads no row, and refuses whatever could not work on any table."""
+    if delta is None:
+        delta = ledger.default_delta(epsilon) if ledger else RELEASE_DELTA
+    gaussian = gaussian_cost(epsilon, delta := checked_delta(delta), ledger)
+    plan = ReleasePlan(declared, method, epsilon, delta, Cost(pure_epsilon=epsilon), measure)
+    likely, _ = plan.method_for(1)
+    likely.check_can_run(declared.task, epsilon)
+    if not gaussian.failure_delta:
+        if declared.gaps or likely.needs_delta or likely.is_local:
+            what = "Discovering a schema" if declared.gaps else f"A release with {likely.name}"
+            raise InputError(
+                f"{what} needs δ above 0, and {'--delta or the ledger' if ledger else '--delta'} allows none. Without "
+                "a δ, use an S3 method, and a --schema that declares everything."
+            )
+        return plan
+
+    def is_pure(*, prefers_gaussian: bool) -> bool:
+        """Whether the method would draw Laplace noise or randomised responses. No method's choice reads the size."""
+        task = Task(declared.schema_file().schema.coded(), 1, epsilon, delta, prefers_gaussian=prefers_gaussian)
+        return not likely.needs_delta and budgeted(likely, task).plan(task).pure_epsilon > 0
+
+    if not is_pure(prefers_gaussian=True):
+        must_compose = declared.gaps or (ledger and ledger.releases and not ledger.is_summed)
+        return plan if not must_compose and is_pure(prefers_gaussian=False) else replace(plan, cost=gaussian)
+    cost = replace(plan.cost, failure_delta=gaussian.failure_delta)
+    if declared.gaps:
+        before = gaussian_budget(epsilon, delta).part(COUNT_SHARES[2] + FIXED_DISCOVERY_SHARE).multiplier
+        left = epsilon - gaussian_epsilon(before, delta - cost.failure_delta)
+        cost = replace(cost, pure_epsilon=left, gaussian_multiplier=before)
+    return replace(plan, cost=cost)
+
+
+def budgeted(method: Method, task: Task) -> BudgetedEstimator:
+    """It needs no noise of its own, since training is handed some."""
+    estimator = method.make(task.epsilon, task.delta, task.schema, None)
+    assert isinstance(estimator, BudgetedEstimator)
+    return estimator
+
+
+def roughly(rows: float) -> str:
+    return f"{float(f'{rows:.2g}'):,.0f}"
+
+
+def shares_of(plan: ReleasePlan, amounts: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    """Each purpose's share, from what it spent before the model: of μ² if all the noise is Gaussian, or else of ε."""
+    cost, spent = plan.cost, sum(amounts.values())
+    if cost.pure_epsilon and cost.mu_squared:
+        before = 1 - cost.pure_epsilon / plan.epsilon
     else:
-        task, columns = rows.table.reading.task or CLASSIFICATION, len(rows.features)
-        if positive is not None and task != CLASSIFICATION:
-            find_class(positive, ())  # refuses, as a regression has no classes to discover
-    held_out = measuring.held_out(count, noise.rng) if measure else np.zeros(count, dtype=bool)
-    method, reason = (method, "") if method else choose_method(count, columns, task, epsilon, delta)
-    method.check_can_run(task, epsilon)
-    training: TrainingBySchema | TrainingWithDiscovery
-    if isinstance(rows, ReleaseRows):
-        training = TrainingBySchema(rows, ~held_out, method, epsilon, delta)
-    else:
-        discovery = DiscoveryPlan(int((~held_out).sum()), columns, epsilon, delta, ledger_delta)
-        discovery.check(task, count)
-        training = TrainingWithDiscovery(rows, ~held_out, method, discovery)
-    return PlannedRelease(training, held_out, epsilon, delta, reason, positive)
-
-
-def _check_delta(delta: float | None, rows: int) -> None:
-    if delta is not None and checked_delta(delta) * rows >= 1:
-        raise InputError(
-            f"δ = {delta:g} is at least 1 / rows, which would allow publishing a row outright. "
-            f"Leave --delta out for {default_delta(rows):.3g}."
-        )
-
-
-def choose_method(rows: int, columns: int, task: str, epsilon: float, delta: float) -> tuple[Method, str]:
-    """The method for a release that names none, and why. It follows from the table's public shape, so is free."""
-    if delta == 0:
-        return METHODS[WITHOUT_DELTA[task]], "dpnotes chose it because δ is 0, and boosting needs a δ."
-    own = strength(rows, columns, epsilon, delta)
-    name, verdict = (
-        (TREES, f"From {STRENGTH_FOR_TREES} on, there is room to learn how columns interact")
-        if own >= STRENGTH_FOR_TREES
-        else (ADDITIVE, f"Below {STRENGTH_FOR_TREES}, noise would hide how columns interact, so each gets one curve")
-    )
-    return METHODS[name], (
-        f"dpnotes chose it from the table's public shape alone: {rows:,} rows and {columns:,} columns at "
-        f"ε = {epsilon:g} give a strength (rows over the noise on each column's count) of {math.floor(own):,}. "
-        f"{verdict}."
-    )
+        before = spent / (cost.pure_epsilon or cost.mu_squared)
+    return (*((purpose, before * amount / spent) for purpose, amount in amounts.items()), ("the model", 1 - before))

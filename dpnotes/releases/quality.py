@@ -53,7 +53,7 @@ class Quality:
     """A model's measures on held-out rows. All of it follows from noisy answers, so it may be published.
 
     Attributes:
-        held_out_rows: Their public number, blanks included.
+        held_out_rows: About how many there were: their share of the noisy count. In older folders it is exact.
         guessing: What the best constant answer scores on each of `measures`.
         beats_guessing: Whether the rows show that, at the intervals' confidence.
         positive: With two classes, the one that `pr_auc` and `thresholds` are about.
@@ -99,7 +99,9 @@ class Quality:
         )
 
     def sentences(self) -> list[str]:
-        lines = [f"Quality on {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:"]
+        lines = [
+            f"Quality on about {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:"
+        ]
         for name, interval in self.measures.items():
             metric, guess = METRICS[name], _rounded(self.guessing[name])
             whose = "" if self.positive is None else f" for {quote(self.positive)}"

@@ -13,10 +13,17 @@ import numpy as np
 from dpnotes.core.attacks.ceiling import risk_in_words
 from dpnotes.core.methods.models import ArrayModel
 from dpnotes.core.methods.registry import METHODS
-from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, Guarantee
 from dpnotes.releases.quality import Quality
 from dpnotes.tables.schema_file import SchemaFile
 
+REFUSALS = (
+    "The guarantee compares well-formed files that dpnotes accepts. One row can make it refuse a file: by taking it "
+    "past "
+    "a limit on size, by bytes that are not in the file's encoding, by ambiguous quotation marks, by repeating an "
+    "identifier, or by making the header look like a row. Refusals, dry runs and notes in the terminal are not private."
+)
+# For older folders, whose `rows` is exact.
 BLANKS_COUNTED = (
     "A row that could not be read, or had no usable label, was left blank, and still counts in that number.",
     "The guarantee compares well-formed files that dpnotes accepts. Within its limits on size, one row can make it "
@@ -35,8 +42,8 @@ class Release:
     """A model that may be published. It prints as its privacy statement.
 
     Attributes:
-        rows: How many rows it was trained on, which the guarantee treats as public.
-        counts_blank_rows: Whether `rows` includes those that could not be used. In the oldest folders it does not.
+        rows: A noisy count of the usable rows, or people. In older folders it is exact, and was treated as public.
+        counts_blank_rows: Whether `rows` includes those that could not be used, as it did in some older folders.
         shares: Where the budget of the training rows went: each purpose, and its share. Empty in older folders.
         method_reason: Why this method, if dpnotes chose it.
         ledger: The `epsilon`, `delta`, `limit` and number of `releases` of the ledger that was charged, just after.
@@ -49,7 +56,7 @@ class Release:
     rows: int
     model: ArrayModel
     schema_file: SchemaFile
-    counts_blank_rows: bool = True
+    counts_blank_rows: bool = False
     shares: tuple[tuple[str, float], ...] = ()
     method_reason: str = ""
     ledger: dict[str, Any] | None = None
@@ -96,29 +103,32 @@ def privacy_statement(release: Release) -> Statement:
     label = schema_file.schema.label
     unit, units = guarantee.unit, "people" if guarantee.unit == "person" else "rows"
     summary = f" ({METHODS[method].summary})" if method in METHODS else ""
-    public = f"Everything in schema.toml is treated as public, and so are the table's header and the number of {units}."
+    public = (
+        "The table's header, the label's name, the options given and everything in schema.toml are treated as public."
+    )
     if schema_file.discovered:
         public = (
-            f"The table's header, the label's name, the options given and the number of {units} are treated as public. "
-            "The rest of schema.toml was found with noise, at the cost that is given under Schema. Any later edit to "
-            "it is treated as public."
+            "The table's header, the label's name, the options given and whatever a schema declared are treated as "
+            "public. The rest of schema.toml was found with noise, at the cost that is given under Schema."
         )
-    made = f"trained on {rows:,} {units}"
-    if release.quality:
-        made = f"made from {rows:,} {units}, of which {release.quality.held_out_rows:,} were held out to measure it,"
+    size, reading = f"about {rows:,} {units} (a noisy count)", [REFUSALS]
+    if guarantee.adjacency != ADD_OR_REMOVE:
+        size, public = f"{rows:,} {units}", f"{public} So is the exact number of {units}."
+        reading = list(BLANKS_COUNTED if release.counts_blank_rows else BLANKS_DROPPED)
+    made = f"made from {size}, some of which were held out to measure it," if release.quality else f"trained on {size}"
     limits = [
         f"Repeated releases add up. Two models from the same {units} are covered by the sum of their ε and "
         "the sum of their δ. This statement is for one model; `dpnotes ledger` can keep the total.",
         public,
-        *(BLANKS_COUNTED if release.counts_blank_rows else BLANKS_DROPPED),
+        *reading,
         "A study reads the true data. If one was used to choose this method or ε, that choice is not covered.",
-        "The model can reveal what is true of people in general, whether or not they are in the data.",
+        "The model can reveal what is true of people in general, which needs no row of theirs.",
     ]
     if unit != "person":
         limits.append("The guarantee is for one row. For a person with several rows it is weaker.")
     elif not schema_file.reading.person:
-        limits.append("That each row is a different person is the owner's statement, and was not checked.")
-    exposed = schema_file.schema.from_data
+        limits.append("That each row is a different person is the owner's statement, and dpnotes could not confirm it.")
+    exposed = schema_file.schema.from_data  # only an older folder has any
     warning = (
         f"WARNING: schema.toml publishes these exactly, and they came from the private rows: {', '.join(exposed)}. "
         "They can give away who is in the data. What follows holds only if they are in fact public knowledge."

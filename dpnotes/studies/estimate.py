@@ -119,6 +119,9 @@ class Estimate:
                 ),
                 *lines,
                 "Expect to need several times that ε for most of the accuracy. No private data was read.",
+                "This assumes a public schema, and classes of even size. A release that must discover its schema, or "
+                "that has a rare class, needs a much larger ε: `dpnotes release ... --dry-run` shows the rows that it "
+                "needs.",
                 error_in_words(self.errors),
                 *beyond,
             ]

@@ -5,36 +5,67 @@ from typing import Any
 
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.guarantee import default_delta
+from dpnotes.core.privacy.release_shares import RELEASE_DELTA, can_discover, delta_for
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS
 from dpnotes.studies.manifest import Manifest
+from dpnotes.studies.record import Record
 from dpnotes.tables.reading import joined
 
 
-def one_command(manifest: Manifest, method: str, epsilon: float, positive: str | None) -> tuple[str, str] | None:
-    """What a release with no schema does, and its command. It needs a δ, and is no use beside a reviewed schema."""
-    data, flags = manifest.data, manifest.data.get("flags", [])
-    if not manifest.settings.delta or ("--schema" in flags and data["schema_public"]):
+def one_command(record: Record, method: str, epsilon: float, positive: str | None) -> tuple[str, str] | None:
+    """What a release with no schema does, and its command. None where it could spend the budget and give no model.
+
+    It needs a δ, and is no use beside a reviewed schema.
+    """
+    manifest = record.manifest
+    data, flags, settings = manifest.data, manifest.data.get("flags", []), manifest.settings
+    if not settings.delta or ("--schema" in flags and data["schema_public"]):
         return None
-    purpose = "Release in one command, which discovers the schema and measures the model inside ε."
+    second_class_share = 1.0
+    if manifest.task != REGRESSION:  # it is at least the mean of the classes below the commonest
+        second_class_share = ((1 - record.table["majority_accuracy"]) / (record.table["classes"] - 1)).mean()
+    if not can_discover(
+        data["rows"], len(data["columns"]), second_class_share, epsilon, _delta(manifest) or RELEASE_DELTA
+    ):
+        return None
+    purpose = (
+        "Release in one command, which discovers the schema and measures the model inside ε. The study's figures are "
+        "for a reviewed schema, so expect less of this route."
+    )
     if "--schema" in flags:
         flags = flags[: flags.index("--schema")]
         purpose += " Add the options that your schema holds, such as --person, --drop and --missing."
     source, flags = ("adult", []) if data["benchmark"] else ("DATA", list(flags))
     flags += [] if "--label" in flags else option("--label", data["label"])
     flags += ["--task", REGRESSION] if manifest.task == REGRESSION and "--task" not in flags else []
-    if method in METHODS and METHODS[method].is_one_gaussian:  # any other gets much less of ε after discovery
+    if method in METHODS and not METHODS[method].is_local:  # which would get much less of ε after discovery
         flags += ["--method", method]
     else:
         purpose += f" It chooses a boosted method in place of {method}, so its figures will differ."
-    flags += budget_flags(manifest, epsilon, positive)
-    return purpose, shlex.join(["dpnotes", "release", source, *flags, "--out", "model"])
+    unit, advice = _unit(data, flags)
+    flags += [*unit, *budget_flags(manifest, epsilon, positive)]
+    return purpose + advice, shlex.join(["dpnotes", "release", source, *flags, "--out", "model"])
 
 
 def budget_flags(manifest: Manifest, epsilon: float, positive: str | None) -> list[str]:
-    settings = manifest.settings
-    delta = [] if settings.delta == default_delta(settings.train_size) else ["--delta", str(settings.delta)]
+    delta = [] if _delta(manifest) is None else ["--delta", str(_delta(manifest))]
     return ["--epsilon", f"{epsilon:.12g}", *option("--positive", positive), *delta]
+
+
+def _delta(manifest: Manifest) -> float | None:
+    """The study's, if its user chose one or the table is too large for a release's own."""
+    settings, rows = manifest.settings, manifest.data["rows"]
+    if settings.delta != default_delta(settings.train_size):
+        return settings.delta
+    return delta_for(rows) if rows * RELEASE_DELTA >= 1 else None
+
+
+def _unit(data: dict[str, Any], flags: list[str]) -> tuple[list[str], str]:
+    """The option that states the unit, where nothing else does, and a word on it. A row is true of any table."""
+    if data["benchmark"] or "--person" in flags or ("SCHEMA" in flags and data["unit"] == "person"):
+        return [], ""
+    return ["--unit", "row"], " If each row is a different person, put --unit person in place of --unit row."
 
 
 def option(flag: str, value: str | None) -> list[str]:
@@ -56,11 +87,15 @@ def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str
         steps.append(("Draft the schema, a file of each column's range or categories.", f"{draft} > schema.toml"))
         flags = ["--schema", "schema.toml"]
     if not data["schema_public"]:
-        review = "Review the schema, since it is published with the model. Replace whatever came from the private rows"
-        steps.append((f"{review}, then set public = true in it.", ""))
-    flags = [*flags, "--method", method, *budget_flags(manifest, epsilon, positive), "--measure"]
+        review = (
+            "Review the schema, since it is published with the model. Replace each value under `from_data`, or delete "
+            "that line if the value is public; any that you leave cost ε to discover. Then set public = true."
+        )
+        steps.append((review, ""))
+    unit, advice = _unit(data, data.get("flags", []))
+    flags = [*flags, *unit, "--method", method, *budget_flags(manifest, epsilon, positive), "--measure"]
     release = shlex.join(["dpnotes", "release", source, *flags, "--study", "DIR", "--out", "model"])
-    return [*steps, ("Train and measure the model that may be published.", release)]
+    return [*steps, (f"Train and measure the model that may be published.{advice}", release)]
 
 
 def command_for(manifest: Manifest, positive: str | None = None) -> str:

@@ -209,10 +209,17 @@ def _draft_warning(record: Record, answer: Recommendation) -> str:
     if record.manifest.data["schema_public"]:
         return ""
     choice = answer.choice
-    shortcut = choice and one_command(record.manifest, choice.method, choice.epsilon, answer.positive)
+    shortcut = choice and one_command(record, choice.method, choice.epsilon, answer.positive)
     ways = "A release needs it reviewed, or a δ above 0 to discover its own."
     if shortcut:
         ways = f"{shortcut[0]} With DATA as your table: `{shortcut[1]}`. Or review the draft, and give it as --schema."
+    elif choice and record.manifest.settings.delta:
+        ways = (
+            f"These figures are for a reviewed one, given as --schema. At ε = {choice.epsilon:g}, the table is too "
+            "small, "
+            "or a class too rare, for a release to be sure of discovering its own: `release --dry-run` shows the rows "
+            "that it needs."
+        )
     elif record.manifest.settings.delta:
         ways = "A release discovers its own inside ε, or takes a reviewed one as --schema."
     return f"The study ran on a draft schema, read off the private rows. {ways}"

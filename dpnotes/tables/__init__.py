@@ -10,9 +10,8 @@ Terms:
 - A `Table` has been read but not yet typed. Its columns are `Cells`.
 - A *spelling* is a cell's exact text. Spellings that differ only in case, spacing or punctuation are one value.
 - A *marker* is a value that stands for "missing", such as 999.
-- A *draft* is a schema that was read off the private rows. A *reviewed* one has been declared public by its owner. A
-  *discovered* one was found with noise.
+- A *draft* is a schema that was read off the private rows. Each item of a release's schema is either *declared* public
+  by its owner (`declaration.py`), or *discovered* with noise.
 - *Row by row* means that what becomes of a row depends on that row alone. A release must read so, or one person could
   change how the others are read. A study may guess from the whole table.
-- A row's *place* is its position in the file.
 """

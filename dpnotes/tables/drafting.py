@@ -100,10 +100,7 @@ def draft(
         raise InputError(f"Label {quote(label)} has no number that the table's decimal mark reads. Give --decimal.")
     schema = Schema(tuple(columns), label=label, public=False, outcome=outcome)
     reading = replace(reading, drop=(*reading.drop, *left_out))
-    dates, durations = (
-        frozenset(name for name in schema.names if kinds.get(name) == kind) for kind in ("date", "duration")
-    )
-    return SchemaFile.build(schema, reading, dates=dates, durations=durations, drafted=frozenset(parts_of(schema)))
+    return SchemaFile.build(schema, reading, kinds, frozenset(parts_of(schema)))
 
 
 def _coded(

@@ -13,7 +13,8 @@ from dpnotes.tables.reading import DATE_ORDERS
 from dpnotes.tables.table import MAX_CATEGORIES
 from dpnotes.tables.times import parse_dates, parse_durations
 
-FEW_VALUES = 20
+FEW_VALUES, FEWEST_PEOPLE = 20, 10
+LONGEST_IDENTIFIER = 500  # characters, which keeps the patterns quick
 _PEOPLE = "(account|client|customer|cust|employee|member|participant|patient|person|respondent|student|subject|user)"
 _PERSON_NAME = re.compile(rf"{_PEOPLE} ?(id|uuid|no|nr|number|key|ref|name)")
 _IDENTIFIER_NAME = re.compile(
@@ -25,8 +26,21 @@ _NUMBER_NAME = re.compile(r"(p|pat|emp|cust|hh|fam|usr|subj?|acct?|case|rec|hous
 _CODE_NAME = re.compile(
     r"((primary|principal|main|secondary) )?(diagnosis|diag|dx)( ?[0-9]+)?"
     r"|(icd|cpt|drg|naics|isco|fips|zip) ?[0-9]*( ?cm)?"
-    r"|(diagnosis|diag|dx|icd ?[0-9]*|procedure|occupation|industry) ?code"
-    r"|(zip|post|postal|area|country|county|state|region) ?code"
+    rf"|(?!({_PEOPLE}|id) ?code).*code"
+)
+# Many people share a thing, so its identifier is a category.
+_THING_NAME = re.compile(
+    r"(.* )?(article|branch|brand|campaign|category|country|department|hospital|item|plan|product|region|school|shop"
+    r"|site|sku|store|type|ward) id"
+)
+# An e-mail address, an IP address, or a telephone number or the like: nine digits or more, in groups or after + or 0.
+_CONTACT = re.compile(r".*\w@\w.*|(\d+\.){3}\d+|(?=(\D*\d){9})([+(0][\d ()/-]+|\+?\(?\d+([ .()-]+\d+){2,}( ?x\d+)?)")
+# P-0042, user_17, 00123, 555-0142, or a hash or token. Jan-2024 and FY2019 are periods.
+_SERIAL = re.compile(
+    r"(?!(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fy|q[1-4])[a-z]*[_ -]?(19|20)\d\d$)"
+    rf"([a-z#][\w/-]*\d{{3}}[a-z]?|({_PEOPLE}|id)[ _#-]*\d+|0\d{{3,}}|\d{{3}}-\d{{4}}"
+    r"|(?=.*\d)(?=.*[a-f])[\da-f-]{8,}|(?=.{8})\d*([a-z]+\d+){2,}[a-z]*)",
+    re.IGNORECASE,
 )
 _DIAGNOSIS = r"^[A-Z]\d\d\.\d\w*$"  # ICD-10
 _CODE = r"^\S*([\d@]\S*\pL|\pL\S*[\d@]|\d-\d+-\d)\S*$"
@@ -72,10 +86,32 @@ def is_identifier(name: str, cells: Cells, decimal: str) -> bool:
 
 
 def has_identifier_name(name: str) -> bool:
-    """From the name alone, so it may be a category's too, such as a shop's number."""
+    """True for a name such as `email` or `sender_id`, whose values may be one person's each."""
     words = _words(name)
     named = any(form.fullmatch(words) for form in (_PERSON_NAME, _IDENTIFIER_NAME, _NUMBER_NAME))
+    named = named and not (is_thing(name) or has_code_name(name))
     return named or name.startswith("__index_level_")  # how Parquet stores a DataFrame's unnamed index
+
+
+def is_thing(name: str) -> bool:
+    """True for a name such as `product_id`."""
+    return bool(_THING_NAME.fullmatch(_words(name)))
+
+
+def shaped_as_identifiers(name: str, cells: Cells) -> Array:
+    """Which cells look like one person's. Under the name of a code or a thing, only addresses and the like do."""
+    shapes = (_CONTACT,) if is_thing(name) or has_code_name(name) else (_CONTACT, _SERIAL)
+    spellings, _, positions = cells.distinct
+    fits = [len(text) <= LONGEST_IDENTIFIER and any(shape.fullmatch(text) for shape in shapes) for text in spellings]
+    return np.array(fits, dtype=bool)[positions]
+
+
+def holds_identifiers(name: str, cells: Cells) -> bool:
+    """By their shape, however often each repeats. A few values such as A320 and B737 are likelier categories."""
+    sample = cells.sample()
+    if 2 * shaped_as_identifiers(name, sample).sum() <= len(sample):
+        return False
+    return len(_present(cells).unique()) >= FEWEST_PEOPLE or any(map(_CONTACT.fullmatch, sample.distinct[0]))
 
 
 def has_code_name(name: str) -> bool:
@@ -97,13 +133,6 @@ def repeated_rows(cells: Cells) -> int:
     """How many rows hold a value that an earlier row holds."""
     present = _present(cells)
     return len(present) - len(present.unique())
-
-
-def first_repeat(cells: Cells) -> tuple[int, int]:
-    """The first two rows that hold the same value, in a column that has such rows."""
-    text = pc.utf8_lower(cells.text).to_pandas()
-    later = int((text.duplicated() & ~text.isin(MISSING)).argmax())
-    return int((text == text[later]).argmax()), later
 
 
 def _present(cells: Cells) -> pa.Array:

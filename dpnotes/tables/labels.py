@@ -61,7 +61,13 @@ def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -
         own = [value.item() if isinstance(value, np.generic) else value for value in originals.iloc[rows]]
         if {type(value) for value in own} in ({int}, {bool}, {float}):
             return tuple(sorted(own))
-    elif all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
+        return tuple(classes)
+    return typed(classes)
+
+
+def typed(classes: Sequence[str]) -> tuple[Any, ...]:
+    """Whole numbers, if all the spellings are such."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
         return tuple(sorted(map(int, classes)))
     return tuple(classes)
 
@@ -158,13 +164,13 @@ def _totals_and_headings(table: Table) -> Array:
 
 def find_class(name: object, classes: Sequence[Any]) -> int | None:
     """The position of the class that `--positive` names, if any. It is matched as a label's cell would be."""
-    if not classes:
-        raise InputError("--positive names a class, and a regression has none. Leave it out.")
     (position,), _ = match_categories(Cells.of_objects([name]), classes, ())
     return int(position) if position < len(classes) else None
 
 
 def class_position(name: object, classes: Sequence[Any]) -> int:
+    if not classes:
+        raise InputError("--positive names a class, and a regression has none. Leave it out.")
     position = find_class(name, classes)
     if position is None:
         raise unknown_name("--positive class", name, map(cell_text, classes))

@@ -1,5 +1,6 @@
 """A user's table as a study's data, under a given schema or a drafted one."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from dpnotes.tables.cells import spelling_key
 from dpnotes.tables.drafting import draft
 from dpnotes.tables.labels import draft_classes, match_labels, rows_without_label
 from dpnotes.tables.matrix import encode, needed_columns
-from dpnotes.tables.people import one_row_each, warn_of_repeats, warn_of_unnamed_people
+from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
@@ -44,15 +45,15 @@ def load_table(
     rows, later_steps = _usable(table, unlabelled, notices)
     steps += later_steps
     table, y = table.take(rows), y[rows]
-    warn_of_repeats(table, schema_file.stated_unit, notices)
-    warn_of_unnamed_people(table, schema_file.stated_unit, notices)
     if reading.person:
-        rows = one_row_each(table.columns[reading.person].groups(), rng)
+        rows = one_row_a_person(table, rng, notices)
         if len(rows) < MIN_ROWS:
             raise InputError(f"Too few people: {quote(reading.person)} names {len(rows)}, and {MIN_ROWS} are needed.")
-        notices.add(f"Kept one row for each {quote(reading.person)}, at random: {len(rows):,} of {len(table):,} rows.")
         table, y = table.take(rows), y[rows]
         steps.append("keeping one row a person")
+    elif schema_file.stated_unit != "row":
+        for name, problem in repeated_identifiers(table):
+            notices.add(problem, person_option(name))
     if y.min() == y.max():
         raise InputError(f"The rows hold only one value of {quote(schema.label)}; a study needs two or more.")
     X = encode(table, schema_file, notices, steps)
@@ -99,8 +100,10 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
 def open_by_schema(
     source: Source, flags: Reading, schema_file: SchemaFile, notices: Notices, *, row_by_row: bool = False
 ) -> tuple[Table, SchemaFile]:
-    schema_file = _with_flags(schema_file, flags)
-    schema, reading = schema_file.schema, schema_file.reading
+    schema = schema_file.schema
+    recorded = replace(schema_file.reading, task=schema.task)
+    schema_file = schema_file.with_reading(with_flags(recorded, flags, [*schema.names, schema.label]))
+    reading = schema_file.reading
     # What the schema leaves open takes a default: a guess would let one row change how others are read.
     settled = replace(reading, decimal=reading.decimal or ".", encoding=reading.encoding or "utf-8")
     table = open_table(source, settled, [*schema.names, schema.label], notices, row_by_row=row_by_row)
@@ -113,9 +116,8 @@ def open_by_schema(
     return table, schema_file
 
 
-def _with_flags(schema_file: SchemaFile, flags: Reading) -> SchemaFile:
-    """Flags may add to a schema's reading choices, but never change one."""
-    recorded, names = replace(schema_file.reading, task=schema_file.schema.task), schema_file.schema.names
+def with_flags(recorded: Reading, flags: Reading, used: Sequence[str]) -> Reading:
+    """Flags may add to a schema's reading choices, but never change one, or take away a column that it has `used`."""
     added = {}
     for option in fields(Reading):
         given, stated = getattr(flags, option.name), getattr(recorded, option.name)
@@ -129,20 +131,19 @@ def _with_flags(schema_file: SchemaFile, flags: Reading) -> SchemaFile:
                 "Leave the option out, or edit the schema."
             )
     for flag, given in [("--person", flags.person), *(("--drop", name) for name in flags.drop)]:
-        if given and spelling_key(given) in map(spelling_key, [*names, schema_file.schema.label]):
+        if given and spelling_key(given) in map(spelling_key, used):
             raise InputError(
                 f"{flag} {quote(given)} contradicts the schema, which uses that column. "
                 "Leave the option out, or remove the column from the schema."
             )
-    return schema_file.with_reading(replace(recorded, **added))
+    return replace(recorded, **added)
 
 
 def _usable(table: Table, reasons: dict[str, Array], notices: Notices) -> tuple[Array, list[str]]:
     """The rows that no reason excludes, and the steps that leave them, in words."""
     excluded = np.any(list(reasons.values()), axis=0)
     if person := table.reading.person:
-        # Such rows could all be one person's, or belong to someone who is already counted.
-        nameless = table.columns[person].groups(table.reading.markers(person)) < 0
+        nameless = people_of(table) < 0
         reasons = {**reasons, f"with no {quote(person)}": nameless & ~excluded}
         excluded = excluded | nameless
     lost = [f"{counted(int(rows.sum()), 'row')} {reason}" for reason, rows in reasons.items() if rows.any()]

@@ -136,7 +136,7 @@ def _columns(
         cells = record.cells
         lengths[len(cells)] += 1
         if not shape.fits(cells):
-            ragged.append(row - 1)  # it keeps its cells, as one of them may say whose row it is
+            ragged.append(row - 1)
         return ["", *cells] if shape.may_lack_name and len(cells) == shape.least - 1 else cells
 
     columns = columns_of(batches(lines, shape, top, settle, quick=False), len(shape.headings))

@@ -1,214 +1,206 @@
-"""A table's rows as a release trains on them, under a schema (`ReleaseRows`) or before one is found (`UndeclaredRows`).
+"""A table's rows as a release takes them: first as they were written, and then encoded, once the schema is whole.
 
-Given the schema and the options, what becomes of a row depends on that row alone, and the number of rows
-on none. A row may cause only three refusals: bytes that are not in the encoding, ambiguous quoting, and
-a repeated identifier. With no schema, the layout follows from the header and the options alone.
+Given what is declared, whether a row is usable, and how it is read, depend on that row alone, and not on its place.
+A row that is not usable is simply absent. The layout follows from the header and the options.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dpnotes.core.schema import Array, Dataset, Numeric
-from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
-from dpnotes.tables.cells import MISSING, Cells
+from dpnotes.core.schema import Array, Dataset
+from dpnotes.core.tasks import REGRESSION
+from dpnotes.messages import InputError, Notices, counted, quote, quoted
+from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
+from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
 from dpnotes.tables.labels import match_labels
 from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
-from dpnotes.tables.loading import open_by_schema, with_named_columns
+from dpnotes.tables.loading import open_by_schema, with_flags, with_named_columns
 from dpnotes.tables.matrix import encode_rows
-from dpnotes.tables.people import best_row_each, refuse_repeats, warn_of_unnamed_people
+from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, open_table, source_name
 from dpnotes.tables.table import MIN_ROWS, Table
 
+# A header in which this share of the names are numbers is likelier a row of data.
+NUMBERED_SHARE = 0.25
+# A column of which this share are numbers has no word among its values.
+NUMERIC_SHARE = 0.9
+UNIT_CHOICE = (
+    "Say what to protect: --person COLUMN if a column names each row's person, or --unit person if each row is a "
+    "different person.\nOr give --unit row to protect single rows, which protects a person with several rows less."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class ReleaseRows:
-    """Every row of a table, or one for each person. Their number is published.
+    """The usable rows of a table, or one for each person who has any.
 
     Attributes:
         name: The file's stem.
-        blank: Which rows add nothing to the model. Their places in `X` and `y` hold valid filler.
-        fingerprint: A checksum of the other rows, to compare with a study's. It is never published.
-    """
-
-    name: str
-    X: Array
-    y: Array
-    blank: Array
-    schema_file: SchemaFile
-    fingerprint: str
-
-    @property
-    def unit(self) -> str:
-        return self.schema_file.schema.unit
-
-
-def read_for_release(
-    source: Source, reading: Reading, schema_file: SchemaFile | None, rng: np.random.Generator
-) -> ReleaseRows:
-    """`rng` chooses which row of each person is kept."""
-    if not (schema_file and schema_file.schema.public):
-        raise InputError(
-            "A release needs a reviewed schema, and this one is a draft read off the private rows. "
-            "Review the file that `dpnotes schema` writes, then set public = true in it. Or leave --schema out, and "
-            "one is discovered privately."
-        )
-    notices = Notices()
-    table, schema_file = open_by_schema(source, reading, schema_file, notices, row_by_row=True)
-    check_length(table)
-    X, y, blank = _encoded(table, np.arange(len(table)), schema_file, notices)
-    refuse_repeats(table, np.flatnonzero(~blank), schema_file.stated_unit, has_schema=True)
-    warn_of_unnamed_people(table, schema_file.stated_unit, notices)
-    if table.reading.person:
-        rows = choose_rows(table, blank, rng, notices)
-        X, y, blank = X[rows], y[rows], blank[rows]
-    else:
-        rows = np.arange(len(table))
-    return _checked(source_name(source), X, y, blank, np.argsort(rows), schema_file, notices)
-
-
-def encode_for_release(name: str, table: Table, places: Array, schema_file: SchemaFile) -> ReleaseRows:
-    """For a table that already has one row a person. `places` are the rows' positions in the file."""
-    notices = Notices()
-    X, y, blank = _encoded(replace(table, reading=schema_file.reading), places, schema_file, notices)
-    return _checked(name, X, y, blank, np.arange(len(table)), schema_file, notices)
-
-
-def check_length(table: Table) -> None:
-    if len(table) < MIN_ROWS:
-        raise InputError(f"Too few rows: the table has {len(table)}, and {MIN_ROWS} are needed.")
-
-
-def _checked(
-    name: str, X: Array, y: Array, blank: Array, order: Array, schema_file: SchemaFile, notices: Notices
-) -> ReleaseRows:
-    """`order` puts the rows as they are in the file, which is how a study holds them."""
-    if blank.all():
-        notices.add("WARNING: every row is blank, so the model is pure noise. Check the schema against the table.")
-    used = order[~blank[order]]
-    studied = Dataset(name, X[used], y[used], schema_file.schema)
-    check_training_rows(studied.X, studied.y, schema_file, notices)
-    notices.show()
-    return ReleaseRows(name, X, y, blank, schema_file, studied.fingerprint)
-
-
-def _encoded(table: Table, places: Array, schema_file: SchemaFile, notices: Notices) -> tuple[Array, Array, Array]:
-    """Every row's features and label, and which rows are blank."""
-    y, unlabelled = match_labels(table, schema_file, notices)
-    reasons = {} if table.ragged is None else {"with too few or too many cells": table.ragged}
-    reasons |= unlabelled
-    labelled = np.flatnonzero(~np.any(list(reasons.values()), axis=0))
-    X = np.empty((len(table), len(schema_file.schema.columns)))
-    steps = [f"leaving out rows {reason}" for reason, rows in reasons.items() if rows.any()]
-    X[labelled], refused = encode_rows(table.take(labelled), schema_file, notices, steps)
-    for column, rows in refused:
-        reason = f"with a missing or unknown value in closed column {quote(column.name)}"
-        reasons[reason] = np.isin(np.arange(len(table)), labelled[rows])
-    blank = np.zeros(len(table), dtype=bool)
-    causes = []
-    for reason, rows in reasons.items():
-        if len(lost := places[rows & ~blank] + 1):
-            causes.append(f"{len(lost):,} {reason} (data row {quoted(lost[:4].tolist(), 3)})")
-        blank |= rows
-    if causes:
-        notices.add(
-            f"Blank rows, which add nothing to the model: {blank.sum():,} of {len(table):,}. They are "
-            f"{'; '.join(causes)}. The guarantee does not cover these notes, so do not publish them."
-        )
-    parts = (*schema_file.schema.columns, schema_file.schema.outcome)
-    filler = [part.lower if isinstance(part, Numeric) else 0 for part in parts]
-    X[blank], y[blank] = filler[:-1], filler[-1]
-    return X, y, blank
-
-
-def choose_rows(table: Table, blank: Array, rng: np.random.Generator, notices: Notices) -> Array:
-    """One row of each person."""
-    person = str(table.reading.person)
-    people = table.columns[person].groups(table.reading.markers(person))
-    rows = best_row_each(people, blank, rng)
-    if len(rows) < MIN_ROWS:
-        raise InputError(f"Too few people: {quote(person)} names {len(rows)}, and {MIN_ROWS} are needed.")
-    if nameless := np.count_nonzero(people < 0):
-        notices.add(f"Left out {counted(int(nameless), 'row')} with no {quote(person)}.")
-    notices.add(f"Kept one row for each {quote(person)}, at random: {len(rows):,} of {len(table):,} rows.")
-    if blank[rows].any():
-        notices.add(f"People with no usable row, who count as blank: {blank[rows].sum():,} of {len(rows):,}.")
-    return rows
-
-
-# A header in which this share of the names are numbers is likelier a row of data.
-NUMBERED_SHARE = 0.25
-
-
-@dataclass(frozen=True, eq=False)
-class UndeclaredRows:
-    """Every row of a table, or one for each person, as it was written. Their number is published.
-
-    Attributes:
-        name: The file's stem.
-        places: Each row's position in the file.
-        blank: The rows that no schema could make usable: those that are ragged, or have no label.
-        stated_unit: "row" or "person", where the owner has said what one row stands for.
-        header_is_assumed: Whether a file's first row was taken for its header without the owner's word.
+        table: Its columns have the names that `declared` gives them.
+        declared: With the options added, and with every column that the model may use.
+        size: How many rows, or people, the file has, usable or not. It is exact, so only refusals may use it.
     """
 
     name: str
     table: Table
-    places: Array
-    blank: Array
-    stated_unit: str | None
-    header_is_assumed: bool
+    declared: Declaration
+    size: int
 
     @property
     def unit(self) -> str:
-        return "person" if self.table.reading.person else self.stated_unit or "row"
+        return "person" if self.declared.reading.person else str(self.declared.unit)
 
     @property
-    def features(self) -> list[str]:
-        reading = self.table.reading
-        return [name for name in self.table.columns if name not in (reading.label, reading.person, *reading.drop)]
+    def units(self) -> str:
+        return "people" if self.unit == "person" else "rows"
 
 
-def read_undeclared(
-    source: Source, reading: Reading, rng: np.random.Generator, unit: str | None = None, columns: int | None = None
-) -> UndeclaredRows:
-    """`rng` chooses which row of each person is kept. `columns` is how many a file with no header has."""
-    if unit not in (None, "row", "person"):
-        raise unknown_name("--unit", unit, ("row", "person"))
-    if unit == "row" and reading.person:
-        raise InputError("--person contradicts --unit row. Leave one out.")
+def read_for_release(
+    source: Source, declared: Declaration, flags: Reading, rng: np.random.Generator, *, unit: str | None = None,
+    classes: Sequence[Any] = (), categorical: Sequence[str] = (), columns: int | None = None,
+) -> ReleaseRows:  # fmt: skip
+    """The options add to what is `declared`. `rng` chooses which row of each person is kept.
+
+    Args:
+        columns: How many a file with no header has.
+    """
     notices = Notices()
+    table, declared = _opened(source, _with_options(declared, flags, unit), columns, notices)
+    declared = _with_items(declared, table, classes, categorical)
+    size, reasons = len(table), _unusable(table, declared)
+    if person := table.reading.person:
+        people = people_of(table)
+        size, reasons[f"with no {quote(person)}"] = len(np.unique(people[people >= 0])), people < 0
+    if size < MIN_ROWS:
+        raise InputError(f"Too few {'people' if person else 'rows'}: the table has {size}, and {MIN_ROWS} are needed.")
+    table = table.take(_kept(reasons, notices))
+    if person:
+        table = table.take(one_row_a_person(table, rng, notices))
+    elif declared.unit == "person":
+        others = {name: cells for name, cells in table.columns.items() if not declared.is_declared_category(name)}
+        for name, problem in repeated_identifiers(replace(table, columns=others)):
+            raise InputError(f"{problem} {person_option(name)} To protect single rows, give --unit row.")
+    if drafted := list(dict.fromkeys(name for name, _ in sorted(declared.drafted) if name in declared.gaps)):
+        notices.add(
+            f"The schema's values for {quoted(drafted)} were read off the rows, so are ignored, and discovered instead."
+        )
+    notices.show()
+    return ReleaseRows(source_name(source), table, declared, size)
+
+
+def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> Dataset:
+    """The rows that the whole schema has a place for."""
+    notices, checks, table = Notices(), Notices(), replace(rows.table, reading=schema_file.reading)
+    y, reasons = match_labels(table, schema_file, notices)
+    kept = _kept(reasons, notices, with_places=False)
+    X, _ = encode_rows(table.take(kept), schema_file, notices)
+    check_training_rows(X, y[kept], schema_file, checks)
+    for notice in checks.without_details():  # those would advise a bound or a marker from the rows, which is published
+        notices.add(notice)
+    notices.show()
+    return Dataset(rows.name, X, y[kept], schema_file.schema)
+
+
+def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:
+    """Only what its owner vouches for, and a stated unit."""
+    if not declared.public:
+        raise InputError(
+            "A release needs a reviewed schema, and this one is a draft read off the private rows. Review its columns "
+            "and their types, then set public = true in it. Or leave --schema out, and one is discovered privately."
+        )
+    if declared.also_from_data:
+        raise InputError(
+            f"This schema has values that came from the private rows ({', '.join(declared.also_from_data)}), and a "
+            "release would publish them. Replace them with public ones, or leave --schema out."
+        )
+    declared, unit = declared.without_drafted(), checked_unit(unit)
+    if declared.discovered and (declared.gaps or not declared.columns):
+        raise InputError("A discovered schema must be used whole. Restore what was removed, or leave --schema out.")
+    if unit and declared.unit not in (None, unit):
+        raise InputError(f"--unit {unit} contradicts the schema, which says {declared.unit}. Leave one out.")
+    reading = with_flags(declared.reading, flags, list(declared.columns))
+    if not (unit or declared.unit or reading.person):
+        raise InputError(UNIT_CHOICE)
+    return replace(declared, reading=reading, unit=unit or declared.unit)
+
+
+def _opened(source: Source, declared: Declaration, columns: int | None, notices: Notices) -> tuple[Table, Declaration]:
+    reading = declared.reading
+    if columns is not None and (declared.columns or reading.header != "no"):
+        raise InputError("--columns is for a file with --header no, whose columns no schema lists.")
+    if declared.columns:
+        table, _ = open_by_schema(source, Reading(), declared.schema_file(), notices, row_by_row=True)
+        names = {table.match(name): name for name in (declared.label, *declared.columns)}
+        renamed = {names.get(name, name): cells for name, cells in table.columns.items()}
+        return replace(table, columns=renamed, reading=replace(table.reading, label=declared.label)), declared
     settled = replace(reading, encoding=reading.encoding or "utf-8")
     table = open_table(source, settled, _expected(reading, columns), notices, row_by_row=True)
     table = with_named_columns(table, reading, notices)
-    if is_assumed := bool(table.reading.header and not reading.header):
+    if table.reading.header and not reading.header:
         _check_header(table)
-    check_length(table)
-    label = str(table.reading.label)
-    blank = table.columns[label].spelt_as([*MISSING, *table.reading.markers(label)])
-    if table.ragged is not None:
-        blank |= table.ragged
-    refuse_repeats(table, np.flatnonzero(~blank), unit, has_schema=False)
-    warn_of_unnamed_people(table, unit, notices)
-    places = choose_rows(table, blank, rng, notices) if reading.person else np.arange(len(table))
-    rows = UndeclaredRows(source_name(source), table.take(places), places, blank[places], unit, is_assumed)
-    if not rows.features:
+    reading = table.reading
+    features = [name for name in table.columns if name not in (reading.label, reading.person, *reading.drop)]
+    if not features:
         raise InputError(
-            f"No column is left besides the label {quote(label)}. Check --separator, --drop and --columns."
+            f"No column is left besides the label {quote(reading.label)}. Check --separator, --drop and --columns."
         )
-    notices.show()
-    return rows
+    return table, replace(declared, reading=reading, columns={name: {} for name in features})
+
+
+def _with_items(declared: Declaration, table: Table, classes: Sequence[Any], categorical: Sequence[str]) -> Declaration:
+    """With what --classes and --categorical declare."""
+    outcome, columns, drafted = declared.outcome, dict(declared.columns), declared.drafted
+    if classes:
+        if declared.task == REGRESSION or set(map(cell_text, outcome.get("classes", classes))) != set(
+            map(cell_text, classes)
+        ):
+            raise InputError("--classes contradicts the schema's classes, or --task regression. Leave one out.")
+        outcome = {"classes": checked_classes(declared.label, classes)} | outcome
+    usable = replace(table, columns={name: table.columns[name] for name in columns})
+    for name in (usable.find(str(given), "--categorical column") for given in categorical):
+        if columns[name].keys() & {"lower", "upper"}:
+            raise InputError(f"--categorical {quote(name)} contradicts the schema, which bounds it. Leave one out.")
+        columns[name], drafted = columns[name] | {"type": "category"}, drafted - {(name, "categories")}
+    return replace(declared, outcome=outcome, columns=columns, drafted=drafted)
+
+
+def _unusable(table: Table, declared: Declaration) -> dict[str, Array]:
+    """The rows that nothing which is yet to be discovered could make usable, by the reason."""
+    schema_file = declared.schema_file()
+    lacks_decimal_mark = declared.task == REGRESSION and declared.gaps and not declared.reading.decimal
+    cells, markers = table.columns[declared.label], declared.reading.markers(declared.label)
+    reasons = {} if table.ragged is None else {"with too few or too many cells": table.ragged}
+    if declared.label not in declared.gaps and not lacks_decimal_mark:
+        reasons |= match_labels(table, schema_file, Notices())[1]
+    else:
+        reasons["with no label"] = cells.spelt_as([*MISSING, *markers])
+    if any(column.closed for column in schema_file.schema.columns):
+        for column, rows in encode_rows(table, schema_file, Notices())[1]:
+            reasons[f"with a missing or unknown value in closed column {quote(column.name)}"] = rows
+    return reasons
+
+
+def _kept(reasons: dict[str, Array], notices: Notices, *, with_places: bool = True) -> Array:
+    """The rows that no reason excludes. The owner is told of the others, each under its first reason."""
+    excluded = np.zeros_like(next(iter(reasons.values())))
+    for reason, rows in reasons.items():
+        if len(lost := np.flatnonzero(rows & ~excluded) + 1):
+            places = f" (data row {quoted(lost[:4].tolist(), 3)})" if with_places else ""
+            notices.add(f"Left out {counted(len(lost), 'row')} {reason}{places}.")
+        excluded |= rows
+    return np.flatnonzero(~excluded)
 
 
 def _expected(reading: Reading, columns: int | None) -> list[str]:
     """With no header, the last column. Counting a row's cells would let that row decide how the others are read."""
     if reading.header != "no":
-        if columns is not None:
-            raise InputError("--columns is for a file with --header no. A header says how many columns there are.")
         return []
     named = last_numbered(declared_names(reading, [str(reading.label)]))
     if columns is not None and not (isinstance(columns, int) and columns >= max(2, named)):
@@ -219,14 +211,28 @@ def _expected(reading: Reading, columns: int | None) -> list[str]:
 
 
 def _check_header(table: Table) -> None:
-    """The header is published, so refuse one that looks like somebody's row."""
-    names = list(table.columns)
-    cells = Cells(pa.array(names, pa.string()))
-    label = str(table.reading.label)
-    is_number = ~np.isnan(np.fmin(cells.numbers("."), cells.numbers(",")))
+    """The header is published, so refuse one that may be somebody's row.
+
+    A label may be named as one of its classes, as `spam` is. But so is the first row's, in a file with no header. Then,
+    as when a heading is a number, only a word above a column of numbers shows a header: a rare word among other words
+    could be anyone's.
+    """
+
+    def are_numbers(cells: Cells) -> Array:
+        return ~np.isnan(np.fmin(cells.numbers("."), cells.numbers(",")))
+
+    names, label = list(table.columns), str(table.reading.label)
+    headings = Cells(pa.array(names, pa.string()))
+    is_number = are_numbers(headings)
     # A label such as c6 is the name of an empty cell, which in a file with no header is somebody's missing label.
-    if is_number.mean() >= NUMBERED_SHARE or is_number[names.index(label)] or last_numbered([label]):
+    may_be_row = is_number.mean() >= NUMBERED_SHARE or is_number[names.index(label)] or last_numbered([label])
+    if is_number.any() or table.columns[label].spelt_as([label]).any():
+        samples = (cells.sample() for cells in table.columns.values())
+        is_numeric = np.array([are_numbers(sample).sum() > NUMERIC_SHARE * len(sample) for sample in samples])
+        is_word = ~is_number & ~headings.spelt_as(MISSING_NUMBER) & [not last_numbered([name]) for name in names]
+        may_be_row = may_be_row or not (is_numeric & is_word).any()
+    if may_be_row:
         raise InputError(
-            f"The header would be published, and it looks like a row of data: {quoted(names, 6)}. If it does name the "
-            f"columns, give --header yes. {HEADER_RULE}"
+            f"The header would be published, and it looks like a row of data: {quoted(names, 6)}. Nothing was spent. "
+            f"{HEADER_RULE} Only if it does name the columns, give --header yes."
         )

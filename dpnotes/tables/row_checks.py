@@ -34,7 +34,6 @@ _LONGEST_SCALE = 5  # 7, 8 and 9 are not far from answers of 1 to 5, but stand a
 # Both are in widths of the middle 90% of the values. Adult's columns, skewed as they are, stay inside.
 _FAR = 10
 _TOO_WIDE = 50
-_IF_DISCOVERED = "The bounds were discovered with noise. More rows or a larger ε may tighten them."
 
 
 def check_training_rows(X: Array, y: Array, schema_file: SchemaFile, notices: Notices) -> None:
@@ -44,11 +43,9 @@ def check_training_rows(X: Array, y: Array, schema_file: SchemaFile, notices: No
             values, kind = np.ascontiguousarray(values), schema_file.kind(column.name)
             markers = warn_of_marked_numbers(column.name, values, notices) if kind == "number" else []
             if not markers:  # which would be the cause
-                warn_of_wide_bounds(
-                    column, values, notices, dated=kind == "date", discovered=bool(schema_file.discovered)
-                )
+                warn_of_wide_bounds(column, values, notices, dated=kind == "date")
     warn_of_marked_words(X, y, schema, notices)
-    if not schema_file.reading.person:
+    if not schema_file.reading.person and len(y):
         warn_of_copies(X, y, notices)
 
 
@@ -133,7 +130,7 @@ def warn_of_marked_numbers(name: str, values: Array, notices: Notices) -> list[f
 def _advice(name: str, markers: Iterable[str]) -> str:
     texts = [shortened(marker) for marker in markers]
     flags = " ".join(f"--missing {shlex.quote(f'{shortened(name)}={text}')}" for text in texts)
-    return f"If {' or '.join(texts)} means missing, give {flags}."
+    return f"If your codebook says that {' or '.join(texts)} means missing, give {flags}."
 
 
 def _marked_extremes(distinct: Array) -> list[float]:
@@ -161,9 +158,7 @@ def _marked_extremes(distinct: Array) -> list[float]:
     return [*(low if rest[0] >= 0 and not is_scale else far), *high]
 
 
-def warn_of_wide_bounds(
-    column: Numeric, values: Array, notices: Notices, *, dated: bool, discovered: bool = False
-) -> None:
+def warn_of_wide_bounds(column: Numeric, values: Array, notices: Notices, *, dated: bool) -> None:
     def written(value: float) -> date | str:
         return date_of(value) if dated else cell_text(float(value))
 
@@ -186,15 +181,13 @@ def warn_of_wide_bounds(
         notices.add(
             f"Column {quote(column.name)} has a far value in {counted(int(far.sum()), 'row')}, and bounds that reach "
             "it can drown the other values in noise.",
-            _IF_DISCOVERED
-            if discovered
-            else f"The farthest is {written(values[distance.argmax()])}; the others run {usual}. "
+            f"The farthest is {written(values[distance.argmax()])}; the others run {usual}. "
             f"Correct it, or set {advice}",
         )
     elif column.upper - column.lower > _TOO_WIDE * width:
         notices.add(
             f"The bounds of {quote(column.name)} are far wider than its values, which noise can then drown.",
-            _IF_DISCOVERED if discovered else f"The values run {usual}. Check their units, or set {advice}",
+            f"The values run {usual}. Check their units, or set {advice}",
         )
 
 

@@ -1,11 +1,11 @@
-"""A schema with its reading choices and the origin of each value: writing it as TOML, and reading an edited one."""
+"""A whole schema, with its reading choices and the origin of each value, and how it is written as TOML."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tomlkit
@@ -17,33 +17,41 @@ from dpnotes.tables.cells import cell_text
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.times import EPOCH
 
-FORMAT_VERSION = 2  # adds regression and `discovered`
-Discovery = tuple[float, float, str]
+FORMAT_VERSION = 3  # 2 adds regression and `discovered`; 3 adds `receipt`, and lets items be left out
 Part = tuple[str, str]  # a column or the label, and "lower", "upper", "categories" or "classes"
 
 _DRAFT = "a draft, read off the private rows"
 _REVIEWED = "a schema file whose columns, types and values its owner reviewed and declared public"
 _INTRODUCTION = """\
 # A dpnotes schema: what anyone may know about the table without reading it.
-# It is published with a released model, and no privacy guarantee covers it.
+# It is published with a released model, and no privacy guarantee covers what you declare in it.
 #
 # A `from_data` line names the values above it that were read off the private rows. Replace each of them
 # with a value that you could have given without looking at the rows; it then counts as public. If a value
-# is already common knowledge, delete its entry in `from_data`. Any that you leave are listed in the
-# privacy statement as not covered by the guarantee.
+# is already common knowledge, delete its entry in `from_data`. A release ignores any that you leave, and
+# spends some of its ε to discover them instead.
 """
 _DISCOVERED_INTRODUCTION = """\
-# A dpnotes schema, discovered with noise by a release, which paid for it. Its types, categories, classes and
-# bounds are covered by that release's guarantee. The columns' names and the options given were taken as public.
+# A dpnotes schema, discovered with noise by a release, which paid for it. What it found is covered by that
+# release's guarantee. The columns' names, the options and whatever its owner declared were taken as public.
 #
 # Give it to a later release as --schema, and that one need not pay again. Do not correct it by looking at
 # the rows: no guarantee would cover what you add.
 """
 _UNIT_ADVICE = """\
-# If one person can have several rows, name their identifier to keep one row of each:
-#   person = "COLUMN"
-# If an identifier repeats but rows are what you mean to protect, say so:
-#   unit = "row\""""
+# A release must know what to protect. Give it one of these, here or as an option:
+#   person = "COLUMN"  (that column names each row's person, and one row of each is kept)
+#   unit = "person"    (each row is a different person)
+#   unit = "row"       (single rows, so a person with several is less protected)"""
+
+
+class Discovery(NamedTuple):
+    """The most that discovering a schema cost, and for what unit. A ledger that paid has the same `receipt`."""
+
+    epsilon: float
+    delta: float
+    unit: str
+    receipt: str = ""
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ class SchemaFile:
         drafted: The values that were read off the private rows and not replaced since.
         stated_unit: "row" or "person", where the owner has said what one row stands for.
         durations: The numeric columns that hold seconds, written as 01:23:45.
-        discovered: The ε and δ that finding it cost, and the unit that they protect, if a release discovered it.
+        discovered: What it cost, if a release discovered any of it.
     """
 
     schema: Schema
@@ -74,18 +82,15 @@ class SchemaFile:
 
     @classmethod
     def build(
-        cls,
-        schema: Schema,
-        reading: Reading,
-        *,
-        dates: frozenset[str],
-        durations: frozenset[str],
-        drafted: frozenset[Part],
-        stated_unit: str | None = None,
-        source: str | None = None,
-        discovered: Discovery | None = None,
-    ) -> "SchemaFile":
-        """Fill in the schema's account of itself: its source, its unit and its values from the data."""
+        cls, schema: Schema, reading: Reading, kinds: Mapping[str, str], drafted: frozenset[Part],
+        stated_unit: str | None = None, source: str | None = None, discovered: Discovery | None = None,
+    ) -> "SchemaFile":  # fmt: skip
+        """Fill in the schema's account of itself: its source, its unit and its values from the data.
+
+        Args:
+            kinds: Each numeric column's `type`.
+        """
+        dates, durations = (frozenset(n for n in schema.names if kinds.get(n) == kind) for kind in ("date", "duration"))
         source = source or _usual_source(schema, discovered)
         schema = replace(schema, source=source, from_data=(*_phrases(schema, drafted), *schema.from_data))
         return cls(schema, reading, dates, drafted, stated_unit, durations, discovered).with_reading(reading)
@@ -104,10 +109,10 @@ class SchemaFile:
                 raise unknown_name("--missing column", name, used)
         if reading.person and self.stated_unit == "row":
             raise InputError(
-                f'Person column {quote(reading.person)} contradicts unit = "row" in the schema. Remove one.'
+                f'--person {quote(reading.person)} contradicts --unit row, or unit = "row" in the schema. Remove one.'
             )
         unit = "person" if reading.person else self.stated_unit or "row"
-        if unit == "person" and self.discovered and self.discovered[2] != unit:
+        if reading.person and self.discovered and self.discovered.unit != unit:
             raise InputError(
                 "This schema was discovered row by row, so may show what one person's many rows share, and cannot be "
                 "published under a guarantee for a person. Release with --person and no --schema."
@@ -120,7 +125,9 @@ class SchemaFile:
         introduction = _DISCOVERED_INTRODUCTION if self.discovered else _INTRODUCTION
         lines = [introduction, _line("format_version", FORMAT_VERSION), ""]
         if self.discovered:
-            lines += ['discovered = {{ epsilon = {!r}, delta = {!r}, unit = "{}" }}'.format(*self.discovered)]
+            lines += [
+                'discovered = {{ epsilon = {!r}, delta = {!r}, unit = "{}", receipt = "{}" }}'.format(*self.discovered)
+            ]
         else:
             lines += ["# A release needs this to be true. Change it once you have reviewed the whole file."]
         lines += [_line("public", schema.public)]

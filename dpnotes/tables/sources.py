@@ -20,7 +20,6 @@ from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, in_one_line, quoted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.delimited import read_delimited
-from dpnotes.tables.layout import has_header
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.records import read_records
 from dpnotes.tables.table import Table, check_bytes, check_shape, matching_name, named
@@ -30,7 +29,6 @@ Source: TypeAlias = str | Path | pd.DataFrame
 
 ARRAYS_SUFFIX, ARRAYS_LABEL = ".npz", "y"
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-_NOT_TEXT = (".gz", ".zip", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
 
 
@@ -62,23 +60,18 @@ def open_table(
         raise InputError(f"Cannot read {str(source)!r}: {error.strerror}. Give a table's path.") from None
     if path.suffix.lower() == ARRAYS_SUFFIX:
         return open_table(_read_arrays(data, path.name), reading, expected, notices)
-    # With no header, the first bytes are a row's, and a row must not have a release refused.
-    starts_with_row = row_by_row and not has_header(reading, expected)
-    cannot_be_text = path.suffix.lower() in _NOT_TEXT
     try:
         if data.startswith(_GZIP):
-            data, cannot_be_text = _gunzipped(data), False
+            data = _gunzipped(data)
         if data.startswith(_ZIP):
-            inner = _unzipped(data, reading.sheet)
-            data, cannot_be_text = inner, inner is data  # a workbook comes back as it is
+            data = _unzipped(data, reading.sheet)
         if data.startswith((_ZIP, _OLD_EXCEL)):
             return read_book(data, reading, expected, notices)
         if data.startswith(_PARQUET):
             return _read_parquet(data, reading, notices)
     except _DAMAGE as error:
-        if cannot_be_text or not starts_with_row:
-            cause = " ".join(str(error).split())[:120]
-            raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
+        cause = " ".join(str(error).split())[:120]
+        raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
     return read_text(data, reading, expected, notices)
 
 

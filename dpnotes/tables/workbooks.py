@@ -6,10 +6,8 @@ import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from datetime import date, time, timedelta
 from itertools import islice
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineSheet, CalamineWorkbook
 
@@ -30,9 +28,7 @@ from dpnotes.tables.layout import (
     without_extra_headers,
 )
 from dpnotes.tables.reading import MARGIN, Reading
-from dpnotes.tables.table import Table, check_cells, check_shape, column_names, matching_name, named
-
-_STYLES = "xl/styles.xml"
+from dpnotes.tables.table import Table, check_cells, check_shape, column_names, named
 
 
 def read_workbook(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices) -> Table:
@@ -44,7 +40,9 @@ def read_workbook(data: bytes, reading: Reading, expected: Sequence[str], notice
     margin = sheet.start[1] if sheet.start else 0
     rows = _rows(sheet)  # with the empty ones above the table, so that --header counts as the spreadsheet does
     if [] in rows:
-        raise _impossible_time(sheet, rows.index([]))
+        raise InputError(
+            f"Row {rows.index([]) + 1} of sheet {quote(sheet.name)} has an impossible date or time. Correct it."
+        )
     rows = [row[margin:] for row in rows] if margin else rows
     layout = find_layout(_head(rows), reading, expected, notices)
     if layout.header == "no" and margin:
@@ -60,8 +58,6 @@ def read_sheet_rows(data: bytes, reading: Reading, expected: Sequence[str], noti
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheet = _sheet(book, reading.sheet or _sheet_with_header(book, reading, expected), notices)
     rows = _rows(sheet)
-    unreadable = [number for number, row in enumerate(rows) if not row]
-    rows += [[]] * (_saved_height(data, sheet.name) - len(rows))  # a last row counts even when it is empty
     if has_header(reading, expected):
         position = find_header(_head(rows), reading, expected)
         if position is None and not expected and (first := first_row_of_cells(_head(rows), reading)):
@@ -81,9 +77,6 @@ def read_sheet_rows(data: bytes, reading: Reading, expected: Sequence[str], noti
                 f'set layout = "{MARGIN}{empty}" under [reading] in the schema.'
             )
     check_shape(len(rows) - position - 1, len(headings))
-    names = column_names(headings)
-    if unreadable and reading.person and (person := matching_name(reading.person, names)):
-        _restore_identifiers(data, sheet, rows, unreadable, margin + names.index(person))
     rows, places = rows[position + 1 :], range(margin, margin + len(headings))
     columns = (Cells.of_objects([row[place] if place < len(row) else "" for row in rows]) for place in places)
     return without_extra_headers(Table(named(headings, columns, notices), reading), notices)
@@ -113,27 +106,6 @@ def _rows(sheet: CalamineSheet, most: int | None = None) -> list[list[Any]]:
                 raise
             rows.append([])
     return rows
-
-
-def _restore_identifiers(data: bytes, sheet: CalamineSheet, rows: list[list[Any]], lost: list[int], place: int) -> None:
-    """Put back one cell of each lost row, so that its person is counted. Without styles, a time is a plain number."""
-    # A date or time would come back as a number, and be taken for another person.
-    timed = any(isinstance(row[place], date | time | timedelta) for row in rows if place < len(row))
-    archive = zipfile.ZipFile(io.BytesIO(data)) if zipfile.is_zipfile(io.BytesIO(data)) else None
-    if timed or archive is None or _STYLES not in archive.namelist():
-        raise _impossible_time(sheet, lost[0])
-    plain = io.BytesIO()
-    with zipfile.ZipFile(plain, "w") as copy:
-        for part in set(archive.namelist()) - {_STYLES}:
-            copy.writestr(part, archive.read(part))
-    plain.seek(0)
-    unstyled = _rows(CalamineWorkbook.from_filelike(plain).get_sheet_by_name(sheet.name))
-    for number in lost:
-        rows[number] = [""] * place + unstyled[number][place : place + 1]
-
-
-def _impossible_time(sheet: CalamineSheet, position: int) -> InputError:
-    return InputError(f"Row {position + 1} of sheet {quote(sheet.name)} has an impossible date or time. Correct it.")
 
 
 def _sheet_with_header(book: CalamineWorkbook, reading: Reading, expected: Sequence[str]) -> str:
@@ -196,17 +168,3 @@ def _used_range(archive: zipfile.ZipFile, part: str) -> tuple[int, int]:
     if not corner:
         return 0, 0
     return int(corner[2]), sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-
-
-def _saved_height(data: bytes, name: str) -> int:
-    """Calamine gives only the rectangle of filled cells. Formats other than xlsx give 0."""
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        keys = next(sheet.attrib for sheet in sheets if sheet.get("name") == name)
-        link = next(value for key, value in keys.items() if key.endswith("}id"))
-        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
-        return _used_range(archive, target[1:] if target.startswith("/") else f"xl/{target}")[0]
-    except (zipfile.BadZipFile, KeyError, StopIteration, ElementTree.ParseError):
-        return 0

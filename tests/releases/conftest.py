@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,11 @@ def release_options(tmp_path):
     y = rng.integers(2, size=300)
     columns = {"weight": rng.normal(60 + 25 * y, 6).round(1), "colour": rng.choice(["red", "blue"], 300)}
     pd.DataFrame(columns | {"label": np.array(["no", "yes"])[y]}).to_csv(tmp_path / "people.csv", index=False)
+    (tmp_path / "schema.toml").write_text(re.sub("from_data = .*", "", SCHEMA.read_text()))
     return {
         "data": tmp_path / "people.csv",
-        "schema": SCHEMA,
+        "schema": tmp_path / "schema.toml",
+        "unit": "row",
         "method": "s3-nb",
         "epsilon": 1,
         "out": tmp_path / "model",

@@ -105,7 +105,7 @@ def test_a_release_writes_the_card_that_its_folder_alone_gives_and_a_later_one_n
     monkeypatch.setattr("dpnotes.api.releasing.SecureNoise", lambda: Noise(0))
     x = np.random.default_rng(0).normal(size=3000)
     table = pd.DataFrame({"x": x, "label": np.where(x > 1, "ill", "well")})
-    dpnotes.release(table, label="label", method="s3-nb", epsilon=7, out=tmp_path / "first")
+    dpnotes.release(table, label="label", unit="row", method="s3-nb", epsilon=7, out=tmp_path / "first")
     first = folder.load(tmp_path / "first")
     assert (tmp_path / "first" / "card.html").read_text(encoding="utf-8") == card_page(first)
     text, threshold = Page(first).text, first.quality.thresholds[0]

@@ -16,16 +16,16 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.privacy.release_shares import strength
-from dpnotes.messages import Notices
+from dpnotes.core.privacy.release_shares import gaussian_budget, strength
 from dpnotes.releases import folder
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
-from dpnotes.releases.planning import STRENGTH_FOR_TREES, choose_method
-from dpnotes.tables.declaration import read_schema
-from dpnotes.tables.row_checks import check_training_rows
+from dpnotes.releases.planning import STRENGTH_FOR_TREES, plan_release
+from dpnotes.tables.declaration import Declaration, read_schema
+from dpnotes.tables.reading import Reading
 
 ROWS = 2000
+ABOUT_ALL = pytest.approx(ROWS, abs=60)
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +52,9 @@ def release(tmp_path):
         if isinstance(data, str):
             (tmp_path / "people.csv").write_text(data, encoding="utf-8")
             data = tmp_path / "people.csv"
-        return dpnotes.release(data, **{"label": "outcome", "epsilon": 2, "out": tmp_path / "model"} | options)
+        return dpnotes.release(
+            data, **{"label": "outcome", "unit": "person", "epsilon": 2, "out": tmp_path / "model"} | options
+        )
 
     return run
 
@@ -64,17 +66,18 @@ def words(released):
 def test_one_command_makes_a_whole_folder_and_explains_it(people, tmp_path, capsys):
     people.assign(remark=[f"note {row}" for row in range(ROWS)]).to_csv(tmp_path / "people.csv", index=False)
     out = tmp_path / "model"
-    command = f"release {tmp_path / 'people.csv'} --label outcome --epsilon 2 --out {out} --positive WELL".split()
+    command = f"release {tmp_path}/people.csv --label outcome --unit=row --epsilon=2 --out {out}".split()
+    command += ["--positive", "WELL"]
     assert main(command) == 0
     printed, notes = capsys.readouterr()
     assert {path.name for path in out.iterdir()} == folder.FILES
     assert all(
         part in " ".join(printed.split()) for part in ("Where ε went", "Why this method", "Guessing scores 0.500")
     )
-    assert "Dropped 'remark': no value is shared by about" in notes
+    assert "Dropped 'remark': it holds identifiers, or no value is shared by about" in notes
     loaded = folder.load(out)
     assert (out / "privacy-statement.txt").read_text() == f"{loaded}\n"
-    assert (loaded.rows, loaded.guarantee.epsilon, loaded.guarantee.delta) == (ROWS, 2, 1e-5)
+    assert (loaded.rows, loaded.guarantee.epsilon, loaded.guarantee.delta) == (ABOUT_ALL, 2, 1e-6)
     assert (loaded.positive, loaded.quality.positive) == ("well", "well")
     assert sum(share for _, share in loaded.shares) == pytest.approx(1)
     assert json.loads((out / "quality.json").read_text())["roc_auc"]["low"] > 0.75
@@ -99,7 +102,7 @@ def test_types_and_formats_are_found(people, release):
     found = release(table.to_csv(sep=";", decimal=",", index=False), epsilon=5).schema_file
     assert (found.reading.separator, found.reading.decimal, found.reading.date_order) == (";", ",", "day-first")
     assert (found.dates, found.durations) == ({"seen", "packed"}, {"took"})
-    assert found.reading.drop == ("patient_id", "serial", "empty")
+    assert found.reading.drop == ("empty", "patient_id")
     columns = dict(zip(found.schema.names, found.schema.columns, strict=True))
     assert (columns["ward"].categories, columns["zip"].categories) == (("01", "02", "17"), ("10115", "80331"))
     assert 16_000 < columns["seen"].lower <= 18_262 < 19_261 <= columns["seen"].upper < 21_500
@@ -161,7 +164,7 @@ def test_a_later_release_uses_the_schema_without_paying_and_says_so(people, rele
     schema = tmp_path / "model" / "schema.toml"
     assert read_schema(schema) == first.schema_file
     later = release(people, schema=schema, out=tmp_path / "later")
-    earlier = f"at ε = {first.schema_file.discovered[0]:g}, δ = 1e-05"
+    earlier = f"at ε = {first.schema_file.discovered[0]:g}, δ = 1e-06"
     for text in (words(later), (tmp_path / "later" / "card.html").read_text()):
         assert re.search(f"{earlier}.*in addition to that one", text)
     assert not any("finding" in purpose for purpose, _ in later.shares)
@@ -189,7 +192,7 @@ def test_every_sound_method_works_within_a_ledger_of_its_epsilon(method, people,
     table = people if "classification" in METHODS[method].tasks else people.assign(outcome=people["weight"] * 2)
     released = release(table, method=method, task=METHODS[method].tasks[0], epsilon=4, ledger=tmp_path / "ledger.json")
     assert (released.method, released.method_reason, released.guarantee.epsilon) == (method, "", 4)
-    assert released.ledger == {"epsilon": pytest.approx(4), "delta": 1e-5, "limit": 4, "releases": 1}
+    assert released.ledger == {"epsilon": pytest.approx(4), "delta": 1e-6, "limit": 4, "releases": 1}
     assert released.quality.beats_guessing
 
 
@@ -239,25 +242,28 @@ def test_an_encoding_is_never_guessed(people, release, tmp_path):
 
 def test_a_row_of_words_that_is_taken_for_the_header_is_not_published(people, release):
     headless = people.drop(columns="weight").to_csv(index=False, header=False)
-    with pytest.raises(dpnotes.InputError, match=r"own column's classes.*--header"):
+    with pytest.raises(dpnotes.InputError, match=r"looks like a row of data.*Nothing was spent.*--header"):
         release(headless, label="well")
-    assert release(headless, label="c2", header="no").rows == ROWS
+    assert release(headless, label="c2", header="no").rows == ABOUT_ALL
 
 
 def test_titles_and_headerless_files_are_read_as_the_options_say(people, release):
     text = people.to_csv(index=False)
-    assert release(f"Patients\n\n{text}").rows == ROWS
-    assert release(f"Patients,2024\n{text}", header=2, overwrite=True).rows == ROWS
+    assert release(f"Patients\n\n{text}").rows == ABOUT_ALL
+    assert release(f"Patients,2024\n{text}", header=2, overwrite=True).rows == ABOUT_ALL
     first = people[["outcome", "weight", "colour"]].to_csv(index=False, header=False)
     assert release(first, label="c1", header="no", columns=3, overwrite=True).schema_file.schema.names == ["c2", "c3"]
 
 
 def test_a_repeated_identifier_is_refused_until_the_owner_says_what_to_protect(people, release):
     visits = people.assign(patient_id=np.arange(ROWS) // 2)
-    with pytest.raises(dpnotes.InputError, match="--person patient_id, or --unit row"):
+    with pytest.raises(dpnotes.InputError, match=r"--person patient_id.*--unit row"):
         release(visits)
-    by_row, by_person = release(visits, unit="row"), release(visits, person="patient_id", overwrite=True)
-    assert [(each.rows, each.guarantee.unit) for each in (by_row, by_person)] == [(ROWS, "row"), (ROWS // 2, "person")]
+    by_row, by_person = release(visits, unit="row"), release(visits, unit=None, person="patient_id", overwrite=True)
+    assert [(each.rows, each.guarantee.unit) for each in (by_row, by_person)] == [
+        (ABOUT_ALL, "row"),
+        (pytest.approx(ROWS // 2, abs=60), "person"),
+    ]
 
 
 def test_an_unknown_positive_class_is_refused_by_a_schema_but_costs_no_discovered_model(
@@ -278,9 +284,12 @@ def test_a_card_that_cannot_be_made_costs_no_model(people, release, tmp_path, mo
 
 
 def test_the_method_follows_from_the_shape():
-    rows = STRENGTH_FOR_TREES / strength(1, 9, 1, 1e-5)
-    chosen = [choose_method(round(share * rows), 9, "classification", 1, 1e-5)[0].name for share in (0.99, 1.01)]
-    assert chosen == ["s2-gam", "s2-gbt"]
+    declared = Declaration(Reading("y"), columns={f"x{place}": {} for place in range(9)})
+    plan, rows = (
+        plan_release(declared, None, 1, None, measure=True),
+        STRENGTH_FOR_TREES / strength(1, 9, gaussian_budget(1, 1e-6)),
+    )
+    assert [plan.method_for(round(share * rows))[0].name for share in (0.99, 1.01)] == ["s2-gam", "s2-gbt"]
 
 
 @pytest.mark.parametrize(("deviations", "is_believed"), [(4.5, False), (5, True)])
@@ -307,7 +316,7 @@ def test_dates_whose_order_is_in_doubt_drop_out_alone_and_stop_no_prediction(peo
     table = people.assign(start=months, seen=days.strftime("%Y-%m-%d"), end=months)
     table.loc[:4, "seen"] = "01/02/2021"  # too few to be noticed
     released = release(table)
-    assert (released.schema_file.dates, released.schema_file.reading.drop) == ({"seen"}, ("start", "end"))
+    assert (released.schema_file.dates, released.schema_file.reading.drop) == ({"seen"}, ("end", "start"))
     assert re.search("Dropped 'start', 'end': .*--date-order", capsys.readouterr().err)
     assert len(dpnotes.predict(released, table)) == ROWS
     assert re.search("count as missing, as in training.*--date-order", capsys.readouterr().err)
@@ -316,13 +325,10 @@ def test_dates_whose_order_is_in_doubt_drop_out_alone_and_stop_no_prediction(peo
 def test_advice_suits_a_discovered_schema(people, release, tmp_path, capsys):
     rows = np.arange(ROWS)
     table = people.assign(town=[f"town {row}" if row % 3 else "capital" for row in rows], outcome=rows % 11)
-    released = release(table.to_csv(index=False), epsilon=5, method="s3-nb")
+    release(table.to_csv(index=False), epsilon=5, method="s3-nb")
     notes = capsys.readouterr().err
     assert re.search("Most of 'town' is unknown.*threshold", notes)
     assert "11 classes are all numbers. To predict a number, give --task regression" in notes
-    check_training_rows(np.c_[70 + rows / 1e5, 0 * rows, 0 * rows], rows % 11, released.schema_file, wide := Notices())
-    wide.show()
-    assert re.search("far wider than its values.*The bounds were discovered", capsys.readouterr().err)
     with pytest.raises(dpnotes.InputError, match=r"edit its `separator` line under \[reading\]"):
         release(table.to_csv(index=False, sep=";"), schema=tmp_path / "model" / "schema.toml", out=tmp_path / "later")
 

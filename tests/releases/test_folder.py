@@ -1,14 +1,17 @@
 """A model's folder keeps all that a release says, and a damaged one is refused by the name of the file."""
 
 import json
+import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+import dpnotes
 from dpnotes.messages import InputError
-from dpnotes.releases.folder import load, save
+from dpnotes.releases.folder import FILES, load, save
 
 OLD = Path(__file__).parents[1] / "fixtures" / "model-v1-additive"
 
@@ -45,3 +48,83 @@ def test_a_wrong_value_in_the_manifest_is_named(key, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | {key: [3]}))
     with pytest.raises(InputError, match=r"model\.json"):
         load(path.parent)
+
+
+@pytest.fixture
+def two_releases(release_options, tmp_path):
+    given = release_options | {"measure": True}
+    return [
+        dpnotes.release(**given | {"out": tmp_path / name, "epsilon": epsilon})
+        for name, epsilon in (("one", 1), ("two", 2))
+    ]
+
+
+@pytest.mark.parametrize("name", ["quality.json", "weights.npz", "model.json"])
+def test_another_releases_part_is_refused(name, two_releases, tmp_path):
+    shutil.copy(tmp_path / "two" / name, tmp_path / "one")
+    with pytest.raises(InputError, match="checksum"):
+        load(tmp_path / "one")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("model.json", '"epsilon": 1.0', '"epsilon": 0.1'),
+        ("model.json", '"measured": true', '"measured": false'),
+        ("model.json", '"format_version": 2', '"format_version": 1'),
+        ("quality.json", '"calibrated"', '"held_out_rows": 7, "calibrated"'),
+        ("schema.toml", 'unit = "row"', 'unit = "person"'),
+    ],
+)
+def test_an_edited_value_is_refused_and_reaches_no_export(name, old, new, two_releases, tmp_path):
+    text = (path := tmp_path / "one" / name).read_text()
+    path.write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=f"edited: {name}"):
+        dpnotes.export(path.parent, tmp_path / "model.onnx")
+
+
+def test_line_ends_and_comments_may_change(two_releases, tmp_path):
+    for name, more in (("model.json", ""), ("quality.json", ""), ("schema.toml", "# seen")):
+        path = tmp_path / "one" / name
+        path.write_text(path.read_text() + more, "utf-8-sig", newline="\r\n")
+    assert str(load(tmp_path / "one")) == str(two_releases[0])
+
+
+def test_wherever_an_overwrite_is_stopped_the_folder_holds_one_whole_model(two_releases, tmp_path, monkeypatch):
+    """A copy of the folder is what a kill at that moment would leave."""
+    folder, copies = tmp_path / "one", []
+    folder.chmod(0o750)
+    identity, new = folder.stat().st_ino, replace(two_releases[1], quality=None)
+
+    def after_a_copy(call):
+        def copying(*given, **named):
+            copies.append(shutil.copytree(folder, tmp_path / f"stopped-{len(copies)}"))
+            return call(*given, **named)
+
+        return copying
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "unlink", "fsync"):
+            patch.setattr(os, name, after_a_copy(getattr(os, name)))
+        save(new, folder, overwrite=True)
+    epsilons = [load(copy).guarantee.epsilon for copy in copies]
+    assert epsilons == sorted(epsilons) and set(epsilons) == {1, 2}
+    assert (folder.stat().st_ino, folder.stat().st_mode & 0o777) == (identity, 0o750)
+    for each in (*copies[::5], folder):
+        save(new, each, overwrite=True)
+        assert {path.name for path in each.iterdir()} == FILES - {"quality.json"}
+
+
+def test_an_empty_folder_is_filled_without_touching_its_parent(two_releases, tmp_path):
+    (folder := tmp_path / "parent" / "mount").joinpath("lost+found").mkdir(parents=True)
+    before = folder.parent.stat().st_mtime_ns
+    save(two_releases[0], folder)
+    assert (folder.parent.stat().st_mtime_ns, load(folder).checksum) == (before, two_releases[0].checksum)
+
+
+def test_a_model_that_cannot_be_saved_is_kept_elsewhere(two_releases, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(OSError, match="already holds a model") as failure:
+        save(two_releases[1], tmp_path / "one")
+    assert load(Path(re.search("It is in (.*):", str(failure.value))[1])).checksum == two_releases[1].checksum
+    assert load(tmp_path / "one").checksum == two_releases[0].checksum

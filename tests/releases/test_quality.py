@@ -17,7 +17,10 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise, SecureNoise
 from dpnotes.core.schema import Numeric, Schema
 from dpnotes.releases.measuring import counts, held_out, measure
+from dpnotes.releases.planning import plan_release
 from dpnotes.releases.quality import Quality
+from dpnotes.tables.declaration import Declaration
+from dpnotes.tables.reading import Reading
 
 GAUSSIAN, LAPLACE = Mechanism(2, gaussian_multiplier(1, 1e-5)), Mechanism(1, 1.0)
 COLUMN = (Numeric("x", -10, 10, closed=True),)
@@ -198,7 +201,8 @@ def test_a_newer_or_damaged_file_is_refused(change):
 
 
 @pytest.mark.parametrize(("rows", "count"), [(20, 3), (3000, 450), (4000, 450), (48_842, 4885)])
-def test_a_tenth_to_fifteen_percent_is_held_out(rows, count):
-    one, other = (held_out(rows, np.random.default_rng(seed)) for seed in (0, 1))
-    assert one.sum() == other.sum() == count
-    assert not np.array_equal(one, other)
+def test_a_tenth_to_fifteen_percent_is_held_out_each_by_its_own_coin(rows, count):
+    share = plan_release(Declaration(Reading("y"), columns={"x": {}}), None, 1, None, measure=True).held_out_share(rows)
+    counts = [held_out(rows, share, np.random.default_rng(seed)).sum() for seed in range(100)]
+    assert np.mean(counts) == pytest.approx(count, abs=0.4 * count**0.5)
+    assert np.var(counts) == pytest.approx(count * (1 - share), rel=0.5)

@@ -63,7 +63,7 @@ def test_advice_and_a_statement_lead_with_the_same_figure(release_options):
     advice = str(dpnotes.recommend(FIXTURES / "study-v1", epsilon=1))
     general, tighter = figures(statement := str(dpnotes.release(**release_options | {"method": "s2-lr"})))
     assert figures(advice) == [general] == [0.633]
-    assert 0.2 < tighter < 0.22
+    assert 0.18 < tighter < 0.2
     assert all("is assumed to know" in " ".join(text.split()) for text in (advice, statement))
 
 

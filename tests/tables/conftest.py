@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import rows_for_release
 
 from dpnotes.tables.declaration import read_schema
 from dpnotes.tables.loading import load_table
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.release_rows import read_for_release
 
 
 @pytest.fixture
@@ -51,7 +51,4 @@ def review(save):
 
 @pytest.fixture
 def release():
-    def release(source, schema_file, *, seed=0, **choices):
-        return read_for_release(source, Reading(**choices), schema_file, np.random.default_rng(seed))
-
-    return release
+    return rows_for_release

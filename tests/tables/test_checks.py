@@ -41,18 +41,20 @@ def test_an_ordinary_table_gets_no_notice(clinic, said):
 
 
 @pytest.mark.parametrize("far", [1_250_000, -40_000, 1570])
-def test_a_far_value_that_sets_the_bounds_is_named_to_the_owner_alone(far, clinic, load, said):
+def test_a_far_value_that_sets_the_bounds_is_named_to_the_owner_alone(far, clinic, load, said, capsys):
     spoilt = clinic.copy()
     spoilt.loc[70, "glucose"] = far
     (notice,) = load(spoilt)[0].notices
     assert "'glucose' has a far value in 1 row" in notice and str(far) not in notice
-    assert f"The farthest is {far};" in (printed := said(spoilt)) and "`lower` and `upper`" in printed
+    assert f"The farthest is {far};" in (printed := capsys.readouterr().err) and "`lower` and `upper`" in printed
+    assert "far value" in said(spoilt)
     assert "far value" not in said(spoilt, drafted_from=clinic)  # those bounds clip it
 
 
-def test_a_far_date_is_named_as_a_date(clinic, said):
+def test_a_far_date_is_named_as_a_date(clinic, load, capsys):
     days = pd.date_range("2020-01-01", periods=ROWS - 1).strftime("%Y-%m-%d")
-    assert "farthest is 9999-12-31" in said(clinic.assign(seen=[*days, "9999-12-31"]))
+    load(clinic.assign(seen=[*days, "9999-12-31"]))
+    assert "farthest is 9999-12-31" in capsys.readouterr().err
 
 
 def test_values_in_a_sliver_of_their_bounds_are_named(clinic, said):
@@ -74,8 +76,8 @@ def test_a_column_that_is_mostly_lost_is_named(name, value, fate, clinic, said, 
 
 def test_the_step_that_emptied_a_column_is_named(clinic, said, load):
     spoilt = clinic.assign(outcome=clinic.outcome.where(clinic.index < 300), age=clinic.age.where(clinic.index > 280))
-    for printed in (said(spoilt), " ".join(load(spoilt)[0].notices)):
-        assert "with no label: 281 of 300 values" in printed and "Most of 'age' is missing after leaving out" in printed
+    assert all(part in said(spoilt) for part in ("500 rows with no label", "281 of 300 values"))
+    assert "Most of 'age' is missing after leaving out 500 rows with no label" in " ".join(load(spoilt)[0].notices)
     notices = load(spoilt.assign(age=clinic.age.where(clinic.index >= 300)))[0].notices
     assert "Left out column 'age': it is empty after leaving out 500 rows with no label." in notices
     assert "Only 300 of 800 rows are left after leaving out 500 rows with no label." in notices
@@ -97,12 +99,6 @@ def test_rows_that_repeat_by_chance_get_no_notice(seed, clinic, load):
     for rows in (few, few.assign(born=2020 - few.age, months=12 * few.age), few[["outcome"]].assign(**survey)):
         assert rows.duplicated().sum() > 100
         assert not any("copies" in notice for notice in load(rows)[0].notices)
-
-
-def test_a_person_is_noticed_under_any_name(clinic, said, load):
-    visits = pd.concat([clinic[:200].assign(akte=1000 + 7 * np.arange(200))] * 4).assign(glucose=clinic.glucose.array)
-    assert "give --person akte" in said(visits)
-    assert not any("share a value" in notice for notice in load(visits, person="akte")[0].notices)
 
 
 def test_a_huge_label_is_no_class_and_no_message_is_long(clinic, load, capsys):

@@ -189,7 +189,7 @@ def test_nullable_types_are_read_as_the_plain_ones(load, review, release):
         assert release(nullable, review(draft)).fingerprint == expected.fingerprint
         nullable.loc[0, "outcome"] = pd.NA
         assert load(nullable)[0].schema.classes == (False, True)
-        assert release(nullable, review(draft)).blank.sum() == 1
+        assert release(nullable, review(draft)).absent == 1
 
 
 def test_columns_named_by_numbers_and_groups_coded_as_numbers(load):

@@ -149,7 +149,7 @@ def test_an_odd_first_row_is_still_data(first, frame, save, load):
 
 def test_only_the_schema_makes_a_release_skip_headings(frame, save, load, review, release):
     path = save(text_of(under([QUESTIONS, IMPORT_IDS], frame)))
-    assert release(path, review(load(frame)[1])).blank.tolist() == [True] * 2 + [False] * 60
+    assert release(path, review(load(frame)[1])).absent == 2
     assert len(load(path, header="1")[0].X) == 62
     with pytest.raises(InputError, match="first row and then the last"):
         load(path, header="3-1")

@@ -50,9 +50,8 @@ def test_a_stray_byte_cannot_change_how_other_rows_are_decoded(frame, save, load
 
 def test_a_release_refuses_a_draft(frame, load, review, release):
     _, draft = load(frame)
-    for schema_file in (None, draft):
-        with pytest.raises(InputError, match="public = true"):
-            release(frame, schema_file)
+    with pytest.raises(InputError, match="public = true"):
+        release(frame, draft)
     assert release(frame, review(draft)).schema_file.schema.public
 
 
@@ -80,8 +79,8 @@ def test_a_category_of_one_person_is_rare_however_many_rows_they_have(visits, lo
 def test_a_repeating_identifier_warns_a_study_and_stops_a_release(settled, rows, visits, load, review, release):
     dataset, draft = load(visits)
     assert any("'patient_id' repeats in 35 rows" in notice for notice in dataset.notices)
-    with pytest.raises(InputError, match=r'row 26 .* repeats row 1\..*person = "patient_id".*unit = "row"'):
-        release(visits, review(draft))
+    with pytest.raises(InputError, match=r"repeats in 35 rows.*--person patient_id.*--unit row"):
+        release(visits, review(draft), unit="person")
     assert len(release(visits, review(draft, settled)).X) == rows
 
 

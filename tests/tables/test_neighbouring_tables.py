@@ -1,4 +1,4 @@
-"""Whatever one row or one person holds, a release counts the same rows and reads the others alike."""
+"""Whatever one row or one person holds, and whether or not they are there, a release reads the others alike."""
 
 import csv
 import enum
@@ -152,11 +152,25 @@ TYPED_FILES = {
 
 
 def assert_only_one_differs(first, second, place, count=ROWS):
-    assert len(first.y) == len(second.y) == count
-    assert not first.blank.any() and not np.isnan(first.X).any()  # or the rest could hold with nothing read
-    for part in ("X", "y", "blank"):
-        np.testing.assert_array_equal(*(np.delete(getattr(rows, part), place, axis=0) for rows in (first, second)))
+    """The second table's row at `place` is another, or is absent."""
+    assert len(first.y) == count and not np.isnan(first.X).any()  # or the rest could hold with nothing read
+    own = [place] if len(second.y) == count else []
+    for part in ("X", "y"):
+        np.testing.assert_array_equal(
+            np.delete(getattr(first, part), place, 0), np.delete(getattr(second, part), own, 0)
+        )
     assert first.schema_file.to_toml() == second.schema_file.to_toml()
+
+
+@pytest.mark.parametrize("form", [*TEXT_FILES, *TYPED_FILES])
+@few
+@given(seed=seeds, place=st.integers(0, ROWS - 1))
+def test_a_row_that_is_removed_from_anywhere(form, seed, place, save, release):
+    write, choices, *_ = (TEXT_FILES | TYPED_FILES)[form]
+    rows, schema_file = generated(seed), schema_for(**choices)
+    first, second = (release(save(write(each)), schema_file) for each in (rows, rows[:place] + rows[place + 1 :]))
+    assert len(second.y) == ROWS - 1
+    assert_only_one_differs(first, second, place)
 
 
 @pytest.mark.parametrize("form", TEXT_FILES)
@@ -245,7 +259,7 @@ def test_a_time_past_the_calendar_costs_only_its_cell(kind, save, release):
         table = pyarrow.parquet.read_table(pa.BufferReader(as_parquet(generated(0))))
         stream = io.BytesIO()
         pyarrow.parquet.write_table(table.append_column("when", pa.array([extreme, *[0] * (ROWS - 1)], kind)), stream)
-        return release(save(stream.getvalue()), replace(schema_for(), stated_unit=None))
+        return release(save(stream.getvalue()), replace(schema_for(), stated_unit="person"))
 
     assert_only_one_differs(saved(0), saved(2**52), 0)
 
@@ -264,10 +278,11 @@ PEOPLE_FORMS = {
 @given(seed=seeds, person=places, own=st.lists(row_of(texts.filter(lambda text: "," not in text)), min_size=2))
 @example(seed=0, person=0, own=[[None] * 6] * 2)
 def test_one_person(form, seed, person, own, save, release):
-    def read(rows):
-        source = PEOPLE_FORMS[form]([[*row, f"P-{place % ROWS}"] for place, row in enumerate(rows)])
+    def read(theirs, place):
+        rows = [[*row, f"P-{number}"] for number, row in enumerate(generated(seed))]
+        source = PEOPLE_FORMS[form]([*rows[:place], *([*row, "P-99"] for row in theirs), *rows[place:]])
         return release(source if form == "dataframe" else save(source), schema_for(person="who"), seed=seed)
 
-    rows = generated(seed) + generated(seed + 1)
-    changed = replaced(replaced(rows, person, own[0]), person + ROWS, own[1])
-    assert_only_one_differs(read(rows), read(changed), person)
+    usual = read(generated(seed + 1), person)
+    for theirs in (own, []):
+        assert_only_one_differs(usual, read(theirs, person), person, ROWS + 1)

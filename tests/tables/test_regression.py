@@ -24,7 +24,7 @@ def test_a_draft_carries_the_task_and_the_bounds(houses, load, save):
     assert data.schema.outcome == Numeric("price", -200, 1400)
     assert data.y.tolist() == houses["price"].tolist()
     text = drafted.to_toml()
-    assert "format_version = 2" in text
+    assert "format_version = 3" in text
     again = read_schema(save(text, "schema.toml"))
     assert again == drafted
     assert "bounds of 'price'" in again.schema.from_data
@@ -36,7 +36,7 @@ def test_a_draft_carries_the_task_and_the_bounds(houses, load, save):
 def test_a_classification_is_the_default_task(frame, load):
     text = load(frame, task="classification")[1].to_toml()
     assert text == load(frame)[1].to_toml()
-    assert "format_version = 2" in text
+    assert "format_version = 3" in text
 
 
 def test_the_label_alone_settles_the_decimal_mark(houses, load, save):
@@ -56,8 +56,7 @@ def test_a_study_leaves_out_rows_with_no_number_and_a_release_blanks_them(houses
     studied = load(path, reviewed, **PRICE)[0]
     assert "Labels outside the schema's bounds, which training clips: 1 in 'price'." in studied.notices
     rows = release(path, reviewed)
-    assert np.flatnonzero(rows.blank).tolist() == [3, 4, 5, 6, 7]
-    assert rows.y[:8].tolist() == [1200.5, -50, 9000, *[-200] * 5]
+    assert rows.y.tolist() == [1200.5, -50, 9000, *houses["price"][8:]]
     assert rows.fingerprint == studied.fingerprint
 
 
@@ -66,12 +65,12 @@ def test_one_label_changes_no_other_row_of_a_release(odd, houses, load, review, 
     reviewed = review(load(houses, **PRICE)[1])
     usual = release(save(houses.to_csv(index=False)), reviewed)
     other = release(save(houses.assign(price=[odd, *houses["price"][1:]]).to_csv(index=False)), reviewed)
-    for part in ("X", "y", "blank"):
-        assert np.array_equal(getattr(usual, part)[1:], getattr(other, part)[1:])
+    for part in ("X", "y"):
+        assert np.array_equal(getattr(usual, part)[1:], getattr(other, part)[1 - other.absent :])
 
 
-def test_a_release_with_no_number_at_all_is_not_refused(houses, load, review, release):
-    assert release(houses.assign(price="x"), review(load(houses, **PRICE)[1])).blank.all()
+def test_a_release_finds_no_row_among_labels_that_are_no_numbers(houses, load, review, release):
+    assert release(houses.assign(price="x"), review(load(houses, **PRICE)[1])).absent == len(houses)
 
 
 def test_a_row_of_totals_is_left_out(houses, load, save):

@@ -1,7 +1,5 @@
 """What a release makes of ordinary files, and of rows that cannot be read."""
 
-import gzip
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +9,6 @@ import pandas as pd
 import pytest
 from saved_tables import SAVED, text_of, workbook
 
-import dpnotes
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.tables import table as limits
@@ -30,8 +27,6 @@ MORE = {
     "no header, xlsx": lambda frame: workbook(people=frame.set_axis([""] * 4, axis=1)),
     "unnamed ends, xlsx": lambda frame: workbook(people=frame.set_axis(["", "income", "city", ""], axis=1)),
 }
-# Empty records, a footer, totals, a header, and the empty rows above a sheet with no header.
-BLANK_ROWS = {"empty rows": 60, "footer": 1, "totals": 1, "repeated header": 1, "no header, xlsx": 3}
 
 
 def lines(count=40):
@@ -51,17 +46,15 @@ def test_each_way_of_saving_gives_a_release_the_rows_of_a_study(form, frame, sav
     label = "c4" if form.startswith(("no header", "unnamed")) else "outcome"
     path = save((SAVED | MORE)[form](frame))
     studied, draft = load(path, label=label, header="3" if form.startswith("unnamed") else None)
-    rows = release(path, schema_file := review(draft))
-    assert (rows.fingerprint, rows.schema_file) == (studied.fingerprint, schema_file)
-    assert (len(rows.y), rows.blank.sum()) == (60 + BLANK_ROWS.get(form, 0), BLANK_ROWS.get(form, 0))
-    np.testing.assert_array_equal(rows.X[~rows.blank], studied.X)
+    rows = release(path, review(draft))
+    assert (rows.fingerprint, rows.schema_file.reading) == (studied.fingerprint, draft.reading)
 
 
 @pytest.mark.parametrize("form", ["tabs", "pipes", "spaces", "titles", "separator line", "utf-16", "cr", "xlsx"])
 def test_the_header_settles_what_the_schema_leaves_open(form, frame, save, load, review, release):
     studied, draft = load(frame)
-    rows = release(save(SAVED[form](frame)), schema_file := review(draft))
-    assert (rows.fingerprint, len(rows.y), rows.schema_file) == (studied.fingerprint, 60, schema_file)
+    rows = release(save(SAVED[form](frame)), review(draft))
+    assert (rows.fingerprint, rows.size, rows.schema_file.reading) == (studied.fingerprint, 60, draft.reading)
 
 
 @pytest.mark.parametrize(("form", "layout"), [("row names", "row-names"), ("separator after each row", "trailing-")])
@@ -78,56 +71,43 @@ def test_a_version_1_draft_of_a_file_from_r_still_releases_it(review, release):
     fixtures = Path(__file__).parents[1] / "fixtures"
     rows = release(fixtures / "row-names-v1.csv", review(read_schema(fixtures / "row-names-v1.toml")))
     assert rows.X.tolist() == [[20 + 2 * row, row % 2] for row in range(24)]
-    assert (rows.y.tolist(), rows.blank.any()) == ([0, 1, 1] * 8, False)
+    assert (rows.y.tolist(), rows.absent) == ([0, 1, 1] * 8, 0)
 
 
 def test_row_names_that_nothing_declares_are_not_read_shifted(read, capsys):
     rows = [f"r{place},{line}" for place, line in enumerate(lines())]
-    assert read(rows).blank.all()
-    said = capsys.readouterr().err
-    assert '"row-names"' in said and "every row is blank" in said
+    assert read(rows).absent == 40
+    assert '"row-names"' in capsys.readouterr().err
     assert read(rows, layout="row-names").fingerprint == read(lines()).fingerprint
 
 
-@pytest.mark.parametrize("label", ["well", "", "unheard of"])
-def test_the_published_count_does_not_give_away_a_label(label, save, tmp_path):
-    rows = lines()
-    rows[7] = f"50,no,{label},seen"
-    out = tmp_path / "model"
-    dpnotes.release(save("\n".join([HEADER, *rows])), schema=SCHEMA, method="s3-nb", epsilon=1, out=out)
-    assert json.loads((out / "model.json").read_text())["rows"] == 40
-    assert (out / "schema.toml").read_text(encoding="utf-8") == PLAIN.to_toml()
-
-
-def test_the_owner_is_told_how_many_rows_are_blank_and_why(read, capsys):
+def test_the_owner_is_told_how_many_rows_are_left_out_and_why(read, capsys):
     rows = lines()
     rows[1:6] = ["30,no", "30,no,,seen", "30,no,cured,seen", "30,often,ill,seen", ",,,"]
     closed = SchemaFile.of(replace(SCHEMA, columns=(SCHEMA.columns[0], replace(SCHEMA.columns[1], closed=True))))
     released = read(["", *rows], schema_file=closed)
-    assert (len(released.y), np.flatnonzero(released.blank).tolist()) == (40, [1, 2, 3, 4, 5])
-    assert released.X[released.blank].tolist() == [[18, 0]] * 5
+    assert released.X[:, 0].tolist() == [20, *range(26, 60)]
     said = capsys.readouterr().err
-    for part in ("5 of 40", "cells (data row 2)", "2 with no label (data row 3, 6)", "classes (data row 4)"):
+    for part in ("cells (data row 2)", "2 rows with no label (data row 3, 6)", "classes (data row 4)"):
         assert part in said
     assert "closed column 'smoker' (data row 5)" in said
 
 
 @pytest.mark.parametrize("place", [0, 20, 39])
 @pytest.mark.parametrize("line", ["30", "30,no,ill", "30,no,ill,seen,twice", "1,30,no,ill,seen", "# a remark", " "])
-def test_a_ragged_row_is_blank_and_moves_no_other(place, line, read):
+def test_a_ragged_row_is_absent_and_moves_no_other(place, line, read):
     rows = lines()
     without = read(rows[:place] + rows[place + 1 :])
     rows[place] = line
     released = read(rows)
-    assert (len(released.y), np.flatnonzero(released.blank).tolist()) == (40, [place])
     assert released.fingerprint == without.fingerprint
 
 
-@pytest.mark.parametrize(("layout", "blank"), [(None, []), ("plain", [0])])
-def test_with_no_header_only_the_layout_says_that_a_row_is_too_long(layout, blank, read, capsys):
+@pytest.mark.parametrize(("layout", "absent"), [(None, 0), ("plain", 1)])
+def test_with_no_header_only_the_layout_says_that_a_row_is_too_long(layout, absent, read, capsys):
     numbered = Schema((Numeric("c1", 18, 90),), ("ill", "well"), "c3")
     rows = read(["30,no,ill,seen,twice", *lines()], None, SchemaFile.of(numbered), drop="c4", layout=layout)
-    assert (len(rows.y), np.flatnonzero(rows.blank).tolist()) == (41, blank)
+    assert (rows.size, rows.absent) == (41, absent)
     assert ('layout = "plain"' in capsys.readouterr().err) == (layout is None)
 
 
@@ -135,10 +115,8 @@ def test_with_no_header_only_the_layout_says_that_a_row_is_too_long(layout, blan
 def test_a_word_after_a_trailing_separator_moves_no_other_row(layout, read):
     rows = [f"{line}," for line in lines()]
     rows[4] += "late"
-    released, clean = read(rows, layout=layout), read(lines())
-    assert np.flatnonzero(released.blank).tolist() == ([] if layout else [4])
-    np.testing.assert_array_equal(released.X[~released.blank], clean.X[~released.blank])
-    np.testing.assert_array_equal(released.y[~released.blank], clean.y[~released.blank])
+    kept = lines() if layout else lines()[:4] + lines()[5:]
+    assert read(rows, layout=layout).fingerprint == read(kept).fingerprint
 
 
 @pytest.mark.parametrize("end", ["", ","])
@@ -194,8 +172,8 @@ def test_an_impossible_time_in_a_workbook_costs_only_its_row(value, form, tmp_pa
     book.active["A5"].value, book.active["A5"].number_format = value, form
     book.save(path := tmp_path / "people.xlsx")
     for person in (None, "alone"):
-        assert release(path, PLAIN, person=person).blank.tolist() == [row == 3 for row in range(40)]
-    assert release(path, PLAIN, person="paired").blank.tolist() == [False] * 20
+        assert release(path, PLAIN, person=person).X[:, 0].tolist() == [20, 21, 22, *range(24, 60)]
+    assert len(release(path, PLAIN, person="paired").y) == 20
     with pytest.raises(InputError, match="Row 5 of sheet"):
         load(path)
 
@@ -206,24 +184,13 @@ def test_a_cell_far_to_the_right_does_not_count_towards_the_columns(tmp_path, re
         book.active.append(line.split(","))
     book.active.cell(9, limits.MAX_COLUMNS + 1, "stray")
     book.save(path := tmp_path / "people.xlsx")
-    assert release(path, PLAIN).blank.tolist() == [False] * 40
-
-
-@pytest.mark.parametrize("start", [b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"])
-def test_a_first_cell_that_spells_a_formats_signature_is_only_a_cell(start, save, release):
-    numbered = SchemaFile.of(Schema((Numeric("c1", 18, 90),), ("ill", "well"), "c3"))
-    text = start + "\n".join(lines()).encode()
-    for path in (save(text), save(gzip.compress(text), "people.csv.gz")):
-        rows = release(path, numbered, encoding="cp1252")
-        np.testing.assert_array_equal(rows.X[:, 0], [np.nan, *range(21, 60)])
-    with pytest.raises(InputError, match="damaged"):
-        release(save(text, "people.zip"), numbered, encoding="cp1252")
+    assert release(path, PLAIN).absent == 0
 
 
 def test_a_data_row_cannot_mend_or_replace_the_header(read):
     with pytest.raises(InputError, match="needs 'smoker'"):
         read([HEADER, *lines()], "age,smokes,outcome,remark")
-    assert len(read([*lines(), HEADER.replace(",", "\t"), HEADER], "age,smoker,outcome,").y) == 42
+    assert len(read([*lines(), HEADER.replace(",", "\t"), HEADER], "age,smoker,outcome,").y) == 40
 
 
 @pytest.mark.parametrize(
@@ -245,10 +212,6 @@ def test_a_refusal_names_its_cause_and_comes_alone(rows, header, choices, cause,
     assert not capsys.readouterr().err
 
 
-def test_blank_rows_count_towards_the_fewest_allowed(read):
-    assert read([",,,"] * 20).blank.tolist() == [True] * 20
-
-
 def test_the_limit_is_on_rows_and_not_on_one_rows_line_breaks(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 41)
     assert len(read([*lines(), '30,no,ill,"' + "\n" * 99 + '"']).y) == 41
@@ -258,11 +221,11 @@ def test_the_limit_is_on_rows_and_not_on_one_rows_line_breaks(read, monkeypatch)
             read([*lines(41), last])
 
 
-def test_a_person_gets_one_of_their_usable_rows_or_is_blank(read, capsys):
+def test_a_person_gets_one_of_their_usable_rows_or_is_absent(read, capsys):
     rows = [f"{20 + person},no,ill,P{person}" for person in range(2, 22)]
     rows += ["60,no,,P0", "61,no,ill,P0", "62,no,well,p0", "63,no,,P1", "64,no,ill,P1,extra", "65,no,ill,"]
     draws = [read(rows, person="remark", seed=seed) for seed in range(12)]
     assert {draw.X[20, 0] for draw in draws} == {61, 62}
-    assert all(draw.blank.tolist() == [False] * 21 + [True] for draw in draws)
+    assert all((draw.size, draw.absent) == (22, 1) for draw in draws)
     said = capsys.readouterr().err
-    assert "Left out 1 row with no 'remark'" in said and "count as blank: 1 of 22" in said
+    assert "Left out 1 row with no 'remark'" in said and "21 of 22 rows" in said

@@ -73,8 +73,7 @@ def test_a_file_saved_on_windows_is_read(encoding, save):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("format_version = 1", "format_version = 3\nnovelty = 1", "version 3.*Upgrade"),
-        ("format_version = 1", "", "Add `format_version`"),
+        ("format_version = 1", "format_version = 4\nnovelty = 1", "version 4.*Upgrade"),
         ("public = false", "public = yes", "not valid TOML.*line"),
         ("public = false", 'public = "true"', "`public`.*true or false"),
         ("public = false", "pubic = true", "Did you mean 'public'"),

@@ -43,11 +43,12 @@ def advantage_ceiling(epsilon: float, delta: float) -> float:
     return highest_advantage(Guarantee(epsilon=epsilon, delta=delta, stated_epsilon=epsilon, accountant=""))
 
 
-def cap_in_words(advantage: float) -> str:
+def cap_in_words(advantage: float, unit: str = "person") -> str:
     """A figure from `advantage_ceiling`, and what it means."""
     weak = " That rules out very little, so the guarantee is weak at this ε." if advantage >= WEAK_ADVANTAGE else ""
+    secret = "who is in the data" if unit == "person" else "whether a row is in the table"
     return (
-        f"From ε and δ alone, an attacker's advantage at telling who is in the data is at most {_shown(advantage)}, on "
+        f"From ε and δ alone, an attacker's advantage at telling {secret} is at most {_shown(advantage)}, on "
         f"a scale from 0 (guessing) to 1 (certainty).{weak} The attacker is assumed to know everything but the noise "
         "and the answer: the method, every other row, the target's row, and the row that would take its place."
     )
@@ -57,10 +58,10 @@ def risk_in_words(guarantee: Guarantee) -> str:
     """The ceiling from (ε, δ), then that from the fitted privacy curve, where it is lower."""
     general, own = advantage_ceiling(guarantee.epsilon, guarantee.delta), highest_advantage(guarantee)
     if _shown(own) == _shown(general):
-        return cap_in_words(general)
+        return cap_in_words(general, guarantee.unit)
     return (
-        f"{cap_in_words(general)} The particular noise that this model used gives a tighter figure for the same "
-        f"attacker, {_shown(own)}; another model with this ε and δ might not."
+        f"{cap_in_words(general, guarantee.unit)} The particular noise that this model used gives a tighter figure for "
+        f"the same attacker, {_shown(own)}; another model with this ε and δ might not."
     )
 
 

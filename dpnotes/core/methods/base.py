@@ -20,9 +20,11 @@ from dpnotes.core.methods.inputs import (
     warn_of_mismatches,
 )
 from dpnotes.core.methods.models import Model
+from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.guarantee import DECLARED, NOT_PRIVATE, SOUND, Guarantee, default_delta
+from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
 from dpnotes.core.privacy.noise import Noise, noise_source
 from dpnotes.core.schema import Array, Outcome, Schema, bounds_of, range_of
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
@@ -36,7 +38,8 @@ class Task:
 
     Attributes:
         blanks: How many of the rows are taken to be blank. Only a release pays to estimate that.
-        blanks_error: The standard error of that estimate.
+        usable_error: The standard error of `usable`, in a release. There `rows` comes from a noisy count too.
+        prefers_gaussian: Whether the noise should be Gaussian if it can, so as to compose with other Gaussian noise.
     """
 
     schema: Schema
@@ -44,7 +47,8 @@ class Task:
     epsilon: float
     delta: float
     blanks: float = 0
-    blanks_error: float = 0.0
+    usable_error: float = 0.0
+    prefers_gaussian: bool = False
 
     @property
     def usable(self) -> float:
@@ -58,6 +62,19 @@ class Task:
     @property
     def private(self) -> bool:
         return math.isfinite(self.epsilon)
+
+    def mechanism(self, l1_over_l2: float, share: float = 1.0) -> Mechanism:
+        """Laplace noise for ε or Gaussian noise for (ε, δ): whichever adds less to the main query.
+
+        Args:
+            l1_over_l2: That query's L1 sensitivity over its L2 sensitivity.
+            share: Its share of the budget.
+        """
+        if not self.private:
+            return NO_NOISE
+        laplace, gaussian = Mechanism(1, 1 / self.epsilon), Mechanism(2, gaussian_multiplier(self.epsilon, self.delta))
+        is_smaller = laplace.part(share).deviation(l1_over_l2) <= gaussian.part(share).deviation(1)
+        return laplace if is_smaller and not self.prefers_gaussian else gaussian
 
     def guarantee(self, **stated: Any) -> Guarantee:
         """The guarantee that was asked for, except where `stated` says otherwise."""
@@ -245,7 +262,7 @@ class BudgetedEstimator(PrivateEstimator):
     """A subclass gives `plan` and `learn`. Its guarantee follows from the first, and the second is held to it."""
 
     def plan(self, task: Task) -> Cost:
-        """The most that `learn` will spend, for a finite ε. A release asks before it knows `task.blanks`."""
+        """The most that `learn` will spend, for a finite ε."""
         raise NotImplementedError
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:

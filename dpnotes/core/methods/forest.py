@@ -53,7 +53,7 @@ class S3Forest(BudgetedClassifier):
 
 
 def _mechanism(task: Task) -> Mechanism:
-    return Mechanism.best(task.epsilon, task.delta, 1)
+    return task.mechanism(1)
 
 
 def _random_splits(encoding: Encoding, trees: int, depth: int, rng: np.random.Generator) -> dict[str, Array]:

@@ -52,7 +52,7 @@ class ReportReader:
         self.encoding, self.reports = Encoding(schema), reports
         width, plan = self.encoding.width, reports.plan
         self.classes = len(schema.classes)
-        self.label_truth, self.blanks = reports.label_truth, reports.blanks
+        self.label_truth, self.blanks = truth_rate(plan.label_epsilon, self.classes), reports.blanks
         self.usable = max(1, len(reports.labels) - reports.blanks)
         self.noise_variance = plan.numeric.deviation(1) ** 2
         self.truth, self.chance, self.blank_mean = np.ones(width), np.zeros(width), np.zeros(width)
@@ -196,8 +196,6 @@ class S1NaiveBayes(BudgetedClassifier):
     1], with Laplace or Gaussian noise. A blank reports uniform answers, and 0 plus the same noise, so a number's
     sensitivity is 1. `ReportPlan` divides (ε, δ) among those. `ReportReader` then takes the known bias out of each
     class's means and variances, which is post-processing.
-
-    In a release that finds many rows blank, the label's response follows `Abstention`'s law instead, at the same ε.
     """
 
     audit_plan = ("lone-row", 9000)

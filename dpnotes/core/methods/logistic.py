@@ -67,7 +67,7 @@ def _l1_over_l2(task: Task) -> float:
 
 
 def _mechanism(task: Task) -> Mechanism:
-    return Mechanism.best(task.epsilon, task.delta, _l1_over_l2(task), WEIGHT_SHARE)
+    return task.mechanism(_l1_over_l2(task), WEIGHT_SHARE)
 
 
 def _minimum(rows: Array, y: Array, offsets: Array, penalty: float) -> Array:

@@ -70,7 +70,7 @@ def noisy_class_counts(task: Task, y: Array, mechanism: Mechanism, budget: Budge
     counts = budget.add("class counts", mechanism, np.bincount(y, minlength=task.classes), 1)
     error = mechanism.deviation(1)
     # Their total moves to the number of usable rows or, where that is noisy too, to the two's weighted mean.
-    weight = 1 / (1 + (task.blanks_error / error) ** 2 / task.classes) if error else 1
+    weight = 1 / (1 + (task.usable_error / error) ** 2 / task.classes) if error else 1
     counts = towards_mean(counts + weight * (task.usable - counts.sum()) / task.classes, error**2)
     return np.maximum(counts, max(0.1, min(0.5 * error, task.usable / task.classes)))
 
@@ -147,7 +147,7 @@ class S3NaiveBayes(BudgetedClassifier):
 
 
 def _mechanism(task: Task) -> Mechanism:
-    return Mechanism.best(task.epsilon, task.delta, math.sqrt(len(task.schema.columns)), SUM_SHARE)
+    return task.mechanism(math.sqrt(len(task.schema.columns)), SUM_SHARE)
 
 
 def class_statistics(task: Task, X: Array, y: Array, budget: Budget) -> ClassStatistics:

@@ -61,8 +61,7 @@ class Method:
         model: Its kind of model, in plain words.
         revision: Raise it when the method's results change, and its stored trials rerun.
         regressor: As `factory`, for a number. Without one, the method predicts only classes.
-        is_one_gaussian: Whether all its queries compose to one Gaussian query that ε and δ alone decide. Its cost
-            is then known before a schema is, and composes exactly with discovery's.
+        is_local: Whether each row, and each blank, sends a report of its own. It then needs a public number of them.
     """
 
     name: str
@@ -75,7 +74,7 @@ class Method:
     model: Words = _ANY_MODEL
     revision: int = 1
     regressor: str = ""
-    is_one_gaussian: bool = False
+    is_local: bool = False
 
     @property
     def _classes(self) -> dict[str, str]:
@@ -168,11 +167,11 @@ def settings_taken(factory: Any, names: Iterable[str]) -> dict[str, str]:
 # fmt: off
 METHODS = {method.name: method for method in (
     Method("s1-nb", "local_classifiers:S1NaiveBayes", "sound", "S1", "nb", "#E69F00",
-           "Noisy reports, then Naive Bayes", NAIVE_BAYES, revision=2),
+           "Noisy reports, then Naive Bayes", NAIVE_BAYES, revision=2, is_local=True),
     Method("s1-nn", "local_classifiers:S1Network", "sound", "S1", "nn", "#D55E00",
-           "Noisy reports, then a network", NETWORK, revision=2),
+           "Noisy reports, then a network", NETWORK, revision=2, is_local=True),
     Method("s1-lr", "local_classifiers:S1LogisticRegression", "sound", "S1", "lr", "#CC79A7",
-           "Noisy reports, then logistic or linear regression", LINEAR, revision=2,
+           "Noisy reports, then logistic or linear regression", LINEAR, revision=2, is_local=True,
            regressor="linear.local_regression:S1LinearRegression"),
     Method("s1-synth", "synthesis:S1Synthetic", "sound", "S1", "lr", "#B03FD0",
            "Synthetic rows, then logistic regression", LINEAR),
@@ -183,10 +182,10 @@ METHODS = {method.name: method for method in (
            "Logistic regression by DP-SGD", LINEAR),
     Method("s2-gbt", "boosting.booster:S2BoostedTrees", "sound", "S2", "gbt", "#AA4499",
            "Boosted trees with noisy leaves", DECISION_TREES,
-           regressor="boosting.booster:S2BoostedTreesRegressor", is_one_gaussian=True),
+           regressor="boosting.booster:S2BoostedTreesRegressor"),
     Method("s2-gam", "boosting.booster:S2Additive", "sound", "S2", "gam", "#A0522D",
            "One boosted, noisy curve a column", POINTS,
-           regressor="boosting.booster:S2AdditiveRegressor", is_one_gaussian=True),
+           regressor="boosting.booster:S2AdditiveRegressor"),
     Method("s3-nb", "naive_bayes:S3NaiveBayes", "sound", "S3", "nb", "#009E73",
            "Naive Bayes from noisy statistics", NAIVE_BAYES),
     Method("s3-lr", "logistic:S3LogisticRegression", "sound", "S3", "lr", "#999933",

@@ -9,7 +9,7 @@ from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.encoding import Encoding, category_codes
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.local import Abstention, ReportPlan, plan_reports, truth_rate
+from dpnotes.core.privacy.local import ReportPlan, plan_reports
 from dpnotes.core.schema import Array, Categorical
 
 
@@ -20,14 +20,12 @@ class Reports:
     Attributes:
         cells: Rows x columns: a noisy number on the scale of [-1, 1], a randomised category code, or NaN
             where the cell was not chosen for reporting.
-        label_truth: How often a row's label was kept rather than drawn at random.
         blanks: How many of the reports are taken to be a blank's.
     """
 
     plan: ReportPlan
     cells: Array
     labels: Array
-    label_truth: float
     blanks: float = 0
 
 
@@ -83,15 +81,8 @@ def noisy_cells(task: Task, X: Array, budget: Budget) -> Array:
 
 
 def collect_reports(task: Task, X: Array, y: Array, budget: Budget) -> Reports:
-    """Randomise each row by itself, as `ReportPlan` derives.
-
-    Where a release has found that many rows are blank, the label's ε also weeds out most of their reports.
-    """
-    plan, cells, blanks = plan_for(task), noisy_cells(task, X, budget), task.rows - len(y)
-    order = budget.rng.permutation(task.rows)  # so that a blank's place at the end cannot matter
-    if not task.blanks:
-        labels = budget.respond("the label", y, task.classes, plan.label_epsilon, blanks)
-        return Reports(plan, cells[order], labels[order], truth_rate(plan.label_epsilon, task.classes))
-    labels = budget.respond_or_abstain("the label", y, task.classes, plan.label_epsilon, blanks)
-    kept, law = order[labels[order] >= 0], Abstention.at(plan.label_epsilon, task.classes)
-    return Reports(plan, cells[kept], labels[kept], law.truth, law.blank_answers * task.blanks)
+    """Randomise each row by itself, as `ReportPlan` derives."""
+    plan, cells = plan_for(task), noisy_cells(task, X, budget)
+    order = budget.rng.permutation(task.rows)  # so that neither a row's place, nor a blank's at the end, can matter
+    labels = budget.respond("the label", y, task.classes, plan.label_epsilon, task.rows - len(y))
+    return Reports(plan, cells[order], labels[order], task.blanks)

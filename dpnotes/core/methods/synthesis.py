@@ -43,7 +43,7 @@ class S1Synthetic(BudgetedClassifier):
 
 
 def _mechanism(task: Task) -> Mechanism:
-    return Mechanism.best(task.epsilon, task.delta, math.sqrt(len(task.schema.columns)), MARGINAL_SHARE)
+    return task.mechanism(math.sqrt(len(task.schema.columns)), MARGINAL_SHARE)
 
 
 def synthesise(task: Task, X: Array, y: Array, budget: Budget) -> tuple[Array, Array]:

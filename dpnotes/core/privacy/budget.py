@@ -10,7 +10,7 @@ import numpy as np
 
 from dpnotes.core.privacy.cost import ROUNDING, Cost, fits
 from dpnotes.core.privacy.dpsgd import DpSgd
-from dpnotes.core.privacy.local import Abstention, randomised_response, truth_rate
+from dpnotes.core.privacy.local import randomised_response, truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Array, Noise
 from dpnotes.core.privacy.thresholding import keys_above, threshold
@@ -94,15 +94,9 @@ class Budget:
             self.notes.append(Note(purpose, RESPONSE, epsilon))
         else:
             self._charge(Note(purpose, PURE, epsilon), rows)
-        answers = self._answers(codes, levels, truth_rate(epsilon, levels), blanks)
+        answers = randomised_response(codes, levels, truth_rate(epsilon, levels), self.rng)
+        answers = np.concatenate([answers, self.rng.integers(levels, size=blanks)])
         return answers if rows is None else answers[rows]
-
-    def respond_or_abstain(self, purpose: str, codes: Array, levels: int, epsilon: float, blanks: int) -> Array:
-        """As `respond`, but by `Abstention`'s law, with -1 for those who abstain."""
-        self._charge(Note(purpose, PURE, epsilon), None)
-        law = Abstention.at(epsilon, levels)
-        chances = np.repeat([law.row_answers, law.blank_answers], [len(codes), blanks])
-        return np.where(self.rng.random(len(chances)) < chances, self._answers(codes, levels, law.truth, blanks), -1)
 
     def batches(self, run: DpSgd, rows: int) -> Iterator[Array]:
         """Poisson batches, each of which must then get `step_noise`."""
@@ -148,10 +142,6 @@ class Budget:
             self._refuse("Training read the rows without noise")
         if not fits(self.spent, self.epsilon, self.delta):
             self._refuse("The noise that was drawn is too little")
-
-    def _answers(self, codes: Array, levels: int, truth: float, blanks: int) -> Array:
-        answers = randomised_response(codes, levels, truth, self.rng)
-        return np.concatenate([answers, self.rng.integers(levels, size=blanks)])
 
     def _charge(self, note: Note, rows: Array | None) -> None:
         if self._is_limited:

@@ -13,9 +13,10 @@ from dp_accounting import ComposedDpEvent, GaussianDpEvent
 from dp_accounting.pld import common
 from dp_accounting.pld import privacy_loss_distribution as distributions
 from dp_accounting.rdp import compute_epsilon
+from scipy.special import expit, ndtri
 
 from dpnotes.core.privacy import accounting
-from dpnotes.core.privacy.dpsgd import SMALLEST_PLD_NOISE, DpSgd, privacy_curve
+from dpnotes.core.privacy.dpsgd import SMALLEST_PLD_NOISE, DpSgd, deltas_at, privacy_curve
 from dpnotes.core.privacy.local import response_rdp, truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
 
@@ -25,6 +26,8 @@ ROUNDING = 1e-10
 LARGEST_PLD_EPSILON = 500.0
 # Each way in which a row could fall on the releases' two sides is priced, up to so many ways.
 MOST_WAYS = 32
+# Two privacy curves are compared at so many points.
+CURVE_POINTS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +41,7 @@ class Cost:
         descent: DP-SGD's steps. Its scaling is counted in `gaussian_multiplier`.
         failure_delta: The chance of an output that the figures above do not cover, as when a key passes a threshold
             though the neighbouring table could not have released it. It adds to δ at every ε.
-        held_out: What a held-out row meets in place of all the above, so the cost is the worse of the two.
+        held_out: Only in a format 1 ledger: what a held-out row met in place of all the above.
     """
 
     pure_epsilon: float = 0.0
@@ -55,16 +58,6 @@ class Cost:
             return cls(gaussian_multiplier=whole.scaling_multiplier, descent=replace(whole, scaling_multiplier=None))
         return cls(pure_epsilon=whole.amount) if whole.norm == 1 else cls(gaussian_multiplier=whole.multiplier)
 
-    def plus(self, query: Mechanism) -> "Cost":
-        if query.norm == 1:
-            return replace(self, pure_epsilon=self.pure_epsilon + query.amount)
-        return replace(self, gaussian_multiplier=(self.mu_squared + query.amount) ** -0.5)
-
-    def beside(self, held_out: Mechanism) -> "Cost":
-        """These queries on some rows, and `held_out` on the others. That is free if these hold one as costly."""
-        own = self.pure_epsilon if held_out.norm == 1 else self.mu_squared
-        return self if held_out.amount <= own * (1 + ROUNDING / 10) else replace(self, held_out=held_out)
-
     @property
     def sides(self) -> tuple["Cost", ...]:
         """The costs of which a row meets exactly one."""
@@ -80,11 +73,17 @@ class Cost:
         """1 / multiplier², which adds up over Gaussian queries."""
         return 0.0 if self.gaussian_multiplier is None else Mechanism(2, self.gaussian_multiplier).amount
 
+    @property
+    def dominating_mu_squared(self) -> float:
+        """That of one Gaussian query that reveals at least as much as the pure and the Gaussian queries together.
+
+        The worst pure query is randomised response, which tells the truth with chance p = e^ε / (1 + e^ε). The sign of
+        a Gaussian query with μ = 2 Φ⁻¹(p) does the same.
+        """
+        return self.mu_squared + (2 * float(ndtri(expit(-self.pure_epsilon)))) ** 2
+
     def curve(self, epsilon: float) -> accounting.Curve:
         """Other (ε, δ) pairs that hold, where one accountant prices all the queries and gives them."""
-        if self.held_out:
-            one, other = (side.curve(epsilon) for side in self.sides)
-            return tuple(map(max, one, other))  # both have the same ε at each point, or one has no points
         if self.failure_delta:
             points = replace(self, failure_delta=0.0).curve(epsilon)
             return tuple((point, min(1.0, delta + self.failure_delta)) for point, delta in points)
@@ -113,8 +112,6 @@ class Cost:
 @lru_cache(maxsize=4096)
 def fits(cost: Cost, epsilon: float, delta: float) -> bool:
     """Whether the queries are (ε, δ)-DP together. The pure ones take their ε, and the others the rest and δ."""
-    if cost.held_out:
-        return all(fits(side, epsilon, delta) for side in cost.sides)
     if cost.failure_delta:
         left = delta - cost.failure_delta
         return cost.failure_delta > 0 and left >= 0 and fits(replace(cost, failure_delta=0.0), epsilon, left)
@@ -133,6 +130,22 @@ def fits(cost: Cost, epsilon: float, delta: float) -> bool:
     for (levels, each), count in Counter(cost.responses).items():
         divergences += count * response_rdp(truth_rate(each, levels), levels)
     return bool(compute_epsilon(accounting.RDP_ORDERS, divergences, delta)[0] <= allowed)
+
+
+def is_dominated(cost: Cost, gaussian: Mechanism, delta: float) -> bool:
+    """Whether the queries reveal no more than one `gaussian` query does, but for a failure of chance `delta`.
+
+    That holds if their privacy curve is nowhere above delta + (1 - delta) times the Gaussian's. Both curves fall, so
+    each point of theirs is set against the Gaussian's next one, and the last against `delta` alone. DP-SGD needs that
+    slack: its curve has the longer tail, and to cover all of it would lose what sampling gains.
+    """
+    if not cost.descent:
+        return not cost.responses and cost.dominating_mu_squared <= gaussian.amount
+    last = accounting.gaussian_epsilon(gaussian.multiplier, delta)
+    points = np.linspace(0, last, CURVE_POINTS).tolist()
+    allowed = np.array([*(accounting.gaussian_delta(gaussian.multiplier, point) for point in points[1:]), 0])
+    own = deltas_at(replace(cost.descent, scaling_multiplier=cost.gaussian_multiplier), last, points)
+    return bool(np.all(np.minimum(own, 1) <= delta + (1 - delta) * allowed))
 
 
 def composed_epsilon(costs: Sequence[Cost], delta: float, near: float) -> float:

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import metadata
 
 import numpy as np
@@ -123,9 +123,11 @@ def calibrated(run: DpSgd, epsilon: float, delta: float, accountant: str = "best
 @lru_cache(maxsize=1024)
 def privacy_curve(run: DpSgd, epsilon: float) -> accounting.Curve:
     """Other (ε, δ) pairs that the run meets, where its accountant gives them."""
-    if run.accountant == "pld":  # its distribution answers a sorted list of ε in one pass
-        return accounting.curve_of(accounting.pld_accountant(run.event(), epsilon).get_delta, epsilon)
-    if run.accountant == "rdp":
-        accountant = accounting.rdp_accountant(run.event())
-        return accounting.curve_of(lambda points: map(accountant.get_delta, points), epsilon)
-    return ()
+    return accounting.curve_of(partial(deltas_at, run, epsilon), epsilon) if run.accountant in ("pld", "rdp") else ()
+
+
+def deltas_at(run: DpSgd, near: float, epsilons: list[float]) -> Array:
+    """The run's δ at each of `epsilons`, which are sorted, so that a privacy loss distribution answers in one pass."""
+    if run.accountant == "pld":
+        return np.array(accounting.pld_accountant(run.event(), near).get_delta(epsilons))
+    return np.array(list(map(accounting.rdp_accountant(run.event()).get_delta, epsilons)))

@@ -28,32 +28,6 @@ def truth_rate(epsilon: float, levels: int) -> float:
     return min(math.expm1(epsilon) / (levels - 1), -math.expm1(-epsilon))
 
 
-@dataclass(frozen=True)
-class Abstention:
-    """Randomised response in which a row may also abstain, as a blank mostly does. It weeds out blanks' reports.
-
-    With k levels, a blank answers with chance q = k / (e^ε + 1), and then uniformly. A row gives its true answer
-    with chance e^ε q / k, each other with e^-ε q / k, and abstains with e^-ε (1 - q). These add up to 1, and each
-    is within e^±ε of a blank's. Where q would pass 1, nobody abstains, and the response is the usual one.
-
-    Attributes:
-        truth: As `truth_rate`, among the rows that answer.
-    """
-
-    truth: float
-    row_answers: float = 1.0
-    blank_answers: float = 1.0
-
-    @classmethod
-    def at(cls, epsilon: float, levels: int) -> "Abstention":
-        ratio = math.exp(min(epsilon, LARGEST_RESPONSE_EPSILON / 2))  # a false answer's chance is about 1 / ratio²
-        blank_answers = levels / (ratio + 1)
-        if blank_answers >= 1:
-            return cls(truth_rate(epsilon, levels))
-        row_answers = 1 - (1 - blank_answers) / ratio
-        return cls(1 - blank_answers / ratio / row_answers, row_answers, blank_answers)
-
-
 def randomised_response(codes: Array, levels: int, truth: float, rng: np.random.Generator) -> Array:
     """Each code is kept with probability `truth`, and otherwise drawn uniformly from all `levels`, its own included."""
     return np.where(rng.random(len(codes)) < truth, codes, rng.integers(levels, size=len(codes)))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.noise import Array, Noise
 
 
@@ -24,19 +23,6 @@ class Mechanism:
 
     norm: int
     multiplier: float
-
-    @classmethod
-    def best(cls, epsilon: float, delta: float, l1_over_l2: float, share: float = 1.0) -> "Mechanism":
-        """Laplace noise for ε or Gaussian noise for (ε, δ): whichever adds less to the main query.
-
-        Args:
-            l1_over_l2: That query's L1 sensitivity over its L2 sensitivity.
-            share: Its share of the budget.
-        """
-        if math.isinf(epsilon):
-            return NO_NOISE
-        laplace, gaussian = cls(1, 1 / epsilon), cls(2, gaussian_multiplier(epsilon, delta))
-        return laplace if laplace.part(share).deviation(l1_over_l2) <= gaussian.part(share).deviation(1) else gaussian
 
     def part(self, share: float) -> "Mechanism":
         """The mechanism whose `amount` is `share` of this one's."""

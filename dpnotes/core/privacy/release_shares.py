@@ -1,21 +1,27 @@
-"""How much of the budget discovery takes, and what for. All of it follows from the table's public shape."""
+"""How a release divides its budget. A release follows this, and advice checks its own commands against it.
+
+Shares of Gaussian noise are of μ², which adds up over queries. They may follow from earlier noisy answers, such as the
+count of the rows, because their total is fixed beforehand (Smith and Thakurta, arXiv 2210.17520).
+"""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from dpnotes.core.privacy.accounting import gaussian_epsilon, gaussian_multiplier
-from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.guarantee import rounded_up
+from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.thresholding import threshold
-from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
-from dpnotes.messages import InputError
+
+# A constant, since a δ that followed from the number of rows would publish that number.
+RELEASE_DELTA = 1e-6
+# At most this much of δ is a failure δ. Of that, the thresholds take their parts, and the model the rest.
+FAILURE_PART = 0.1
+CLASSES_DELTA_PART, CATEGORIES_DELTA_PART, MODEL_DELTA_PART = 0.2, 0.5, 0.1  # the classes may take theirs twice
+# By norm. At ε = 1, the count is then off by about 30 rows with either noise.
+COUNT_SHARES = {1: 0.05, 2: 0.02}
 
 # Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988 and Dry Bean.
-# Shares are of μ², which adds up over Gaussian queries.
 LEAST_SHARE, MOST_SHARE = 0.10, 0.35
 # Discovery's share is this over the square root of the table's strength.
 SHARE_FACTOR = 1.4
@@ -23,89 +29,87 @@ SHARE_FACTOR = 1.4
 LEAST_LABEL_SHARE, LABEL_PART = 0.04, 0.2
 # Of what the label leaves.
 KIND_PART, FORMAT_PART = 0.12, 0.04
-# The thresholds take a fifth of δ, but so little of a ledger's that many releases leave most of it.
-THRESHOLD_PART, LEDGER_PART = 0.2, 0.01
-# A table is too small unless it has rows for this many thresholds of a class, and deviations of a type's count.
-THRESHOLDS_NEEDED, DEVIATIONS_NEEDED = {CLASSIFICATION: 2.5, REGRESSION: 0.0}, 4.0
+# With under two classes there is no model, so a second look at the label is worth much of the model's share.
+SECOND_LOOK_SHARE = 0.25
+# A table is too small unless it has rows for this many classes, and this many deviations of a column's counts.
+CLASSES_NEEDED, DEVIATIONS_NEEDED = 1.5, 10.0
+
+
+def gaussian_budget(epsilon: float, delta: float) -> Mechanism:
+    """All of a release's Gaussian noise, as one query. It leaves room for the failure δ."""
+    return Mechanism(2, gaussian_multiplier(epsilon, (1 - FAILURE_PART) * delta))
+
+
+def delta_for(rows: int) -> float:
+    """A δ to advise for so many rows. It is a power of ten, so tells only the number of their digits."""
+    return float(f"1e-{len(str(rows)) + 1}")
+
+
+def strength(rows: float, columns: int, whole: Mechanism) -> float:
+    """The number of rows, in deviations of the noise that one count for each column would get from the whole budget."""
+    return rows / whole.deviation(math.sqrt(columns))
 
 
 @dataclass(frozen=True)
 class DiscoveryPlan:
-    """Discovery's part of a release at (ε, δ).
+    """The noise of each step that finds a part of a schema. A step that is not needed leaves its share to the model.
 
     Attributes:
-        rows: Those that discovery reads, blanks included.
+        whole: The release's `gaussian_budget`.
+        rows: About how many the table has.
         columns: Besides the label.
-        ledger_delta: That of the ledger that is charged, if any.
+        undeclared: How many of those have something to discover.
+        fixed_share: Discovery's, where the model's noise is not Gaussian, so the two were divided before the count.
     """
 
-    rows: int
+    whole: Mechanism
+    failure_delta: float
+    rows: float
     columns: int
-    epsilon: float
-    delta: float
-    ledger_delta: float = math.inf
-
-    @property
-    def failure_delta(self) -> float:
-        """For both thresholds, which take half each."""
-        return min(THRESHOLD_PART * self.delta, LEDGER_PART * self.ledger_delta)
-
-    @property
-    def whole(self) -> Mechanism:
-        """All of the release's Gaussian budget."""
-        return Mechanism(2, gaussian_multiplier(self.epsilon, self.delta - self.failure_delta))
-
-    @cached_property
-    def shares(self) -> dict[str, float]:
-        """Of the whole, for the `label`, the `kinds`, the `formats`, and the columns' `values`."""
-        share = SHARE_FACTOR / math.sqrt(strength(self.rows, self.columns, self.epsilon, self.delta))
-        share = float(np.clip(share, LEAST_SHARE, MOST_SHARE))
-        label = max(LEAST_LABEL_SHARE, LABEL_PART * share)
-        parts = {"kinds": KIND_PART, "formats": FORMAT_PART, "values": 1 - KIND_PART - FORMAT_PART}
-        return {"label": label} | {step: part * (share - label) for step, part in parts.items()}
-
-    @property
-    def share(self) -> float:
-        return sum(self.shares.values())
+    undeclared: int
+    fixed_share: float | None = None
 
     def mechanism(self, step: str) -> Mechanism:
-        return self.whole.part(self.shares[step])
+        """For the `label`, a `second look` at it, the `kinds`, the `formats`, or the columns' `values`."""
+        share = SHARE_FACTOR / math.sqrt(strength(self.rows, self.columns, self.whole))
+        share = self.fixed_share or float(np.clip(share, LEAST_SHARE, MOST_SHARE))
+        label = max(LEAST_LABEL_SHARE, LABEL_PART * share)
+        rest = share - label
+        by_columns = rest * max(1, self.undeclared) / self.columns
+        shares = {
+            "label": label,
+            "second look": SECOND_LOOK_SHARE,
+            "kinds": KIND_PART * by_columns,
+            "formats": FORMAT_PART * rest,
+            "values": (1 - KIND_PART - FORMAT_PART) * by_columns,
+        }
+        return self.whole.part(shares[step])
 
     @property
-    def cost(self) -> Cost:
-        return Cost(gaussian_multiplier=self.whole.part(self.share).multiplier, failure_delta=self.failure_delta)
+    def label_looks(self) -> list[Mechanism]:
+        """The next is taken only if the last found under two classes."""
+        return [self.mechanism(step) for step in (("label",) if self.fixed_share else ("label", "second look"))]
 
     @property
-    def alone(self) -> tuple[float, float]:
-        """The ε and δ of the schema by itself."""
-        epsilon = gaussian_epsilon(self.whole.part(self.share).multiplier, self.delta - self.failure_delta)
-        return float(rounded_up(epsilon)) if epsilon else 0.0, float(rounded_up(self.delta))
+    def most(self) -> Mechanism:
+        """All that the count and discovery can take, whatever they find. So it bounds the schema's own cost."""
+        return self.whole.part(COUNT_SHARES[2] + (self.fixed_share or MOST_SHARE + SECOND_LOOK_SHARE))
+
+    def rows_for_class(self, look: Mechanism) -> float:
+        """With so many, a class is found 99 times in 100."""
+        return threshold(look, CLASSES_DELTA_PART * self.failure_delta, 1) + 2.33 * look.deviation(1)
+
+    def category_threshold(self, mechanism: Mechanism, columns: int) -> float:
+        return threshold(mechanism, CATEGORIES_DELTA_PART * self.failure_delta, columns)
 
     @property
-    def class_threshold(self) -> float:
-        return threshold(self.mechanism("label"), self.failure_delta / 2, 1)
-
-    def rows_needed(self, task: str) -> float:
-        for_classes = THRESHOLDS_NEEDED[task] * self.class_threshold
-        return max(for_classes, DEVIATIONS_NEEDED * self.mechanism("kinds").deviation(math.sqrt(self.columns)))
-
-    def check(self, task: str, all_rows: int) -> None:
-        """Refuse, before anything is spent, what could not work."""
-        if not self.failure_delta > 0:
-            cause = "--delta" if self.ledger_delta else "this ledger's δ"
-            raise InputError(
-                f"Discovering a schema needs δ above 0, since any category might be one person's, and {cause} is 0. "
-                "Allow a δ, or give a reviewed --schema."
-            )
-        if (needed := self.rows_needed(task)) > self.rows:
-            raise InputError(
-                f"The table is too small to discover its schema at ε = {self.epsilon:g}: with {self.columns:,} "
-                f"columns, that takes at least {math.ceil(needed * all_rows / self.rows):,} rows, and it has "
-                f"{all_rows:,}. Nothing was spent. Use more rows, a larger --epsilon, fewer columns (--drop), or a "
-                "reviewed --schema."
-            )
+    def rows_needed(self) -> float:
+        """With fewer, discovery would be likely to spend the budget and find too little for a model."""
+        for_columns = DEVIATIONS_NEEDED * self.mechanism("values").deviation(math.sqrt(self.undeclared))
+        return max(for_columns, CLASSES_NEEDED * self.rows_for_class(self.mechanism("label")))
 
 
-def strength(rows: int, columns: int, epsilon: float, delta: float) -> float:
-    """The number of rows, in deviations of the noise that one count for each column would get from the whole budget."""
-    return rows / (gaussian_multiplier(epsilon, delta) * math.sqrt(columns))
+def can_discover(rows: int, columns: int, second_class_share: float, epsilon: float, delta: float) -> bool:
+    """Whether a release with nothing declared is all but sure to give a model."""
+    plan = DiscoveryPlan(gaussian_budget(epsilon, delta), FAILURE_PART * delta, rows, columns, columns)
+    return rows >= plan.rows_needed and second_class_share * rows >= plan.rows_for_class(plan.label_looks[-1])

@@ -20,7 +20,7 @@ POWERS = 4.0 ** np.arange(-20, 33)
 NINES = 10.0 ** np.arange(2, 10) - 1
 SPIKES = np.array([0.0, *NINES, *-NINES])
 
-# The rest is tuned for accuracy, as `plan.py` says. None of it can affect the guarantee.
+# The rest is tuned for accuracy, as `release_shares.py` says. None of it can affect the guarantee.
 LOOK_SHARES = (0.6, 0.25, 0.15)
 # The deviations by which a count must stand out: for sizes that tables often hold, for other sizes, and for a guess
 # at a column in which nothing else shows.
@@ -72,7 +72,7 @@ def noisy_bounds(columns: Mapping[str, Array], mechanism: Mechanism, budget: Bud
     """For the columns whose values stand out from the noise. NaN is a missing value."""
     first, *closer = map(mechanism.part, LOOK_SHARES)
     norm = math.sqrt(len(columns))
-    noisy = budget.add("bounds", first, np.array([power_counts(values) for values in columns.values()]), norm)
+    noisy = budget.add("finding bounds", first, np.array([power_counts(values) for values in columns.values()]), norm)
     error, spikes, ranges = first.deviation(norm), {}, {}
     for name, counts in zip(columns, noisy, strict=True):
         spikes[name] = SPIKES[counts[: len(SPIKES)] > np.where(SPIKES, VERY_CLEAR, CLEAR) * error]
@@ -132,7 +132,7 @@ def _look_closer(
         edges[name] = np.linspace(seen.low, seen.high, cells + 1)
         places = np.searchsorted(edges[name], values[np.abs(values) < seen.strays_from], side="right")
         counts.append(np.bincount(places, minlength=cells + 2))
-    noisy = budget.add("bounds", mechanism, np.concatenate(counts), norm)
+    noisy = budget.add("finding bounds", mechanism, np.concatenate(counts), norm)
     for name, own in zip(columns, np.split(noisy, np.cumsum([len(each) for each in counts])[:-1]), strict=True):
         seen = ranges[name]
         first, last = sorted([_tail_start(own, error, seen), len(own) - 1 - _tail_start(own[::-1], error, seen)])

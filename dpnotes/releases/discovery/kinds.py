@@ -9,43 +9,42 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 from dpnotes.tables.cells import MISSING_NUMBER, Cells
-from dpnotes.tables.identifiers import written_as_codes
+from dpnotes.tables.identifiers import shaped_as_identifiers, written_as_codes
 from dpnotes.tables.reading import DATE_ORDERS
 from dpnotes.tables.times import parse_dates, parse_durations
 
-ROW_NUMBER, CODE, DATE, NUMBER, DURATION, TEXT = KINDS = ("row number", "code", "date", "number", "duration", "text")
+IDENTIFIER, CODE, DATE, NUMBER, DURATION, TEXT = KINDS = ("identifier", "code", "date", "number", "duration", "text")
 # A count is believed when it stands this many deviations above the noise.
 CLEAR = 3.0
 # A count of 0 passes this once in a million draws. It is asked wherever a false count would spoil good columns.
 CERTAIN = 4.75
-# Numbers are taken for codes if so many cells beside them are written as codes, for each of them.
+# Numbers are taken for codes or identifiers if so many cells beside them are written as such, for each of them.
 CODES_A_NUMBER = 0.1
 PACKED_DATES = (19000101, 20991231)
 
 
-def kind_counts(cells: Cells, markers: Sequence[str], places: Array) -> Array:
-    """How many cells are of each of `KINDS`. A cell's kind follows from it and its row's place in the file alone.
+def kind_counts(name: str, cells: Cells, markers: Sequence[str]) -> Array:
+    """How many cells are of each of `KINDS`. A cell's kind follows from it and its column's name alone.
 
     A missing cell has no kind, and any other has the first that fits.
     """
     numbers = np.fmin(cells.numbers("."), cells.numbers(","))
-    is_row_number = (numbers == places) | (numbers == places + 1)
     is_packed = (numbers >= PACKED_DATES[0]) & (numbers <= PACKED_DATES[1])
     is_code = written_as_codes(cells)
-    is_plain = ~np.isnan(numbers) & ~(is_row_number | is_packed | is_code)
-    rows = np.flatnonzero(~(is_plain | is_row_number))
+    is_plain = ~np.isnan(numbers) & ~(is_packed | is_code)
+    rows = np.flatnonzero(~is_plain)
     _, firsts, repeats = np.unique(cells.take(rows).distinct[2], return_index=True, return_counts=True)
     spelt = cells.take(rows[firsts])  # each spelling is parsed once
     fitting = [
         spelt.spelt_as([*MISSING_NUMBER, *markers]),
+        shaped_as_identifiers(name, spelt),
         written_as_codes(spelt),
         ~np.isnan(np.fmin(*(parse_dates(spelt.text, order) for order in DATE_ORDERS))),
         ~np.isnan(np.fmin(*(Cells(spelt.text).numbers(decimal) for decimal in ".,"))),
         ~np.isnan(parse_durations(spelt.text)),
         np.ones(len(spelt), dtype=bool),
     ]
-    counts = np.bincount(np.argmax(fitting, axis=0), repeats, len(KINDS))
-    counts[KINDS.index(ROW_NUMBER)] = is_row_number.sum()  # in place of the missing cells
+    counts = np.bincount(np.argmax(fitting, axis=0), repeats, 1 + len(KINDS))[1:]
     counts[KINDS.index(NUMBER)] += is_plain.sum()
     return counts
 
@@ -57,11 +56,13 @@ def column_kinds(counts: Array, mechanism: Mechanism, budget: Budget) -> list[st
     """
     norm = math.sqrt(len(counts))
     error, kinds = mechanism.deviation(norm), []
-    for noisy in budget.add("the columns' types", mechanism, counts, norm):
+    for noisy in budget.add("finding the columns' types", mechanism, counts, norm):
         count = dict(zip(KINDS, noisy, strict=True))
         kind = KINDS[noisy.argmax()] if noisy.max() > CLEAR * error else TEXT
-        has_codes = count[CODE] > max(CERTAIN * error, CODES_A_NUMBER * count[NUMBER])
-        kinds.append(CODE if kind == NUMBER and has_codes else kind)
+        # Among codes or identifiers such as 0999 and 1000, only some look it.
+        rival = max(CODE, IDENTIFIER, key=count.__getitem__)
+        has_rival = count[rival] > max(CERTAIN * error, CODES_A_NUMBER * count[NUMBER])
+        kinds.append(rival if kind == NUMBER and has_rival else kind)
     return kinds
 
 
@@ -88,7 +89,7 @@ def winner(
 
     A wrong winner misreads the whole table, so only the option that public facts make `likely` can win by `CLEAR`.
     """
-    noisy = budget.add("the way numbers and dates are written", mechanism, counts, 1) / mechanism.deviation(1)
+    noisy = budget.add("finding the decimal mark and the order of dates", mechanism, counts, 1) / mechanism.deviation(1)
     leader = options[int(noisy[:2].argmax())]
     if noisy[:2].max() > (CLEAR if leader == likely else CERTAIN):
         return leader, np.zeros_like(noisy[2:])

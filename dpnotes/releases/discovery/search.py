@@ -1,4 +1,4 @@
-"""From undeclared rows to a schema. Rows are read only to be counted, and every count goes through the budget.
+"""From a schema with gaps to a whole one. Rows are read only to be counted, and every count goes through the budget.
 
 For categories and classes, exact spellings are counted and thresholded, and only those that pass are merged.
 """
@@ -7,119 +7,103 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.privacy.release_shares import DiscoveryPlan
-from dpnotes.core.privacy.thresholding import threshold
-from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema
+from dpnotes.core.privacy.release_shares import CATEGORIES_DELTA_PART, CLASSES_DELTA_PART, DiscoveryPlan
+from dpnotes.core.schema import Array
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, notify, quote, quoted
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import Found, noisy_bounds
 from dpnotes.tables.cells import MISSING, Cells, cell_text, spelling_key, value_key
-from dpnotes.tables.identifiers import has_code_name, has_identifier_name
-from dpnotes.tables.labels import LONGEST_CLASS
-from dpnotes.tables.layout import HEADER_RULE
+from dpnotes.tables.declaration import Declaration, Items
+from dpnotes.tables.identifiers import has_code_name, has_identifier_name, is_thing, shaped_as_identifiers
+from dpnotes.tables.labels import LONGEST_CLASS, typed
 from dpnotes.tables.matrix import match_categories, measure
 from dpnotes.tables.reading import DATE_ORDERS
-from dpnotes.tables.release_rows import UndeclaredRows
-from dpnotes.tables.schema_file import SchemaFile
-from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES, name_key
+from dpnotes.tables.release_rows import ReleaseRows
+from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES
 from dpnotes.tables.times import EPOCH, date_of, parse_dates
 
+Count = tuple[float, float]  # a noisy count, and its standard error
 MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
-# Tuned as `plan.py` says. A column of categories gets this many times the share of a column of numbers.
+# Tuned as `release_shares.py` says. A column of categories gets this many times the share of a column of numbers.
 CATEGORY_WEIGHT = 1.5
 # Of a numeric label's share, this counts the rows that have one.
 COUNT_PART = 0.25
 # More classes than this, if all are numbers, are likelier an amount than a rating.
 MANY_CLASSES = 10
+COUNTING = "counting the usable rows"
 SPENT = "The budget was spent all the same, and no model was saved."
 
 
-@dataclass(frozen=True)
-class Discovered:
-    """What discovery gives to training.
+def discover(rows: ReleaseRows, plan: DiscoveryPlan, budget: Budget) -> tuple[Declaration, Count | None]:
+    """The whole schema and, if the label had a gap, a count of the rows that it has a place for.
 
-    Attributes:
-        usable: A noisy count of the rows that have a usable label.
-        error: Its standard error.
+    Refusals and notices here depend only on noisy answers.
     """
-
-    schema_file: SchemaFile
-    usable: float
-    error: float
-
-
-def discover(rows: UndeclaredRows, training: Array, plan: DiscoveryPlan, budget: Budget) -> Discovered:
-    """`training` marks the rows that may be read. Refusals and notices here depend only on noisy answers."""
-    return _Search(rows, np.flatnonzero(training & ~rows.blank), plan, budget).run()
+    return _Search(rows, plan, budget).run()
 
 
 class _Search:
     """The steps of one discovery, which share the rows and what has been found so far."""
 
-    def __init__(self, rows: UndeclaredRows, usable: Array, plan: DiscoveryPlan, budget: Budget) -> None:
-        self.rows, self.plan, self.budget = rows, plan, budget
-        self.table, self.places, self.reading = rows.table.take(usable), rows.places[usable], rows.table.reading
-        self.label, self.is_regression = str(self.reading.label), self.reading.task == REGRESSION
+    def __init__(self, rows: ReleaseRows, plan: DiscoveryPlan, budget: Budget) -> None:
+        self.declared, self.units, self.plan, self.budget = rows.declared, rows.units, plan, budget
+        self.table, self.reading, self.label = rows.table, rows.declared.reading, rows.declared.label
+        self.is_regression = rows.declared.task == REGRESSION
         self.dropped: dict[str, str] = {}
-        if self.reading.person:  # a row's place in the file then depends on how many rows other people have
-            self.places = np.full(len(usable), np.nan)
 
-    def run(self) -> Discovered:
+    def run(self) -> tuple[Declaration, Count | None]:
+        declared, outcome, usable = self.declared, self.declared.outcome, None
         # Classes come first, and a number only once the decimal mark is known.
-        label = None if self.is_regression else self._classes()
+        if self.label in declared.gaps and not self.is_regression:
+            outcome, usable = self._classes()
         kind_of = self._kinds()
         self._formats(kind_of)
-        outcome, usable, error = label or self._target()
-        columns = self._columns(kind_of)
+        if self.label in declared.gaps and self.is_regression:
+            outcome, usable = self._target()
+        found = self._columns({name: kind for name, kind in kind_of.items() if name in declared.gaps})
         for reason in dict.fromkeys(self.dropped.values()):
             notify(f"Dropped {quoted([name for name, why in self.dropped.items() if why == reason], 100)}: {reason}.")
+        columns = {name: found.get(name, items) for name, items in declared.columns.items() if name not in self.dropped}
         if not columns:
             raise InputError(
                 f"No column stood out from the noise. {SPENT} Use more rows, a larger --epsilon, or a --schema."
             )
-        schema = Schema(tuple(columns), label=self.label, outcome=outcome)
-        dates, durations = (
-            frozenset(name for name in schema.names if kind_of[name] == kind) for kind in (kinds.DATE, kinds.DURATION)
-        )
-        left_out = [name for name in self.rows.features if name in self.dropped]
-        schema_file = SchemaFile.build(
-            schema, replace(self.reading, drop=(*self.reading.drop, *left_out)), dates=dates, durations=durations,
-            drafted=frozenset(), stated_unit=self.rows.stated_unit, discovered=(*self.plan.alone, self.rows.unit),
-        )  # fmt: skip
-        return Discovered(schema_file, usable, error)
+        # Sorted, so that it does not tell which of them a draft had left out.
+        reading = replace(self.reading, drop=tuple(sorted({*self.reading.drop, *self.dropped})))
+        whole = replace(declared, reading=reading, outcome=outcome, columns=columns, drafted=frozenset(), source=None)
+        return whole, usable
 
-    def _classes(self) -> tuple[Outcome, float, float]:
-        mechanism, markers = self.plan.mechanism("label"), self.reading.markers(self.label)
-        counts = spelling_counts(self.table.columns[self.label], markers)
-        (found,) = self.budget.frequent_keys("classes", mechanism, self.plan.failure_delta / 2, [counts])
-        classes = merged(found, MAX_CLASSES, codes=has_code_name(self.label))
-        if self.rows.header_is_assumed and name_key(self.label) in map(name_key, classes):
-            raise InputError(
-                f"{quote(self.label)} is one of its own column's classes, so the header seems to be a row of data, "
-                f"which must not be published. {SPENT} If it does name the columns, give --header yes. {HEADER_RULE}"
-            )
-        least = f"about {self.plan.class_threshold:,.0f} {self._units}"
+    def _classes(self) -> tuple[Items, Count]:
+        cells, markers = self.table.columns[self.label], self.reading.markers(self.label)
+        counts, delta = spelling_counts(cells, markers), CLASSES_DELTA_PART * self.plan.failure_delta
+        for look in self.plan.label_looks:
+            (found,) = self.budget.frequent_keys("finding the classes", look, delta, [counts])
+            classes = merged(found, MAX_CLASSES, codes=has_code_name(self.label))
+            if len(classes) > 1:
+                break
+        least = f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
         if len(classes) < 2:
             raise InputError(
                 f"{'Only one class' if classes else 'No class'} of {quote(self.label)} was found, and two are needed: "
-                f"at this ε, a class takes {least}. {SPENT} To predict a number, give --task regression. Otherwise "
-                "check any notes above, or use more rows, a larger --epsilon, or a reviewed --schema."
+                f"at this ε, a class takes {least}. {SPENT} To predict a number, give --task regression. If the "
+                "classes are public knowledge, give --classes. Otherwise use more rows, or a larger --epsilon."
             )
-        notify(f"Found these classes of {quote(self.label)}: {quoted(classes)}. It takes {least} to find one.")
+        notify(f"Found these classes of {quote(self.label)}: {quoted(classes)}. It takes {least} to be sure of one.")
         if len(classes) > MANY_CLASSES and not np.isnan(np.fmin(*map(Cells.of_objects(classes).numbers, ".,"))).any():
             notify(f"These {len(classes):,} classes are all numbers. To predict a number, give --task regression.")
-        self._keep(match_categories(self.table.columns[self.label], classes, markers)[0] < len(classes))
-        return typed(classes), sum(found.values()), mechanism.deviation(1) * math.sqrt(len(found))
+        self.table = self.table.take(np.flatnonzero(match_categories(cells, classes, markers)[0] < len(classes)))
+        # The column's own type is not used, since one row can change it.
+        items = {"classes": (False, True) if set(classes) == {"False", "True"} else typed(classes)}
+        return items, (sum(found.values()), look.deviation(math.sqrt(len(found))))
 
-    def _target(self) -> tuple[Outcome, float, float]:
+    def _target(self) -> tuple[Items, Count]:
         mechanism = self.plan.mechanism("label")
         found = self._bounds({self.label: kinds.NUMBER}, mechanism.part(1 - COUNT_PART))
         if not found:
@@ -127,24 +111,28 @@ class _Search:
                 f"Too few labels of {quote(self.label)} are numbers to stand out from the noise. {SPENT} To predict "
                 "classes, leave out --task regression. Otherwise check --decimal, or use more rows or more ε."
             )
-        self._keep(~np.isnan(self._values(self.label, kinds.NUMBER)))
+        self.table = self.table.take(np.flatnonzero(~np.isnan(self._values(self.label, kinds.NUMBER))))
         count = mechanism.part(COUNT_PART)
-        usable = self.budget.add("the number of usable rows", count, np.array([len(self.table)]), 1).item()
-        return found[self.label], usable, count.deviation(1)
+        usable = self.budget.add(COUNTING, count, np.array([len(self.table)]), 1).item()
+        return _with_bounds(self.declared.outcome, found[self.label], kinds.NUMBER), (usable, count.deviation(1))
 
     def _kinds(self) -> dict[str, str]:
-        names = self.rows.features
-        # Numbers under an identifier's or a code's name are not amounts. An unnamed first column holds row names.
-        known = {
-            name: kinds.CODE
-            for name in names
-            if has_identifier_name(name) or has_code_name(name) or (name == "c1" and "c2" not in self.table.columns)
-        }
-        if others := [name for name in names if name not in known]:
-            counts = [kinds.kind_counts(self.table.columns[n], self.reading.markers(n), self.places) for n in others]
+        columns, known = self.table.columns, {}
+        for name, items in self.declared.columns.items():
+            kind = items.get("type")
+            # An unnamed first column holds row names.
+            is_named = has_identifier_name(name) or (name == "c1" and "c2" not in columns)
+            if kind in MEASURES:
+                known[name] = kind
+            elif is_named and not self.declared.is_declared_category(name):
+                known[name] = kinds.IDENTIFIER
+            elif kind or is_thing(name) or has_code_name(name):
+                known[name] = kinds.CODE
+        if others := [name for name in self.declared.columns if name not in known]:
+            counts = [kinds.kind_counts(name, columns[name], self.reading.markers(name)) for name in others]
             found = kinds.column_kinds(np.array(counts), self.plan.mechanism("kinds"), self.budget)
             known |= zip(others, found, strict=True)
-        return {name: known[name] for name in names}
+        return {name: known[name] for name in self.declared.columns}
 
     def _formats(self, kind_of: dict[str, str]) -> None:
         half, columns, reading = self.plan.mechanism("formats").part(0.5), self.table.columns, self.reading
@@ -153,7 +141,7 @@ class _Search:
             numbers.append(self.label)
         dates = [name for name in kind_of if kind_of[name] == kinds.DATE]
         decimal, order = reading.decimal, reading.date_order
-        if not decimal:
+        if numbers and not decimal:
             readings = ((columns[name].numbers("."), columns[name].numbers(",")) for name in numbers)
             likely = "," if reading.separator == ";" else "."
             decimal, (doubt,) = kinds.winner(kinds.votes(readings, len(self.table)), ".,", half, self.budget, likely)
@@ -173,37 +161,44 @@ class _Search:
                 notify(f"Dates were read {order}. --date-order changes that.")
         self.reading = replace(reading, decimal=decimal, date_order=order)
 
-    def _columns(self, kind_of: dict[str, str]) -> list[Column]:
-        """Categories and bounds divide one share, which is fixed, by the number of columns of each."""
+    def _columns(self, kind_of: dict[str, str]) -> dict[str, Items]:
+        """Categories and bounds divide one share, by the number of columns of each."""
         measured = {name: kind for name, kind in kind_of.items() if kind in MEASURES and name not in self.dropped}
         spelt = {name: kind for name, kind in kind_of.items() if kind in (kinds.TEXT, kinds.CODE)}
         mechanism, weight = self.plan.mechanism("values"), CATEGORY_WEIGHT * len(spelt) + len(measured)
-        found: dict[str, Column] = {}
-        self.dropped |= {name: "it numbers the rows" for name, kind in kind_of.items() if kind == kinds.ROW_NUMBER}
-        if spelt:
-            found |= self._categories(spelt, mechanism.part(CATEGORY_WEIGHT * len(spelt) / weight))
-        if measured:
-            found |= self._bounds(measured, mechanism.part(len(measured) / weight))
-            reason = "too few values could be read to stand out from the noise"
-            self.dropped |= {name: reason for name in measured if name not in found}
-        return [found[name] for name in kind_of if name in found]
-
-    def _categories(self, kind_of: dict[str, str], mechanism: Mechanism) -> dict[str, Categorical]:
-        counts = [spelling_counts(self.table.columns[name], self.reading.markers(name)) for name in kind_of]
-        delta, columns = self.plan.failure_delta / 2, {}
-        least = f"about {threshold(mechanism, delta, len(counts)):,.0f} {self._units}"
-        for name, found in zip(kind_of, self.budget.frequent_keys("categories", mechanism, delta, counts), strict=True):
-            if found:
-                columns[name] = Categorical(name, merged(found, MAX_CATEGORIES, codes=kind_of[name] == kinds.CODE))
+        self.dropped |= {name: "it looks like an identifier" for name in kind_of if kind_of[name] == kinds.IDENTIFIER}
+        found = self._categories(spelt, mechanism.part(CATEGORY_WEIGHT * len(spelt) / weight)) if spelt else {}
+        bounds = self._bounds(measured, mechanism.part(len(measured) / weight)) if measured else {}
+        for name, kind in measured.items():
+            if name in bounds:
+                found[name] = _with_bounds(self.declared.columns[name] | {"type": kind}, bounds[name], kind)
             else:
-                self.dropped[name] = (
-                    f"no value is shared by {least}, as in an identifier, free text or a nearly empty column"
-                )
+                self.dropped[name] = "too few values could be read to stand out from the noise"
+        return found
+
+    def _categories(self, kind_of: dict[str, str], mechanism: Mechanism) -> dict[str, Items]:
+        counts = [spelling_counts(self._shareable(name), self.reading.markers(name)) for name in kind_of]
+        delta, columns = CATEGORIES_DELTA_PART * self.plan.failure_delta, {}
+        least = f"about {self.plan.category_threshold(mechanism, len(counts)):,.0f} {self.units}"
+        frequent = self.budget.frequent_keys("finding categories", mechanism, delta, counts)
+        for name, found in zip(kind_of, frequent, strict=True):
+            if found:
+                categories = merged(found, MAX_CATEGORIES, codes=kind_of[name] == kinds.CODE)
+                columns[name] = {"type": "category", "categories": categories}
+            else:
+                self.dropped[name] = f"it holds identifiers, or no value is shared by {least}, as in free text"
         if columns:
             notify(f"It takes {least} to find a category. Rarer ones count as unknown.")
         return columns
 
-    def _bounds(self, kind_of: dict[str, str], mechanism: Mechanism) -> dict[str, Numeric]:
+    def _shareable(self, name: str) -> Cells:
+        """One person's many rows could pass any threshold, so a cell that looks like theirs is never counted."""
+        cells = self.table.columns[name]
+        if self.declared.is_declared_category(name):
+            return cells
+        return cells.take(np.flatnonzero(~shaped_as_identifiers(name, cells)))
+
+    def _bounds(self, kind_of: dict[str, str], mechanism: Mechanism) -> dict[str, Found]:
         values = {name: self._values(name, kind) for name, kind in kind_of.items()}
         found = noisy_bounds(values, mechanism, self.budget)
         for name, each in found.items():
@@ -212,26 +207,20 @@ class _Search:
                 missing = (*self.reading.missing, *((name, marker) for marker in markers))
                 self.reading = replace(self.reading, missing=missing)
                 notify(f"In {quote(name)}, {' and '.join(markers)} lies far from the rest, and is read as missing.")
-        return {name: _numeric(name, each, kind_of[name]) for name, each in found.items()}
+        return found
 
     def _values(self, name: str, kind: str) -> Array:
         return measure(self.table.columns[name], self.reading.markers(name), self.reading, kind).values
 
-    def _keep(self, usable: Array) -> None:
-        """Later steps leave out the rows that have turned out to be blank."""
-        self.table, self.places = self.table.take(np.flatnonzero(usable)), self.places[usable]
 
-    @property
-    def _units(self) -> str:
-        return "people" if self.reading.person else "rows"
-
-
-def _numeric(name: str, found: Found, kind: str) -> Numeric:
-    if kind != kinds.DATE:
-        return Numeric(name, found.lower, found.upper)
-    # A schema's file holds whole days of the calendar.
-    upper = max((date_of(math.ceil(found.upper)) - EPOCH).days, (date_of(-math.inf) - EPOCH).days + 1)
-    return Numeric(name, float(min((date_of(math.floor(found.lower)) - EPOCH).days, upper - 1)), float(upper))
+def _with_bounds(declared: Items, found: Found, kind: str) -> Items:
+    """A bound that was declared stays. If the other is found on its wrong side, that one keeps its stand-in."""
+    lower, upper = found.lower, found.upper
+    if kind == kinds.DATE:  # a schema's file holds whole days of the calendar
+        upper = max((date_of(math.ceil(upper)) - EPOCH).days, (date_of(-math.inf) - EPOCH).days + 1)
+        lower = min((date_of(math.floor(lower)) - EPOCH).days, upper - 1)
+    items = {"lower": float(lower), "upper": float(upper)} | declared
+    return items if items["lower"] < items["upper"] else declared
 
 
 def spelling_counts(cells: Cells, markers: Sequence[str]) -> Counter[str]:
@@ -261,10 +250,3 @@ def merged(found: Mapping[str, float], most: int, *, codes: bool = False) -> tup
         is_own_code = codes and re.fullmatch(r"-?\d+\.0+", text)
         best.setdefault(text if is_own_code else value_key(spelling_key(text)), text)
     return tuple(sorted(list(best.values())[:most], key=spelling_key))
-
-
-def typed(classes: Sequence[str]) -> tuple[Any, ...]:
-    """Whole numbers or booleans, if all the spellings that were found are such. The column's own type is not used."""
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in classes):
-        return tuple(sorted(map(int, classes)))
-    return (False, True) if set(classes) == {"False", "True"} else tuple(classes)

@@ -4,7 +4,6 @@ Start at `measure`, below. Rows are read only through the noisy histograms of `c
 work the figures out from those. A *draw* is one plausible version of the noisy counts, and intervals come from many.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,15 +19,10 @@ from dpnotes.releases.measuring.counts import HeldOut
 from dpnotes.releases.measuring.errors import measure_errors
 from dpnotes.releases.quality import Quality
 
-# Past about this many held-out rows, intervals are narrow enough that more rows serve training better.
-ENOUGH_ROWS = 450
-LEAST_SHARE, MOST_SHARE = 0.10, 0.15
 
-
-def held_out(rows: int, rng: np.random.Generator) -> Array:
-    """A mask of the rows to measure on, drawn from their public number alone."""
-    count = min(max(ENOUGH_ROWS, math.ceil(LEAST_SHARE * rows)), math.floor(MOST_SHARE * rows))
-    return rng.permutation(rows) < count
+def held_out(rows: int, share: float, rng: np.random.Generator) -> Array:
+    """A mask of the rows to measure on. Each has a coin of its own, so one row's presence moves no other."""
+    return rng.random(rows) < share
 
 
 def measure(
@@ -38,8 +32,8 @@ def measure(
     """The model, calibrated if that helps, and the quality of the model that is returned.
 
     Args:
-        X, y: The held-out rows that are not blank.
-        held_out_rows: Their public number, blanks included.
+        X, y: The held-out rows.
+        held_out_rows: About how many there are, by the release's noisy count.
         mechanism: All of it is spent, so `budget` must allow `Cost.of(mechanism)`.
         positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
         classes: The schema file's, since a release's model knows only their positions. Empty for regression.

@@ -20,7 +20,7 @@ FEWEST_SEARCH_BINS, MOST_BINS = 8, 48
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    """The usable held-out rows, which are read only through noisy queries. `rows` is public, and counts blanks too."""
+    """The usable held-out rows, which are read only through noisy queries. `rows` follows from a noisy count."""
 
     X: Array
     y: Array
@@ -33,7 +33,7 @@ class HeldOut:
         return self.mechanism.part(share).deviation(1)
 
     def histogram(self, groups: Array, bins: Array, shape: tuple[int, int], share: float) -> Array:
-        """Noisy counts, groups x bins. A row adds 1 to one cell and a blank to none, so the sensitivity is 1."""
+        """Noisy counts, groups x bins. A row adds 1 to one cell, so the sensitivity is 1."""
         counts = np.bincount(np.ravel_multi_index((groups, bins), shape), minlength=shape[0] * shape[1])
         return self.budget.add("quality", self.mechanism.part(share), counts.reshape(shape), 1)
 

@@ -46,7 +46,6 @@ class Released:
     rows: int
     checksum: str
     same_rows: bool
-    from_data: tuple[str, ...]
 
 
 def study_page(record: Record, failures: tuple[str, ...] = (), released: Released | None = None) -> str:
@@ -88,7 +87,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
         answer=answer, choice=choice,
         method=method, epsilon=epsilon, delta=delta, guarantee=guarantee, guarantees=guarantees, allowed=allowed,
         risk=risk_in_words(released.guarantee) if released else cap_in_words(allowed),
-        shortcut=one_command(manifest, method, epsilon, positive) if method else None,
+        shortcut=one_command(record, method, epsilon, positive) if method else None,
         steps=release_steps(manifest, method, epsilon, positive) if method else [],
         figures=figures, found=found, smallest_group=SMALLEST_GROUP, groups=list(_groups(record, method, epsilon)),
         own_results=_results(record, own, metric), results=_results(record, results, metric),

@@ -13,14 +13,13 @@ from support import fit, mixed_table, unchecked
 from dpnotes.core.methods import reports
 from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.linear import local_regression, noisy_statistics
-from dpnotes.core.methods.registry import METHODS, find_methods, make_method
+from dpnotes.core.methods.registry import find_methods, make_method
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.guarantee import DECLARED, LIBRARY, LOCAL
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise, SecureNoise
 from dpnotes.core.schema import Dataset, Numeric, Schema
 from dpnotes.messages import InputError, OverspendError
-from dpnotes.releases.fitting import ReleaseFit
 
 OURS = ["s1-lr", "s3-lr"]
 PRICE = Numeric("price", -50, 250)
@@ -77,10 +76,9 @@ def test_a_line_survives_few_rows_loose_bounds_and_local_noise(name, rows, epsil
 
 
 @pytest.mark.parametrize(("name", "epsilon"), [("s3-lr", 1), ("s1-lr", 10)])
-def test_blanks_do_not_bias_a_release(name, epsilon):
-    data = line(60_000)
-    release = ReleaseFit(METHODS[name].make(epsilon, 1e-6, data.schema, 0), Task(data.schema, 60_000, epsilon, 1e-6))
-    model = release.run(data.X, data.y, np.arange(60_000) % 2 == 0, Noise(0))[0]
+def test_a_noisy_count_does_not_bias_a_release(name, epsilon):
+    data = line(30_000)
+    model = released(name, data, epsilon, Noise(0), delta=1e-6).model
     assert r2(model, data) > r2(fit(name, data, math.inf).model_, data) - 0.03
 
 

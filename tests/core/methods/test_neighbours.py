@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import MIXED, fit, mixed_table, unchecked
+from support import MIXED, fit, mixed_table, released, unchecked
 
 from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.boosting.losses import Huber
@@ -21,7 +21,6 @@ from dpnotes.core.privacy.local import truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.schema import Dataset, Numeric, Schema, unit_cube
-from dpnotes.releases.fitting import ReleaseFit
 
 ODD_ROWS = [
     ([1e9, -1e9, 1, 4, 1], 2),
@@ -48,17 +47,12 @@ class Replay(Noise):
         return self._answer(2, values, deviation, self.own.gaussian)
 
 
-def released(name, data, epsilon, noise, blank, delta):
-    task = Task(data.schema, len(data.y), epsilon, delta)
-    ReleaseFit(METHODS[name].make(epsilon, delta, data.schema, noise), task).run(data.X, data.y, blank, noise)
-
-
-def share_spent(name, data, epsilon, delta=1e-5, train=fit, blanks=0):
-    """The part of the budget that blanking the last row uses up, when the first `blanks` are blank already."""
+def share_spent(name, data, epsilon, delta=1e-5, train=fit):
+    """The part of the budget that blanking the last row uses up."""
     rows, first = np.arange(len(data.y)), Replay()
-    train(name, data, epsilon, first, blank=rows < blanks, delta=delta)
+    train(name, data, epsilon, first, blank=rows < 0, delta=delta)
     second = Replay(first)
-    train(name, data, epsilon, second, blank=(rows < blanks) | (rows == rows[-1]), delta=delta)
+    train(name, data, epsilon, second, blank=rows == rows[-1], delta=delta)
     (norm,) = {query[0] for query in first.asked}
     total = 0
     for (_, one, scale, _), (_, other, same_scale, _) in zip(first.asked, second.asked, strict=True):
@@ -89,9 +83,8 @@ def test_no_row_spends_more_than_the_budget(name, epsilon, delta):
 
 @pytest.mark.parametrize("name", ["s3-nb", "s3-lr", "s3-rf", "s1-synth"])
 @pytest.mark.parametrize(("epsilon", "delta"), [(1, 1e-5), (3, 0)])
-@pytest.mark.parametrize("blanks", [0, 150])
-def test_nor_in_a_release_which_counts_its_usable_rows_too(name, epsilon, delta, blanks):
-    assert 0.03 < share_spent(name, wide_table(), epsilon, delta, released, blanks) <= 1 + 1e-9
+def test_nor_in_a_release_which_counts_its_rows_too(name, epsilon, delta):
+    assert 0.05 < share_spent(name, wide_table(), epsilon, delta, released) <= 1 + 1e-9
 
 
 def with_outcome(data, kind):

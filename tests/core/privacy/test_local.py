@@ -6,18 +6,8 @@ import pytest
 from dp_accounting.pld import privacy_loss_distribution as pld
 from scipy import stats
 
-from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.local import (
-    Abstention,
-    ReportPlan,
-    local_epsilon,
-    plan_reports,
-    randomised_response,
-    truth_rate,
-)
+from dpnotes.core.privacy.local import ReportPlan, local_epsilon, plan_reports, randomised_response, truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.privacy.noise import Noise
 
 
 def answer_law(truth, levels):
@@ -66,24 +56,6 @@ def test_a_plan_stays_inside_its_budget(numeric, levels, epsilon):
 def test_gaussian_noise_is_used_where_it_is_smaller_and_never_without_delta():
     assert plan_reports(1000, (), 10, 100.0, 1e-5).numeric.norm == 2
     assert plan_reports(1000, (), 10, 100.0, 0.0).numeric.norm == 1
-
-
-@pytest.mark.parametrize("levels", [2, 3, 44])
-@pytest.mark.parametrize("epsilon", [0.01, 1, 5, 1e6])
-def test_with_abstention_every_outcome_is_within_epsilon_of_a_blanks(epsilon, levels):
-    law = Abstention.at(epsilon, levels)
-    row = np.append(law.row_answers * answer_law(law.truth, levels), 1 - law.row_answers)
-    blank = np.append(np.full(levels, law.blank_answers / levels), 1 - law.blank_answers)
-    possible = (row > 0) | (blank > 0)
-    assert np.abs(np.log(row[possible] / blank[possible])).max() == pytest.approx(min(epsilon, 10), rel=1e-6)
-
-
-def test_rows_and_blanks_abstain_by_that_law():
-    budget, law = Budget(Cost(pure_epsilon=2), 2, 0, Noise(0)), Abstention.at(2, 3)
-    row, blank = budget.respond_or_abstain("label", np.zeros(40_000, int), 3, 2, 40_000).reshape(2, -1)
-    for answers, chance, truth in ((row, law.row_answers, law.truth), (blank, law.blank_answers, 0)):
-        expected = np.append(1 - chance, chance * answer_law(truth, 3))
-        assert np.abs(np.bincount(answers + 1) / 40_000 - expected).max() < 4 * 0.5 / 200
 
 
 @pytest.mark.parametrize(("numeric", "levels"), [(2, (2, 9)), (0, (2, 3, 5)), (3, ())])

@@ -91,20 +91,14 @@ def test_the_thresholds_delta_is_paid_alone_and_in_a_ledger():
     assert composed_epsilon([PLAN] * 6, 1e-5, 1) == math.inf
 
 
-def test_two_sides_cost_the_worse_of_them():
-    descent = Cost.of(calibrated(DpSgd(rate=0.1, steps=20), 0.5, 1e-5))
-    both = descent.beside(GAUSSIAN)
-    assert PLAN.beside(GAUSSIAN) == PLAN
-    assert Cost(pure_epsilon=1).beside(Mechanism(1, 1)).is_pure
-    assert not Cost(pure_epsilon=1).beside(GAUSSIAN).is_pure
-    assert (fits(both, 1, 1e-5), fits(both, 0.9, 1e-5)) == (True, False)
-    assert both.curve(1) == tuple(map(max, descent.curve(1), Cost.of(GAUSSIAN).curve(1)))
+def test_a_cost_with_two_sides_is_stored_whole():
+    both = replace(Cost.of(calibrated(DpSgd(rate=0.1, steps=20), 0.5, 1e-5)), held_out=GAUSSIAN)
     assert Cost.from_json(both.to_json()) == both
 
 
 def test_a_ledger_prices_the_worst_way_in_which_a_row_could_fall():
     weak, strong = Mechanism(2, 10), Mechanism(2, 4)
-    costs = [Cost.of(weak).beside(strong), Cost(gaussian_multiplier=4, held_out=weak)]
+    costs = [Cost(gaussian_multiplier=10, held_out=strong), Cost(gaussian_multiplier=4, held_out=weak)]
     assert composed_epsilon(costs, 1e-5, 1) == pytest.approx(composed_epsilon([Cost.of(strong)] * 2, 1e-5, 1))
     many = MOST_WAYS + 1
     assert composed_epsilon(costs[:1] * many, 1e-5, 1) >= composed_epsilon([Cost.of(strong)] * many, 1e-5, 1)

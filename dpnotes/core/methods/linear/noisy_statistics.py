@@ -88,7 +88,7 @@ class S3LinearRegression(BudgetedRegressor):
 
 
 def _mechanism(task: Task) -> Mechanism:
-    return Mechanism.best(task.epsilon, task.delta, len(task.schema.columns) + 1, GRAM_SHARE)
+    return task.mechanism(len(task.schema.columns) + 1, GRAM_SHARE)
 
 
 def _split(mechanism: Mechanism, share: float) -> tuple[Mechanism, Mechanism]:
