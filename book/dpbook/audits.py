@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -86,11 +86,15 @@ def _save(path: Path, results: Sequence[AuditResult]) -> None:
     write_text(path, f'{{"format": {FORMAT}, "audits": [\n{lines}\n]}}\n')
 
 
+def result_from_json(stored: dict[str, Any]) -> AuditResult:
+    return AuditResult(**{field.name: stored[field.name] for field in fields(AuditResult)})
+
+
 def load(path: Path) -> list[AuditResult]:
     stored = json.loads(path.read_text(encoding="utf-8"))
     if stored.get("format") != FORMAT:
         raise InputError(f"{path} has format {stored.get('format')!r}, and this version reads {FORMAT}.")
-    return [AuditResult.from_json(audit) for audit in stored["audits"]]
+    return [result_from_json(audit) for audit in stored["audits"]]
 
 
 def load_audits(

@@ -5,8 +5,9 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from dpbook.trials import non_private_rows
 from dpnotes.core.tasks import METRICS
-from dpnotes.studies.intervals import non_private_rows, private_rows, summarise
+from dpnotes.studies.intervals import private_rows, summarise
 from dpnotes.studies.report.charts import (
     EPSILON_TITLE,
     GREY,

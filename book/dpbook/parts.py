@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from dpbook.trials import non_private_rows
 from dpnotes.api.arguments import listed
 from dpnotes.core.attacks.audit import clopper_pearson_bound
 from dpnotes.core.attacks.registry import column_of, find_attacks
@@ -19,15 +20,7 @@ from dpnotes.studies.comparisons import strongest_attack
 from dpnotes.studies.description import seed_of
 from dpnotes.studies.estimate import error_in_words, held_out_errors, measured_shapes
 from dpnotes.studies.inflection import two_digits
-from dpnotes.studies.intervals import (
-    TASK,
-    budget_names,
-    figure,
-    interval,
-    non_private_rows,
-    private_rows,
-    with_interval,
-)
+from dpnotes.studies.intervals import TASK, budget_names, figure, interval, private_rows, with_interval
 from dpnotes.studies.report.study_charts import nearest_epsilon
 
 __all__ = [

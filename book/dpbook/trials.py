@@ -105,12 +105,27 @@ def _whole_curves(record: Record, plan: Plan) -> pd.DataFrame:
     )
 
 
+def _roc(record: Record) -> pd.DataFrame:
+    """Each membership attack's true-positive rate at a range of false-positive rates."""
+    return pd.DataFrame(
+        place | {"attack": name, "fpr": fpr, "tpr": tpr}
+        for place, measures in record.finished
+        for name, figures in measures.items()
+        for fpr, tpr in figures.get("roc", ())
+    )
+
+
 def _details(record: Record, trials: pd.DataFrame, detail: str) -> pd.DataFrame:
-    rows = getattr(record, detail).merge(trials[["classes", "method", "epsilon", "repeat", "ceiling"]])
+    figures = _roc(record) if detail == "roc" else getattr(record, detail)
+    rows = figures.merge(trials[["classes", "method", "epsilon", "repeat", "ceiling"]])
     if detail == "roc":  # there the ceiling is on the true-positive rate
         for place, curves in rows.groupby(["classes", "method", "epsilon"]):
             rows.loc[curves.index, "ceiling"] = highest_tpr(from_budget_alone(record.guarantees[place]), curves["fpr"])
     return rows
+
+
+def non_private_rows(table: pd.DataFrame) -> pd.DataFrame:
+    return table[np.isinf(table["epsilon"])]
 
 
 def shared_repeats(table: pd.DataFrame) -> pd.DataFrame:

@@ -74,10 +74,6 @@ class AuditResult:
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"violated": self.violated}
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "AuditResult":
-        return cls(**{name: stored[name] for name in cls.__dataclass_fields__})
-
     def __repr__(self) -> str:
         if self.violated:
             verdict = f"VIOLATED: {self.method} leaks more than it claims."

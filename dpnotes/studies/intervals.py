@@ -76,10 +76,6 @@ def private_rows(table: pd.DataFrame) -> pd.DataFrame:
     return table[np.isfinite(table["epsilon"])]
 
 
-def non_private_rows(table: pd.DataFrame) -> pd.DataFrame:
-    return table[np.isinf(table["epsilon"])]
-
-
 def figure(mean: float, low: float, high: float, digits: int = 3) -> str:
     """A mean, with its interval if there is one."""
     if math.isnan(mean):

@@ -62,7 +62,7 @@ class Record:
         return cls(store.manifest, store.trials)
 
     @cached_property
-    def _stored(self) -> list[tuple[Figures, dict[str, Figures]]]:
+    def finished(self) -> list[tuple[Figures, dict[str, Figures]]]:
         """Each finished trial's place in the grid, and its measures by name."""
         manifest, stored = self.manifest, []
         stamps = {
@@ -89,15 +89,15 @@ class Record:
         task = self.manifest.task
         baselines = {
             (place["classes"], place["method"], place["repeat"]): measures[UTILITY][headline(task)]
-            for place, measures in self._stored
+            for place, measures in self.finished
             if math.isinf(place["epsilon"])
         }
         rows = [
             self._row(place, measures, baselines.get((place["classes"], place["method"], place["repeat"])))
-            for place, measures in self._stored
+            for place, measures in self.finished
         ]
         columns = dict.fromkeys([*LEADING_COLUMNS[task], *(name for row in rows for name in row)])
-        for row, (place, measures) in zip(rows, self._stored, strict=True):
+        for row, (place, measures) in zip(rows, self.finished, strict=True):
             row |= _scores(measures, positive)
             yardstick = _scores(self._yardstick(place["classes"], place["repeat"]), positive)
             row |= {f"yardstick_{name}": value for name, value in yardstick.items() if not name.startswith(_NOT_SCORES)}
@@ -133,32 +133,22 @@ class Record:
         """By classes, method and ε."""
         return {
             (place["classes"], place["method"], place["epsilon"]): Guarantee.from_json(measures[GUARANTEE])
-            for place, measures in self._stored
+            for place, measures in self.finished
             if GUARANTEE in measures
         }
-
-    @cached_property
-    def roc(self) -> pd.DataFrame:
-        """Each membership attack's true-positive rate at a range of false-positive rates."""
-        return pd.DataFrame(
-            place | {"attack": name, "fpr": fpr, "tpr": tpr}
-            for place, measures in self._stored
-            for name, figures in measures.items()
-            for fpr, tpr in figures.get("roc", ())
-        )
 
     def probability_bins(self, classes: int, method: str, epsilon: float, positive: int) -> pd.DataFrame:
         """For each repeat and bin of predicted probability: its `rows`, those of the class, and those expected."""
         bins = [
             (place["repeat"], *each)
-            for place, measures in self._stored
+            for place, measures in self.finished
             if (place["classes"], place["method"], place["epsilon"]) == (classes, method, epsilon)
             for each in _of_class(measures, positive).get("bins", ())
         ]
         return pd.DataFrame(bins, columns=["repeat", "threshold", "rows", "actual", "expected"])
 
     def _group_measures(self) -> Iterator[tuple[Figures, Figures]]:
-        for place, measures in self._stored:
+        for place, measures in self.finished:
             for column in self.manifest.groups:
                 if GROUP + column in measures:
                     yield place | {"column": column}, measures[GROUP + column]

@@ -7,10 +7,11 @@ from sklearn.linear_model import LogisticRegression
 from support import SOUND
 
 from dpbook.audit_controls import BROKEN, LAPLACE_COUNT, with_less_noise
+from dpbook.audits import result_from_json
 from dpnotes.core.methods.registry import METHODS, find_methods
 from dpnotes.messages import InputError
 from dpnotes.studies.audit_designs import DESIGNS
-from dpnotes.studies.auditing import AuditResult, run_audit
+from dpnotes.studies.auditing import run_audit
 
 
 def audit(method, runs, epsilon=1, **options):
@@ -129,7 +130,7 @@ def test_results_follow_the_seed_and_not_the_number_of_workers(capsys):
 
 def test_a_result_is_plain_json_and_never_reads_as_safety():
     few = audit("s1-nb", 6, delta=1e-6)
-    assert AuditResult.from_json(json.loads(json.dumps(few.to_json(), allow_nan=False))) == few
+    assert result_from_json(json.loads(json.dumps(few.to_json(), allow_nan=False))) == few
     assert few.to_json()["violated"] is False
     assert repr(few).startswith("Inconclusive")
     assert "does not show that it is private" in repr(replace(few, largest_provable_epsilon=5))
