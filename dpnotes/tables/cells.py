@@ -44,7 +44,7 @@ SAMPLE_SIZE = 2_000
 
 def parse_numbers(text: pa.Array, decimal: str) -> Array:
     """Each cell's value, or NaN where it is not a finite number."""
-    values, matched = _convert(text, _PLAIN.format(re.escape(decimal)), decimal)
+    values, matched = _parse_plain(text, decimal)
     others = np.flatnonzero(~matched)
     if len(others):
         distinct = text.take(others).dictionary_encode()
@@ -61,11 +61,11 @@ def _parse_decorated(text: pa.Array, decimal: str) -> Array:
     thousands = "[, '’]" if decimal == "." else "[. '’]"
     grouped = pc.match_substring_regex(text, _GROUPED.format(re.escape(decimal), thousands))
     text = pc.if_else(grouped, pc.replace_substring_regex(text, thousands, ""), text)
-    return _convert(text, _PLAIN.format(re.escape(decimal)), decimal)[0]
+    return _parse_plain(text, decimal)[0]
 
 
-def _convert(text: pa.Array, pattern: str, decimal: str) -> tuple[Array, Array]:
-    matches = pc.match_substring_regex(text, pattern)
+def _parse_plain(text: pa.Array, decimal: str) -> tuple[Array, Array]:
+    matches = pc.match_substring_regex(text, _PLAIN.format(re.escape(decimal)))
     numbers = text if matches.false_count == 0 else text.filter(matches)
     if decimal == ",":
         numbers = pc.replace_substring(numbers, ",", ".")

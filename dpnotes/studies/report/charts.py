@@ -10,6 +10,7 @@ import altair as alt
 import pandas as pd
 
 from dpnotes.core.methods.registry import METHODS
+from dpnotes.studies.intervals import private_rows
 
 _STAGE_COLOURS = {"S1": "#E69F00", "S2": "#0072B2", "S3": "#009E73"}
 _SPARE_COLOURS = ("#777777", "#EE6677", "#66AA00", "#BBAA33")
@@ -37,7 +38,7 @@ def finish(chart: Any, title: str, description: str, subtitle: str = "") -> Any:
     return chart.properties(title=heading, description=description)
 
 
-def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: Any) -> Any:
+def log_axis(channel: Any, field: str, title: str, values: pd.Series) -> Any:
     """A logarithmic axis with a tick at each power of ten, or at the values if they are few or span too few."""
     low, high = values.min(), values.max()
     ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
@@ -45,10 +46,7 @@ def log_axis(channel: Any, field: str, title: str, values: pd.Series, **scale: A
     is_grid = len(distinct) <= 7 and all(each == float(f"{each:.2g}") for each in distinct) and len(distinct) > 2
     axis = alt.Axis(values=distinct if is_grid or len(ticks) < 2 else ticks, format="~g", labelOverlap=True)
     return channel(
-        f"{field}:Q",
-        title=title,
-        axis=axis,
-        scale=alt.Scale(type="log", nice=False, padding=8, domain=[low, high], **scale),
+        f"{field}:Q", title=title, axis=axis, scale=alt.Scale(type="log", nice=False, padding=8, domain=[low, high])
     )
 
 
@@ -90,14 +88,13 @@ def curves(
     *,
     colour: str = "method",
     panel: str | None = None,
-    x: tuple[str, str] = ("epsilon", EPSILON_TITLE),
     levels: pd.DataFrame | None = None,
     ceilings: pd.DataFrame | None = None,
     inflections: pd.DataFrame | None = None,
     y_range: list[float] | None = None,
     legend_columns: int = 0,
 ) -> Any:
-    """Lines with 95% bands, from `summarise`, on a logarithmic x axis.
+    """Lines with 95% bands, from `summarise`, against ε on a logarithmic axis.
 
     Args:
         panel: A column that splits the chart into panels, which wrap to fit the page.
@@ -105,23 +102,22 @@ def curves(
         ceilings: Dotted lines, with the summary's columns, and grey without `colour`. They may leave the chart.
         inflections: Ticks on the x axis, at `epsilon`.
     """
-    field, x_title = x
-    summary = summary[summary[field] < math.inf]
+    summary = private_rows(summary)
     if levels is None:
         levels = pd.DataFrame({"mean": [0.0], "label": [""]})
     parts = {"curve": summary, "level": levels, "ceiling": ceilings, "inflection": inflections}
     data = pd.concat(
         _in_each_panel(part, summary, panel).assign(kind=kind) for kind, part in parts.items() if part is not None
     )
-    kept = ["kind", panel, colour, field, "mean", "low", "high", "repeats", "label"]
+    kept = ["kind", panel, colour, "epsilon", "mean", "low", "high", "repeats", "label"]
     data = data.reindex(columns=[name for name in dict.fromkeys(kept) if name]).reset_index(drop=True)
 
     scaled = data[data["kind"].isin(["curve", "level"])]
     least_top = -math.inf
     if ceilings is not None:  # leave room for them, or noise would fill an attack's chart
-        least_top = max(0.1, ceilings[ceilings[field] == ceilings[field].min()]["mean"].median())
+        least_top = max(0.1, ceilings[ceilings["epsilon"] == ceilings["epsilon"].min()]["mean"].median())
     y_range = y_range or _range_of(scaled, least_top)
-    along = log_axis(alt.X, field, x_title, summary[field])
+    along = log_axis(alt.X, "epsilon", EPSILON_TITLE, summary["epsilon"])
     up = alt.Y("mean:Q", title=y_title, scale=alt.Scale(domain=y_range, nice=False, zero=False))
     told_apart = series(summary, colour, columns=legend_columns)
     tint = told_apart["color"]
@@ -149,10 +145,12 @@ def curves(
         .mark_text(align="left", x=3, dy=-7, color=GREY)
         .encode(y=up, text="label:N"),
         layer("level", "!isValid(datum.label)").mark_rule(strokeDash=[4, 4], opacity=0.7).encode(y=up, color=tint),
-        ceiling.mark_line(**dotted).encode(x=along) if summary[field].nunique() > 1 else ceiling.mark_rule(**dotted),
-        layer("inflection", f"isValid(datum.{field})")
+        ceiling.mark_line(**dotted).encode(x=along)
+        if summary["epsilon"].nunique() > 1
+        else ceiling.mark_rule(**dotted),
+        layer("inflection", "isValid(datum.epsilon)")
         .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
-        .encode(x=along, color=tint, tooltip=alt.Tooltip(f"{field}:Q", title="Inflection point (ε)")),
+        .encode(x=along, color=tint, tooltip=alt.Tooltip("epsilon:Q", title="Inflection point (ε)")),
         line.mark_line(clip=True).encode(strokeDash=dashes),
         line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"]),
     ]
@@ -171,7 +169,7 @@ def in_panels(chart: Any, panel: str | None, order: Sequence[Any], height: int =
 def _in_each_panel(part: pd.DataFrame, summary: pd.DataFrame, panel: str | None) -> pd.DataFrame:
     if panel is None:
         return part
-    return part.merge(summary[[panel]].drop_duplicates(), **({"on": panel} if panel in part else {"how": "cross"}))
+    return part.merge(summary[[panel]].drop_duplicates(), how="inner" if panel in part else "cross")
 
 
 def _range_of(data: pd.DataFrame, least_top: float) -> list[float]:

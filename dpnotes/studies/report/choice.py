@@ -197,9 +197,10 @@ def calibration_table(bins: pd.DataFrame) -> pd.DataFrame:
 
 def calibration_chart(bins: pd.DataFrame) -> Any:
     points = calibration(bins)
-    error = ((points["predicted"] - points["mean"]).abs() * points["rows"]).sum() / points["rows"].sum()
+    errors = (points["predicted"] - points["mean"]).abs()
+    error = (errors * points["rows"]).sum() / points["rows"].sum()
     finding = f"The model's probabilities differ from what happens by {100 * error:.1f} percentage points on average"
-    worst = points.loc[(points["predicted"] - points["mean"]).abs().idxmax()]
+    worst = points.loc[errors.idxmax()]
     finding += f". At worst, what it puts at {worst['predicted']:.0%} happens {worst['mean']:.0%} of the time"
     top = min(1, 1.1 * max(0.01, points[["predicted", "mean"]].max().max()))
     scale = alt.Scale(domain=[0, top], nice=False)

@@ -27,9 +27,9 @@ def bands(summary: pd.DataFrame) -> str:
     return "Bands are 95% intervals over repeats."
 
 
-def nearest_epsilon(table: pd.DataFrame, wanted: float = 1.0) -> float:
-    """The budget in the table that is nearest to `wanted`, by ratio."""
-    return float(min(private_rows(table)["epsilon"].unique(), key=lambda each: max(each / wanted, wanted / each)))
+def nearest_epsilon(table: pd.DataFrame) -> float:
+    """The budget in the table that is nearest to 1, by ratio."""
+    return float(min(private_rows(table)["epsilon"].unique(), key=lambda each: max(each, 1 / each)))
 
 
 def curve_keys(colour: str, panel: str | None) -> list[str]:
@@ -78,7 +78,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
             "majority guess" if measure == "accuracy" else "guessing": guess.mean(),
         }
         levels += [dict.fromkeys(panels, part) | {"mean": mean, "label": label} for label, mean in scores.items()]
-    epsilon, name = nearest_epsilon(table), METRICS[measure].heading
+    epsilon, name = nearest_epsilon(table), metric.heading
     at_epsilon = summary[summary["epsilon"] == epsilon].groupby("method")["mean"].mean()
     winner = (metric.sign * at_epsilon).idxmax()
     finding = (
