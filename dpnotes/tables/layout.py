@@ -234,7 +234,7 @@ def find_header(rows: Iterable[Sequence[str]], reading: Reading, expected: Seque
 def first_row_of_cells(rows: Iterable[Sequence[str]], reading: Reading) -> tuple[int, Sequence[str]] | None:
     """The row that `header` names, or else the first with two filled cells. Any later one could be somebody's."""
     for position, row in enumerate(islice(rows, HEAD_ROWS)):
-        if reading.header_row == position + 1 or (not reading.header_row and sum(map(bool, map(str.strip, row))) > 1):
+        if reading.header_row == position + 1 or (not reading.header_row and _filled(row) > 1):
             return position, row
     return None
 
