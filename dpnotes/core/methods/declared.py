@@ -177,14 +177,15 @@ class DeclaredEstimator(PrivateEstimator):
                 own_task = replace(task, epsilon=estimator.epsilon)
                 self._declared = estimator.guarantee(own_task, own_noise)
                 return estimator.train(own_task, X, y, own_noise)
-            model = self._fitted(estimator, Encoding(task.schema, plain=True), X, y)
+            encoding = Encoding(task.schema, plain=True)
+            estimator.fit(encoding(X), self._labels_for(estimator, task.schema, y))
             self._declared = getattr(estimator, "guarantee_", None)
             if not isinstance(self._declared, Guarantee | None):
                 raise InputError("Its `guarantee_` must be a dpnotes.Guarantee.")
-        return model
+        return EstimatorModel(encoding, estimator)
 
-    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
-        raise NotImplementedError
+    def _labels_for(self, estimator: Any, schema: Schema, y: Array) -> Array:
+        return y
 
     def _estimator(self, task: Task, seed: int | None) -> Any:
         given = {"epsilon": task.epsilon, "delta": task.delta, "schema": task.schema.coded(), "random_state": seed}
@@ -206,16 +207,11 @@ class DeclaredEstimator(PrivateEstimator):
 class Declared(PrivateClassifier, DeclaredEstimator):
     """A user's own classifier."""
 
-    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
-        estimator.fit(encoding(X), y)
-        return EstimatorModel(encoding, estimator)
-
 
 class DeclaredRegressor(PrivateRegressor, DeclaredEstimator):
     """A user's own regressor."""
 
-    def _fitted(self, estimator: Any, encoding: Encoding, X: Array, y: Array) -> Model:
+    def _labels_for(self, estimator: Any, schema: Schema, y: Array) -> Array:
         if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
             raise InputError("It is a classifier, so cannot do regression.")
-        estimator.fit(encoding(X), np.clip(y, encoding.schema.target.lower, encoding.schema.target.upper))
-        return EstimatorModel(encoding, estimator)
+        return np.clip(y, schema.target.lower, schema.target.upper)

@@ -17,6 +17,12 @@ LossesOnDemand = Callable[[int, Array, Array], Array]
 VALUES_IN_CACHE = 2**17
 
 
+def pieces_of(rows: int, size: int = 4096) -> list[slice]:
+    """Slices that cover so many rows, `size` at a time, or one at a time if `size` is 0."""
+    size = max(1, size)
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
 def log_softmax(logits: Array) -> Array:
     """Float64 log-probabilities in which 1 - 1e-30 and 1 - 1e-40 still differ."""
     shifted = np.array(logits, dtype=float)
@@ -133,12 +139,12 @@ class ArrayModel(Model):
             ArrayModel.kinds[cls.kind] = cls
 
     def log_proba(self, X: Array) -> Array:
-        pieces = [log_softmax(self.logits(X[start : start + 4096])) for start in range(0, len(X), 4096)]
+        pieces = [log_softmax(self.logits(X[rows])) for rows in pieces_of(len(X))]
         return np.concatenate(pieces) if pieces else np.empty((0, len(self.encoding.schema.classes)))
 
     def numbers(self, X: Array) -> Array:
         target = self.encoding.schema.target
-        pieces = [self.logits(X[start : start + 4096])[:, 0] for start in range(0, len(X), 4096)]
+        pieces = [self.logits(X[rows])[:, 0] for rows in pieces_of(len(X))]
         return np.clip(np.concatenate(pieces), target.lower, target.upper) if pieces else np.empty(0)
 
     def logits(self, X: Array) -> Array:
@@ -218,8 +224,7 @@ class AdditiveModel(ArrayModel):
 
         Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
         """
-        step = max(1, VALUES_IN_CACHE // log_proba.shape[1])
-        pieces = [slice(start, start + step) for start in range(0, len(X), step)]
+        pieces = pieces_of(len(X), VALUES_IN_CACHE // log_proba.shape[1])
         for position, values in candidates.items():
             block, own = self.encoding.blocks[position], self.encoding.column(position, X[:, position])
             tried = self._terms(self.encoding.column(position, values), block)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.methods.graph import Graph
-from dpnotes.core.methods.models import ArrayModel, Candidates, Term, label_losses
+from dpnotes.core.methods.models import ArrayModel, Candidates, Term, label_losses, pieces_of
 from dpnotes.core.schema import Array, Categorical, Column
 
 NUMBER_BINS = 32  # a power of two, for the binary search in an export
@@ -72,8 +72,7 @@ class TreeModel(ArrayModel):
             tried = bins_of(self.encoding.schema.columns[position], self.arrays["edges"][position], values)
             tried, each_value = np.unique(tried, return_inverse=True)
             losses = np.empty((len(X), len(tried)))
-            step = max(1, LOGITS_AT_ONCE // (len(tried) * log_proba.shape[1]))
-            for rows in (slice(start, start + step) for start in range(0, len(X), step)):
+            for rows in pieces_of(len(X), LOGITS_AT_ONCE // (len(tried) * log_proba.shape[1])):
                 own = [each[rows] for each in bins]
                 logits = log_proba[rows] - curves[position][own[position]] + curves[position][tried, None]
                 self._move_leaves(logits, own, position, tried)
@@ -174,8 +173,7 @@ class ForestModel(ArrayModel):
         Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
         """
         tried = {at: self._cells(at, values) for at, values in candidates.items()}
-        step = max(1, FOREST_LOGITS_AT_ONCE // (sum(map(len, tried.values())) * log_proba.shape[1]))
-        pieces = [slice(start, start + step) for start in range(0, len(X), step)]
+        pieces = pieces_of(len(X), FOREST_LOGITS_AT_ONCE // (sum(map(len, tried.values())) * log_proba.shape[1]))
         by_piece = [self._varied_losses(X[rows], y[rows], log_proba[rows], tried) for rows in pieces]
         return (np.concatenate(losses) for losses in zip(*by_piece, strict=True))
 

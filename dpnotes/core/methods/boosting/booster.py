@@ -9,7 +9,7 @@ from dpnotes.core.methods.base import BudgetedClassifier, BudgetedEstimator, Bud
 from dpnotes.core.methods.boosting.binning import BinnedColumn, noisy_histogram
 from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Loss, loss_for
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.models import Model, pieces_of
 from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count, bins_of, leaf_numbers
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
@@ -201,10 +201,9 @@ class Booster:
         leaves = LEAF_FACTOR * (rows / len(loss.start) / (self._noise + LEAST_NOISE)) ** LEAF_POWER
         self._leaves = min(max(leaves, FEWEST_LEAVES), MOST_LEAVES)
         self._curvature_error, self._rounds = self._on_curvatures.deviation(LARGEST_CURVATURE), 0
-        self._tree_variance: float | None = 0.0
+        self._tree_variance = 0.0
         outputs, count = loss.scores.shape
-        piece = max(VALUES_IN_A_PIECE // outputs, FEWEST_ROWS_IN_A_PIECE)
-        self._pieces = [slice(start, start + piece) for start in range(0, count, piece)]
+        self._pieces = pieces_of(count, max(VALUES_IN_A_PIECE // outputs, FEWEST_ROWS_IN_A_PIECE))
 
     def promising_column(self) -> BinnedColumn:
         weights = np.array([column.promise for column in self.columns]) + 1e-12
