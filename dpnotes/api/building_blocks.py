@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,7 @@ def dp_sgd_gradient(
     deviation = 0.0 if noise_multiplier == 0 else norm * positive_number("noise_multiplier", noise_multiplier)
     arrays, inputs, labels = [_numbers("parameters", each) for each in parameters], _numbers("X", X), np.asarray(y)
     widths = [*inputs.shape[1:2], *(bias.size for bias in arrays[1::2])]
-    shapes = [shape for at in range(1, len(widths)) for shape in ((widths[at - 1], widths[at]), (widths[at],))]
+    shapes = [shape for pair in pairwise(widths) for shape in (pair, pair[1:])]
     if inputs.ndim != 2 or not arrays or [array.shape for array in arrays] != shapes:
         raise InputError("X must be rows x inputs, and parameters the weights and the bias of each layer that follows.")
     if labels.shape != inputs.shape[:1] or not np.isin(labels, range(widths[-1])).all():
@@ -157,7 +158,8 @@ def attack(
     secrets = rng.permutation(X.shape[1])[:MOST_COLUMNS].tolist() if secret is None else [schema.position(str(secret))]
     target = Target(fitted, schema, X, y, log_proba_of(fitted, schema, X), tuple(secrets), attribute_rows=len(seen))
     figures = chosen.figures(name, target, rng)
-    return pd.Series({key: value for key, value in figures.items() if key != "roc"}, dtype=float, name=name)
+    figures.pop("roc", None)
+    return pd.Series(figures, dtype=float, name=name)
 
 
 def _fitted_model(estimator: Any, sides: list[tuple[Any, Any]]) -> tuple[Model, list[tuple[Array, Array]]]:

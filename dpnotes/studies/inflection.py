@@ -63,13 +63,13 @@ def inflections(
     """
     by = checked_keys(table, measure, by)
     found = []
-    for key, trials in table.dropna(subset=measure).groupby(list(by), sort=False):
+    for key, trials in table.dropna(subset=measure).groupby(by, sort=False):
         repeats = private_rows(trials)["repeat"].unique()
         point, factor = midpoint_of(trials, measure), math.nan
         if len(repeats) > 1 and not math.isnan(point):
             left_out = np.log([midpoint_of(trials[trials["repeat"] != one], measure) for one in repeats])
             # No narrower than the grid of midpoints that was searched.
-            half = np.maximum(half_width((len(repeats) - 1) * left_out.std(ddof=1), np.array(len(repeats))), 0.023)
+            half = np.maximum(half_width((len(repeats) - 1) * left_out.std(ddof=1), len(repeats)), 0.023)
             factor = float(np.exp(half))
         found.append((*key, point, point / factor, point * factor, len(repeats)))
     return pd.DataFrame(found, columns=[*by, "epsilon", "low", "high", "repeats"])

@@ -16,17 +16,15 @@ TASK = ("dataset", "classes")
 CURVE = (*TASK, "method", "epsilon")
 
 
-def half_width(deviation: Array, repeats: Array) -> Array:
+def half_width(deviation: Array, repeats: Array | int) -> Array:
     """Student's, and NaN for a single repeat, which has no interval."""
     return stats.t.ppf(0.975, np.where(repeats > 1, repeats - 1, np.nan)) * deviation / np.sqrt(repeats)
 
 
 def interval(values: Sequence[float] | Array) -> tuple[float, float, float]:
-    """The mean, and its interval's ends."""
+    """The mean, and its interval's ends. With no values, all three are NaN."""
     sample = pd.Series(values, dtype=float).dropna()
-    if sample.empty:
-        return np.nan, np.nan, np.nan
-    half = float(half_width(np.array(sample.std()), np.array(len(sample))))
+    half = float(half_width(sample.std(), len(sample)))
     return sample.mean(), sample.mean() - half, sample.mean() + half
 
 
@@ -43,7 +41,7 @@ def summarise(table: pd.DataFrame, measure: str, by: Sequence[str] = CURVE) -> p
     """
     by = checked_keys(table, measure, by)
     by_repeat = table.dropna(subset=measure).groupby([*by, "repeat"], sort=False)[measure].mean()
-    summary = by_repeat.groupby(list(by), sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
+    summary = by_repeat.groupby(by, sort=False).agg(mean="mean", deviation="std", repeats="count").reset_index()
     half = half_width(summary.pop("deviation").to_numpy(), summary["repeats"].to_numpy())
     least, most = possible_range(measure)
     return summary.assign(

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
+from itertools import product
 from typing import Any
 
 from dpnotes.checks import check_version
@@ -78,10 +79,8 @@ class Manifest:
 
     def grid(self) -> Iterator[tuple[int, str, float, int]]:
         """Classes, method, ε and repeat of every trial that has been asked for, in the table's order."""
-        for classes in sorted(map(int, self.fingerprints)):
-            for method in sorted(self.methods):
-                for epsilon in (*self.epsilons, math.inf):
-                    yield from ((classes, method, epsilon, repeat) for repeat in range(self.repeats))
+        classes = sorted(map(int, self.fingerprints))
+        return product(classes, sorted(self.methods), (*self.epsilons, math.inf), range(self.repeats))
 
     def key(self, classes: int, method: str, epsilon: float, repeat: int) -> str:
         """A trial's identity: all that its fit depends on, and nothing else."""
@@ -146,10 +145,9 @@ def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset])
         | {method.name: _method_entry(method) | {"attack_rows": study.attack_rows} for method in study.methods},
         attacks=old.attacks | {name: _attack_entry(attack, study.references) for name, attack in study.attacks.items()},
         groups=list(dict.fromkeys([*old.groups, *study.groups])),
-        libraries=dict(_installed_versions()),
+        libraries={name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)},
     )
-    differences = list(_differences(old, replace(new, settings=study.settings)))
-    if differences:
+    if differences := list(_differences(old, replace(new, settings=study.settings))):
         raise InputError(
             f"This folder holds another study: {'; '.join(differences)}. Choose another folder, or match it."
         )
@@ -208,9 +206,3 @@ def _attack_entry(attack: Attack, references: int) -> dict[str, Any]:
         "infers_attributes": attack.infers_attributes,
         "references": references * attack.needs_references,
     }
-
-
-def _installed_versions() -> Iterator[tuple[str, str]]:
-    for library in LIBRARIES:
-        for distribution in metadata.distributions(name=library):
-            yield library, distribution.version

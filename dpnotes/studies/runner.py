@@ -39,14 +39,15 @@ def run_study(
         if study.epsilons and not method.takes_epsilon:
             notify(f"{method.name} has no `epsilon` parameter, so it runs without privacy only.")
     tables = Tables({data.classes: data for data in datasets})
-    trials = missing_trials(study, list(tables.by_classes), manifest, store)
+    classes = list(tables.by_classes)
+    trials = missing_trials(study, classes, manifest, store)
     if study.remeasure:
-        trials += _unmeasured_trials(study, list(tables.by_classes), manifest, store, {each.key for each in trials})
+        trials += _unmeasured_trials(study, classes, manifest, store, {each.key for each in trials})
     # An older study that is finished stays so, and keeps its advice, unless more is asked of it.
     if study.remeasure or (trials and gets_yardstick(datasets[0])):
         manifest = replace(manifest, data=manifest.data | {"yardstick": True})
     if manifest.data.get("yardstick"):
-        trials += _missing_yardsticks(study, list(tables.by_classes), manifest, store)
+        trials += _missing_yardsticks(study, classes, manifest, store)
         trials.sort(key=lambda trial: trial.repeat)
     if not trials:
         store.save_manifest(manifest)
@@ -138,7 +139,7 @@ def run_trials(trials: Sequence[Trial], store: Store, workers: Workers) -> list[
                     store.add_reference(trial.key, job.reference, result)
                     awaited[trial.key] -= 1
                     if not awaited[trial.key]:
-                        queue.appendleft(replace(job, reference=None))
+                        queue.appendleft(Job(trial))
             progress.update()
     return list(failures.values())
 

@@ -93,24 +93,23 @@ def by_group(position: int, X: Array, y: Array, outputs: Array, target: Target) 
 
 def fairness_gaps(y: Array, predicted: Array, groups: Array, *, binary: bool) -> dict[str, float]:
     """The largest differences between groups, as Fairlearn defines them. A rate among no rows counts as 0."""
-    _, groups = np.unique(groups, return_inverse=True)
-
-    def gap(happened: Array, among: Array) -> float:
-        return float(np.ptp(np.bincount(groups, happened & among) / np.maximum(np.bincount(groups, among), 1)))
-
-    everyone = np.ones(len(y), dtype=bool)
-    gaps = {"accuracy_gap": gap(predicted == y, everyone)}
+    gaps = {"accuracy_gap": _gap(predicted == y, groups)}
     if binary:
-        gaps["demographic_parity_gap"] = gap(predicted == 1, everyone)
-        gaps["equalized_odds_gap"] = max(gap(predicted == 1, y == 1), gap(predicted == 1, y == 0))
+        gaps["demographic_parity_gap"] = _gap(predicted == 1, groups)
+        gaps["equalized_odds_gap"] = max(_gap(predicted == 1, groups, among=y == label) for label in (0, 1))
     return gaps
 
 
 def error_gaps(predicted: Array, y: Array, groups: Array) -> dict[str, float]:
     """The largest differences between groups, in the label's units."""
+    return {"mae_gap": _gap(np.abs(predicted - y), groups), "mean_prediction_gap": _gap(predicted, groups)}
+
+
+def _gap(values: Array, groups: Array, among: Array | None = None) -> float:
+    """The range of the groups' means, over the rows that `among` marks, or else over all."""
     _, groups = np.unique(groups, return_inverse=True)
-    compared = {"mae_gap": np.abs(predicted - y), "mean_prediction_gap": predicted}
-    return {name: float(np.ptp(np.bincount(groups, each) / np.bincount(groups))) for name, each in compared.items()}
+    sums = np.bincount(groups, values if among is None else values * among)
+    return float(np.ptp(sums / np.maximum(np.bincount(groups, among), 1)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from typing import Any
 
@@ -75,19 +76,20 @@ class _LocalPool(Executor):
     """loky's pool, started afresh when a worker dies."""
 
     def __init__(self, jobs: int, tables: Tables) -> None:
-        self._settings = {
-            "max_workers": jobs,
-            "initializer": _start_worker,
-            "initargs": (tables, os.getpid()),
-            "env": WORKER_ENVIRONMENT,
-        }
-        self._pool = loky.ProcessPoolExecutor(**self._settings)
+        self._new_pool = partial(
+            loky.ProcessPoolExecutor,
+            jobs,
+            initializer=_start_worker,
+            initargs=(tables, os.getpid()),
+            env=WORKER_ENVIRONMENT,
+        )
+        self._pool = self._new_pool()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         try:
             return self._pool.submit(fn, *args, **kwargs)
         except BrokenExecutor:
-            self._pool = loky.ProcessPoolExecutor(**self._settings)
+            self._pool = self._new_pool()
             return self._pool.submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

@@ -23,8 +23,14 @@ class DrawingError(RuntimeError):
 @cache
 def _drawing_process() -> "subprocess.Popen[str]":
     """It ends when its input closes, and so never outlives this one."""
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, "-P", __file__], text=True, start_new_session=True, **pipes)
+    process = subprocess.Popen(
+        [sys.executable, "-P", __file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    )
     atexit.register(process.communicate)
     return process
 
