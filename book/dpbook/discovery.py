@@ -63,9 +63,10 @@ QUESTIONS = (
     Question("CPS 1988", "cps1988", "wage", REGRESSION, True),
     Question("Churn", "mlc-churn", "churn", CLASSIFICATION, True),
     Question("Lending Club", "lending-club", "Class", CLASSIFICATION, True),
-    Question("Diamonds, cut", "diamond-cut", "cut", CLASSIFICATION, False),
+    Question("Diamonds, cut", "diamond-cut", "cut", CLASSIFICATION, True),
     Question("Dry Bean", "dry-bean", "Class", CLASSIFICATION, True, {"sep": ";", "decimal": ","}),
     Question("Diamonds, price", "diamond-price", "price", REGRESSION, False),
+    Question("CPS 1988, part-time", "cps1988", "parttime", CLASSIFICATION, False),
 )
 NEED_FILES = tuple(dict.fromkeys(question.data for question in QUESTIONS[1:]))
 

@@ -158,8 +158,7 @@ def _guarantee(plan: ReleasePlan, own: Guarantee, schema_file: SchemaFile) -> Gu
     if plan.declared.gaps and schema_file.discovered:
         source = (
             "discovered privately, inside this guarantee, except for what its owner declared public. By itself, it "
-            "cost "
-            "at most ε = {:g}, δ = {:g}".format(*schema_file.discovered)
+            "cost at most ε = {:g}, δ = {:g}".format(*schema_file.discovered)
         )
     # Even where the method could have been local, it ran here, on collected rows.
     return replace(

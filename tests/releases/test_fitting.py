@@ -53,7 +53,7 @@ def test_a_noisy_count_gives_nearly_the_model_that_the_exact_one_does(name):
 def test_the_published_count_has_the_noise_that_was_paid_for(name):
     data = rare_outcome(0, 500)
     counts = [released(name, data, 1, Noise(seed)).rows for seed in range(100)]
-    deviation = math.sqrt(2) / 0.05 if name == "s3-rf" else accounting.gaussian_multiplier(1, 9e-6) / math.sqrt(0.02)
+    deviation = math.sqrt(2) / 0.05 if name == "s3-rf" else accounting.gaussian_multiplier(1, 9e-6) / math.sqrt(0.015)
     assert np.mean(counts) == pytest.approx(500, abs=0.4 * deviation)
     assert np.std(counts) == pytest.approx(deviation, rel=0.35)  # three standard errors, for Laplace noise
 

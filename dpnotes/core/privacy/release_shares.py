@@ -18,18 +18,18 @@ RELEASE_DELTA = 1e-6
 # At most this much of δ is a failure δ. Of that, the thresholds take their parts, and the model the rest.
 FAILURE_PART = 0.1
 CLASSES_DELTA_PART, CATEGORIES_DELTA_PART, MODEL_DELTA_PART = 0.2, 0.5, 0.1  # the classes may take theirs twice
-# By norm. At ε = 1, the count is then off by about 30 rows with either noise.
-COUNT_SHARES = {1: 0.05, 2: 0.02}
+# By norm. At ε = 1, the count is then off by about 30 rows with Laplace noise, and 35 with Gaussian.
+COUNT_SHARES = {1: 0.05, 2: 0.015}
 
-# Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988 and Dry Bean.
-LEAST_SHARE, MOST_SHARE = 0.10, 0.35
+# Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988, Diamonds and Dry Bean.
+LEAST_SHARE, MOST_SHARE = 0.08, 0.35
 # Discovery's share is this over the square root of the table's strength.
-SHARE_FACTOR = 1.4
+SHARE_FACTOR = 1.0
 # The label's share never falls below this, so that a class of some hundreds is found in a table of any size.
-LEAST_LABEL_SHARE, LABEL_PART = 0.04, 0.2
+LEAST_LABEL_SHARE, LABEL_PART = 0.05, 0.2
 # Of what the label leaves.
 KIND_PART, FORMAT_PART = 0.12, 0.04
-# With under two classes there is no model, so a second look at the label is worth much of the model's share.
+# A missed class costs more than noise does, so a second look at the label is worth much of the model's share.
 SECOND_LOOK_SHARE = 0.25
 # A table is too small unless it has rows for this many classes, and this many deviations of a column's counts.
 CLASSES_NEEDED, DEVIATIONS_NEEDED = 1.5, 10.0
@@ -87,7 +87,7 @@ class DiscoveryPlan:
 
     @property
     def label_looks(self) -> list[Mechanism]:
-        """The next is taken only if the last found under two classes."""
+        """The next is taken only if the last has clearly missed a class."""
         return [self.mechanism(step) for step in (("label",) if self.fixed_share else ("label", "second look"))]
 
     @property

@@ -35,6 +35,8 @@ MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
 CATEGORY_WEIGHT = 1.5
 # Of a numeric label's share, this counts the rows that have one.
 COUNT_PART = 0.25
+# Classes were missed if those that were found fall short of the count by this share, and by so many of their errors.
+MISSED_SHARE, MISSED_ERRORS = 0.08, 3.0
 # More classes than this, if all are numbers, are likelier an amount than a rating.
 MANY_CLASSES = 10
 COUNTING = "counting the usable rows"
@@ -86,7 +88,8 @@ class _Search:
         for look in self.plan.label_looks:
             (found,) = self.budget.frequent_keys("finding the classes", look, delta, [counts])
             classes = merged(found, MAX_CLASSES, codes=has_code_name(self.label))
-            if len(classes) > 1:
+            count, error = sum(found.values()), look.deviation(math.sqrt(len(found)))
+            if len(classes) > 1 and self.plan.rows - count < max(MISSED_SHARE * self.plan.rows, MISSED_ERRORS * error):
                 break
         least = f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
         if len(classes) < 2:
@@ -101,7 +104,7 @@ class _Search:
         self.table = self.table.take(np.flatnonzero(match_categories(cells, classes, markers)[0] < len(classes)))
         # The column's own type is not used, since one row can change it.
         items = {"classes": (False, True) if set(classes) == {"False", "True"} else typed(classes)}
-        return items, (sum(found.values()), look.deviation(math.sqrt(len(found))))
+        return items, (count, error)
 
     def _target(self) -> tuple[Items, Count]:
         mechanism = self.plan.mechanism("label")

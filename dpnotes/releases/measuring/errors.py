@@ -76,8 +76,8 @@ def measure_errors(model: ArrayModel, held: HeldOut) -> Quality:
 def _noisy_counts(values: Array, signs: int, held: HeldOut, share: float) -> tuple[Array, list[int]]:
     """Signs x `SIZES`, positive values first; and how many of each sign's counts to use.
 
-    A row is shared between the two `SIZES` around its value, so that its square is kept. The two parts add up to 1
-    and a blank has none, so the sensitivity is 1 in either norm.
+    A row is shared between the two `SIZES` around its value, so that its square is kept. The two parts add up to 1,
+    so the sensitivity is 1 in either norm.
     """
     place, side = np.interp(values**2, SIZES**2, np.arange(len(SIZES))), (values < 0).astype(int)
     lower = np.minimum(place.astype(int), len(SIZES) - 2)
