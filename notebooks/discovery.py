@@ -151,6 +151,9 @@ finish(
 # A release does this for all p columns at once, so a row's norm is √p, and each column gets δ₁ / p. It also skips
 # spellings that only one row has. The label gets a query of its own, so that a rare class is found.
 #
+# The number of rows needs noise too. An attacker who knows everyone else could read off an exact count whether our
+# person is there. So a release starts with a noisy count, and takes all its settings from that.
+#
 # ## Bounds
 #
 # The largest value in a column is one person's too. Numbers need no threshold, because we can list their cells
@@ -175,7 +178,7 @@ print(f"the gains above 0 lie mostly between {edges[filled[0]]:,.0f} and {edges[
 
 # %%
 with tempfile.TemporaryDirectory() as folder, quietly():
-    released = dpnotes.release(adult, label="income", epsilon=1, out=folder)
+    released = dpnotes.release(adult, label="income", unit="person", epsilon=1, out=folder)
 
 say(*released.quality.sentences()[:2])
 pd.DataFrame(released.shares, columns=["what the budget went to", "share"])
@@ -200,7 +203,7 @@ def price_chart(trials, field, title):
     return in_panels(layers, "measure", sorted(summary["measure"].unique()), height=240)
 
 
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8877EE", "#CC3355"]
+COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8877EE", "#CC3355", "#888888"]
 by_rows = sweep[sweep["epsilon"] == 1]
 by_epsilon = sweep[sweep["rows"] == 3000]
 
@@ -250,7 +253,7 @@ say(
 # ## Which method?
 #
 # Trying methods on the rows and keeping the best would be a leak of its own. The choice has to follow from what is
-# public.
+# public, or already paid for, as the noisy count is.
 #
 # A boosted model learns from noisy sums over the rows. With n rows, a sum's signal grows as n. If one query with the
 # whole budget gets noise of deviation σ, then sharing the budget among p columns makes that σ√p. So what a table can
@@ -295,7 +298,7 @@ say(
 #
 # - A schema that was read off the rows can give a person away, whatever ε the model has.
 # - A threshold on noisy counts finds what many people share, and costs a little δ.
-# - What few people share is lost. If a rare class matters and its name is no secret, declare it in a schema.
+# - What few people share is lost. If a rare class matters and its name is no secret, declare it with `--classes`.
 #
 # ## Exercises
 #
@@ -310,4 +313,4 @@ for each in (1e-6, 1e-9):
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
 is_named = "Atlantis" in frequent(pd.concat([countries, pd.Series(["Atlantis"] * 500)]).value_counts())
-print(f"named: {is_named}. The guarantee is for a row, which is why --person keeps one row of each before counting.")
+print(f"named: {is_named}. The guarantee is for a row, so a release asks for its unit. --person keeps one row of each.")

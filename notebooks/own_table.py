@@ -11,9 +11,9 @@
 #
 # **You have a spreadsheet of people. How do you get from there to a model that you may publish?**
 #
-# One call can do it: `release`, given the table, its label and an ε. A study beforehand shows what each ε would cost.
-# Afterwards, a ledger keeps count, a card goes to a reviewer, and an exported file goes to whoever runs the model.
-# This page does each from Python, on Adult. Every step is also [a command](../book/manual/commands.md). It is
+# One call can do it: `release`, given the table, its label, its unit and an ε. A study beforehand shows what each ε
+# would cost. Afterwards, a ledger keeps count, a card goes to a reviewer, and an exported file goes to whoever runs the
+# model. This page does each from Python, on Adult. Every step is also [a command](../book/manual/commands.md). It is
 # computed live, in every profile.
 
 # %% tags=["parameters", "remove-cell"]
@@ -50,8 +50,8 @@ people = adult_frame()[columns].sample(12_000, random_state=seed)
 people.head(3)
 
 # %% [markdown]
-# If one person can have several rows, add `person="COLUMN"` to each call below. Otherwise the guarantee
-# covers a row, not a person.
+# A release must be told what to protect. Here each row is a different person, so we will say `unit="person"`. If one
+# person can have several rows, give `person="COLUMN"` to each call instead.
 #
 # ## 1. Study it
 #
@@ -101,20 +101,27 @@ dpnotes.recommend(results, max_advantage=0.7, metric="balanced_accuracy").method
 # ## 3. Release
 #
 # Every release spends privacy, so first start a *ledger*: a file that adds up the releases from these people, and
-# refuses one that would pass your limit.
+# refuses one that would pass your limit. It can also divide that limit among the releases that you plan.
 
 # %%
 ledger = folder / "ledger.json"
-dpnotes.ledger(ledger, limit=2.5 * advice.epsilon)
+dpnotes.ledger(ledger, limit=2 * advice.epsilon, releases=2)
 
 # %% [markdown]
 # A model needs a *schema*: each column's type, with its bounds or its categories. The schema is published with the
 # model, so if it were read off the data, the oldest person's age would be out in the open. Given none, a release finds
 # one with noise, inside its budget. It also chooses a method from the table's shape, and holds some rows out to measure
-# the model. Its randomness is fresh, so these figures differ a little on every run.
+# the model. A dry run shows that plan, and spends nothing.
 
 # %%
-release = dpnotes.release(people, label="income", epsilon=advice.epsilon, ledger=ledger, out=folder / "model")
+options = {"label": "income", "unit": "person", "epsilon": advice.epsilon, "ledger": ledger}
+dpnotes.release(people, **options, dry_run=True)
+
+# %% [markdown]
+# Now the real one. Its randomness is fresh, so these figures differ a little on every run.
+
+# %%
+release = dpnotes.release(people, **options, out=folder / "model")
 print(*release.quality.sentences(), sep="\n")
 
 # %% [markdown]
@@ -154,26 +161,20 @@ schema["public"] = True
 _ = (folder / "schema.toml").write_text(tomlkit.dumps(schema), encoding="utf-8")
 
 # %% [markdown]
-# With both a schema and a method, a release trains on every row. Had we left a drafted value, its statement would open
-# with a warning. On a table this narrow, Laplace noise is the smaller, so the model may use none of the δ that it was
-# allowed. We make this second model only to show how: each release costs these people more privacy.
+# With both a schema and a method, a release trains on every row. Had we left a drafted value, the release would have
+# ignored it, and paid to discover one. We make this second model only to show how: each release costs these people more
+# privacy.
 
 # %%
-dpnotes.release(
-    people,
-    schema=folder / "schema.toml",
-    method=advice.method,
-    epsilon=advice.epsilon,
-    study=results,
-    ledger=ledger,
-    out=folder / "reviewed",
-)
+reviewed = {"schema": folder / "schema.toml", "method": advice.method}
+dpnotes.release(people, **options, **reviewed, study=results, out=folder / "reviewed")
 
 # %% [markdown]
 # ## 5. Keep count
 #
 # The ledger was charged before any noise was drawn, and nothing is ever refunded. Someone who sees two models learns
-# from both, so deleting the first would not help.
+# from both, so deleting the first would not help. The limit holds even though we looked at one model before making
+# the next.
 
 # %%
 print(str(dpnotes.ledger(ledger)).replace(str(folder), "."))
@@ -183,8 +184,7 @@ print(str(dpnotes.ledger(ledger)).replace(str(folder), "."))
 
 # %%
 try:
-    again = {"method": advice.method, "epsilon": 3 * advice.epsilon, "out": folder / "third"}
-    dpnotes.release(people, schema=folder / "schema.toml", ledger=ledger, **again)
+    dpnotes.release(people, **options | {"epsilon": 2 * advice.epsilon}, **reviewed, out=folder / "third")
 except dpnotes.InputError as refusal:
     print(str(refusal).replace(str(folder), "."))
 
