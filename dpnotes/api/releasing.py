@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dpnotes.api.arguments import AnySchema, Data, Folder, listed, reading_of, schema_file_of, table_of, with_label_of
-from dpnotes.checks import SMALLEST_EPSILON, checked_epsilon, number_between, whole_number
+from dpnotes.checks import SMALLEST_EPSILON, checked_epsilon, json_check, number_between, whole_number
 from dpnotes.core.methods.registry import ADDITIVE, METHODS, TREES, Method, find_method, find_methods
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.cost import Cost
@@ -192,15 +192,17 @@ def _entries(plan: ReleasePlan, rows: ReleaseRows, schema: AnySchema | None, fol
     )  # fmt: skip
     if not (found := plan.declared.discovered):
         return [own]
-    # A schema from before receipts is known by its folder, and its thresholds may have taken twice as much of δ.
-    place = str(Path(schema).resolve().parent) if isinstance(schema, str | Path) else f"before {receipt}"
+    # A schema from before receipts is known by its values or, to format 1's entries, by its folder. Its thresholds may
+    # have taken twice as much of δ.
+    mark = found.receipt or json_check({"schema": repr((found, plan.declared.outcome, plan.declared.columns))})
+    place = str(Path(schema).resolve().parent) if isinstance(schema, str | Path) and not found.receipt else ""
     epsilon = max(found.epsilon, SMALLEST_EPSILON)
     cost = Cost(
         gaussian_multiplier=gaussian_multiplier(epsilon, found.delta) / MARGIN,
         failure_delta=FAILURE_PART * found.delta * (1 if found.receipt else 2),
     )
     earlier = replace(own, method="discovery", unit=found.unit, epsilon=epsilon, delta=found.delta, mechanisms=cost)
-    return [replace(earlier, receipt=found.receipt or place), own]
+    return [replace(earlier, receipt=mark, folder=place), own]
 
 
 def _charge(path: Path, entries: list[Entry]) -> dict[str, Any]:

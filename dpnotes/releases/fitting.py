@@ -18,7 +18,7 @@ from dpnotes.core.methods.models import ArrayModel
 from dpnotes.core.methods.registry import Method
 from dpnotes.core.privacy.accounting import gaussian_epsilon
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost, is_dominated
+from dpnotes.core.privacy.cost import LARGEST_PLD_EPSILON, Cost, is_dominated
 from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, CENTRAL, Guarantee, rounded_up
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
@@ -34,10 +34,10 @@ from dpnotes.tables.release_rows import ReleaseRows, encode_for_release
 from dpnotes.tables.schema_file import Discovery, SchemaFile
 from dpnotes.tables.table import MIN_ROWS
 
-# A count is taken for none if it is within the first so many deviations of 0, in a table of over the second.
-NONE_WITHIN, CLEARLY_SOME = 4, 10
+# A count is taken for none if it is within the first so many deviations of 0, and over the second below the size.
+NONE_WITHIN, CLEARLY_SHORT = 4, 6
 # Calibration is exact only to 0.1%, so a method is asked for a little more noise than its share needs. If DP-SGD's
-# curve is still too high somewhere, its ε is lowered in these steps.
+# curve is still too high somewhere, its ε is lowered by this factor, then by its square, and so on.
 MARGIN, STEP_DOWN = 1.0015, 0.98
 
 
@@ -93,7 +93,7 @@ def run_release(
 def _noisy_count(plan: ReleasePlan, rows: ReleaseRows, budget: Budget) -> int:
     """A usable row adds 1 to it, so its sensitivity is 1. Dividing by less than its error would only magnify noise."""
     count, error = budget.add(COUNTING, plan.count, np.array([len(rows.table)]), 1).item(), plan.count.deviation(1)
-    if count < NONE_WITHIN * error and rows.size > CLEARLY_SOME * error:
+    if count < NONE_WITHIN * error and rows.size - count > CLEARLY_SHORT * error:
         raise InputError(
             f"By a noisy count, too few {rows.units} are usable to stand out from the noise. The notes above say why: "
             f"check the label's classes, and how the file is read. {SPENT}"
@@ -122,8 +122,9 @@ def _task(
     if left.norm == 1:
         return task
     task = replace(task, epsilon=gaussian_epsilon(MARGIN * left.multiplier, delta), prefers_gaussian=True)
+    factor = STEP_DOWN
     while not is_dominated(budgeted(method, task).plan(task), left, delta):
-        task = replace(task, epsilon=STEP_DOWN * task.epsilon)
+        task, factor = replace(task, epsilon=factor * min(task.epsilon, LARGEST_PLD_EPSILON)), factor**2
     return task
 
 

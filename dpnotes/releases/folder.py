@@ -36,7 +36,7 @@ FORMAT_VERSION = 2  # adds the checks that tie the parts together, and makes `ro
 MANIFEST, WEIGHTS, SCHEMA, STATEMENT = "model.json", "weights.npz", "schema.toml", "privacy-statement.txt"
 QUALITY, CARD = "quality.json", "card.html"
 FILES = {MANIFEST, WEIGHTS, SCHEMA, STATEMENT, QUALITY, CARD}
-PENDING, SCRATCH = ".pending", ".*.tmp"
+PENDING, SCRATCH = ".pending", f".*.{8 * '[0-9a-f]'}.tmp"
 
 
 def _domain_checksum(schema: Schema) -> str:
@@ -101,6 +101,10 @@ def _files(release: Release) -> dict[str, bytes]:
     texts = {SCHEMA: release.schema_file.to_toml(), STATEMENT: f"{release!r}\n"}
     if release.quality:
         texts[QUALITY] = json.dumps(release.quality.to_json(), indent=1)
+    try:
+        texts[CARD] = card_page(release)
+    except Exception as error:  # the budget is spent, so the model is saved whatever went wrong
+        notify(f"WARNING: the model is saved without {CARD}, which could not be made: {in_one_line(error)}")
     manifest = {
         "format_version": FORMAT_VERSION,
         "method": release.method,
@@ -115,21 +119,18 @@ def _files(release: Release) -> dict[str, bytes]:
         "ledger": release.ledger,
         "positive": release.positive,
         "measured": release.quality is not None,
-        "checks": {name: _check_of(name, texts[name].encode()) for name in (SCHEMA, QUALITY) if name in texts},
+        "checks": {name: _check_of(name, texts[name].encode()) for name in texts},
     }
     texts[MANIFEST] = json.dumps(manifest | {"check": json_check(manifest)}, indent=1)
-    try:
-        texts[CARD] = card_page(release)
-    except Exception as error:  # the budget is spent, so the model is saved whatever went wrong
-        notify(f"WARNING: the model is saved without {CARD}, which could not be made: {in_one_line(error)}")
     return {WEIGHTS: release.weights} | {name: text.encode() for name, text in texts.items()}
 
 
 def _check_of(name: str, content: bytes) -> str:
-    """Of a file's values, so that an editor or git may change its comments and line ends."""
-    if name == SCHEMA:
-        return json_check({SCHEMA: repr(tomlkit.parse(content.decode("utf-8-sig")).unwrap())})
-    return json_check(json.loads(content))
+    """Of a file's values or words, so that an editor or git may change its comments and line ends."""
+    text = content.decode("utf-8-sig")
+    if name == QUALITY:
+        return json_check(json.loads(text))
+    return json_check({name: repr(tomlkit.parse(text).unwrap()) if name == SCHEMA else text.split()})
 
 
 @contextmanager
@@ -179,7 +180,7 @@ def load(folder: Path) -> Release:
         if manifest["format_version"] > 1 or "check" in manifest:
             if manifest.pop("check") != json_check(manifest):
                 raise ValueError("its values have changed since dpnotes wrote them")
-            checks = manifest["checks"]
+            checks = dict(manifest["checks"])
     saved_class = model_class(manifest["method"], manifest["kind"])
     if saved_class is None:
         raise InputError(
@@ -201,8 +202,8 @@ def load(folder: Path) -> Release:
     if manifest.get("measured"):
         with _blaming(folder, QUALITY):
             described["quality"] = Quality.from_json(json.loads((folder / QUALITY).read_bytes()))
-    for name, check in checks.items():
+    for name in sorted(checks.keys() & {path.name for path in folder.iterdir()}):  # it needs no card or statement
         with _blaming(folder, name):
-            if _check_of(name, (folder / name).read_bytes()) != check:
+            if _check_of(name, (folder / name).read_bytes()) != checks[name]:
                 raise ValueError(f"it does not match its checksum in {MANIFEST}, so may be another release's")
     return Release(model=model, schema_file=schema_file, **described)

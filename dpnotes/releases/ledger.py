@@ -40,7 +40,7 @@ from dpnotes.messages import InputError
 FORMAT_VERSION = 2  # adds the filter, and each entry's `receipt`
 # Of the ledger's δ, this is kept for failures, the first release's included.
 RESERVE_PART = 0.2
-MOST_PLANNED = 10_000
+MOST_PLANNED = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,12 +217,15 @@ class Ledger:
         """This ledger with the last entry, and with those before it that it has not paid for; or a refusal."""
         paid = {each.receipt or each.folder for each in self.releases if each.mechanisms.failure_delta}
         *schemas, release = entries
-        schemas = [each for each in schemas if each.receipt not in paid]
+        schemas = [each for each in schemas if not paid & {each.receipt, each.folder}]
         if after := self.admitting(*schemas, release):
             return after
         advice = ""
         if schemas:
-            advice = " Its schema is charged too, since it was discovered outside this ledger."
+            advice = (
+                " Its schema was discovered outside this ledger, so is charged too, and needs much of δ as well as ε. "
+                "Leave --schema out to discover it afresh."
+            )
         elif release.mechanisms.pure_epsilon and not self.is_summed:
             advice = (
                 " That is with Gaussian noise, as the default method has. Other noise is dear under this ledger's "
@@ -249,12 +252,13 @@ def _legible(name: str) -> str:
 def gaussian_cost(epsilon: float, delta: float, ledger: Ledger | None) -> Cost:
     """That of a release with Gaussian noise.
 
-    Under a ledger its failure δ is in proportion to its μ², so that the reserve lasts until the limit is reached.
+    Under a ledger its failure δ is in proportion to its μ², so that the reserve lasts until the limit is reached. It
+    has a floor, since DP-SGD cannot be priced well at a tiny δ.
     """
     whole, failure = gaussian_budget(epsilon, delta), delta
     if ledger:
         share = min(1, whole.amount / gaussian_budget(ledger.limit, ledger.delta).amount) if ledger.delta else 0
-        failure = min(delta, share * ledger.delta)
+        failure = min(delta, max(share, 1 / MOST_PLANNED) * ledger.delta)
     return Cost(gaussian_multiplier=whole.multiplier, failure_delta=FAILURE_PART * failure)
 
 

@@ -30,7 +30,7 @@ ENOUGH_HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 450, 0.10, 0.15
 # From this strength on, trees do better on average. The chapter on discovery derives it.
 STRENGTH_FOR_TREES = 100
 # Of the Gaussian budget, discovery takes this beside a method whose noise cannot be Gaussian.
-FIXED_DISCOVERY_SHARE = 0.2
+FIXED_DISCOVERY_SHARE = 0.11
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,10 @@ from dpnotes.releases.quality import Quality
 from dpnotes.tables.schema_file import SchemaFile
 
 REFUSALS = (
-    "The guarantee compares well-formed files that dpnotes accepts. One row can make it refuse a file: by taking it "
-    "past "
-    "a limit on size, by bytes that are not in the file's encoding, by ambiguous quotation marks, by repeating an "
-    "identifier, or by making the header look like a row. Refusals, dry runs and notes in the terminal are not private."
+    "The guarantee compares well-formed files that dpnotes accepts. One row can make it refuse a file: by the table's "
+    "size, bytes outside the file's encoding, ambiguous quotation marks, a repeated identifier, a header that looks "
+    "like a row, or rows that mostly do not fit the header. Refusals, dry runs and notes in the terminal are not "
+    "private."
 )
 # For older folders, whose `rows` is exact.
 BLANKS_COUNTED = (

@@ -4,6 +4,7 @@ An *item* is the label's classes or bounds, or a column's type, categories or bo
 A study needs a schema with no gap. A release discovers its gaps, and takes each drafted value for one.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
@@ -54,6 +55,7 @@ class Declaration:
         columns: Each column's items. With none listed, a release takes every column of the header.
         drafted: The items that still match their `from_data` marks.
         also_from_data: Other parts that were read off the rows, in words.
+        categorical: The columns that --categorical names.
     """
 
     reading: Reading = field(default_factory=Reading)
@@ -65,6 +67,7 @@ class Declaration:
     source: str | None = None
     also_from_data: tuple[str, ...] = ()
     discovered: Discovery | None = None
+    categorical: frozenset[str] = frozenset()
 
     @property
     def label(self) -> str:
@@ -84,8 +87,8 @@ class Declaration:
         return {name: key for name, (keys, items) in wanted.items() for key in keys[::-1] if key not in items}
 
     def is_declared_category(self, name: str) -> bool:
-        """Whether the owner, and not a draft, says that the column's values are categories."""
-        return self.columns.get(name, {}).get("type") == "category" and (name, "categories") not in self.drafted
+        """Whether the owner has listed its values, or given it to --categorical. A `type` alone may be a draft's."""
+        return name in self.categorical or "categories" in self.columns.get(name, {})
 
     def without_drafted(self) -> "Declaration":
         """With a gap in place of each value that was read off the rows. A column with a gap cannot stay closed."""
@@ -96,7 +99,7 @@ class Declaration:
         columns = {name: vouched(name, items) for name, items in self.columns.items()}
         gaps = replace(self, columns=columns).gaps
         columns |= {name: items | {"closed": False} for name, items in columns.items() if name in gaps}
-        return replace(self, outcome=vouched(self.label, self.outcome), columns=columns)
+        return replace(self, outcome=vouched(self.label, self.outcome), columns=columns, drafted=frozenset())
 
     def schema_file(self) -> SchemaFile:
         """A gap holds a stand-in, so that what is declared can be checked before anything is discovered."""
@@ -113,9 +116,9 @@ class Declaration:
 
 
 def _numeric(name: str, items: Items) -> Numeric:
-    upper = items.get("upper")
-    lower = items.get("lower", 0.0 if upper is None else upper - max(1, abs(upper)))
-    return Numeric(name, lower, lower + max(1, abs(lower)) if upper is None else upper, items.get("closed", False))
+    known: float = items.get("lower") or items.get("upper") or 0.0
+    step = max(1, math.ulp(known))
+    return Numeric(name, items.get("lower", known - step), items.get("upper", known + step), items.get("closed", False))
 
 
 def checked_classes(label: str, classes: Sequence[Any]) -> tuple[Any, ...]:

@@ -26,19 +26,26 @@ _NUMBER_NAME = re.compile(r"(p|pat|emp|cust|hh|fam|usr|subj?|acct?|case|rec|hous
 _CODE_NAME = re.compile(
     r"((primary|principal|main|secondary) )?(diagnosis|diag|dx)( ?[0-9]+)?"
     r"|(icd|cpt|drg|naics|isco|fips|zip) ?[0-9]*( ?cm)?"
-    rf"|(?!({_PEOPLE}|id) ?code).*code"
+    r"|(diagnosis|diag|dx|icd ?[0-9]*|procedure|occupation|industry) ?code"
+    r"|(zip|post|postal|pin|area|county|state) ?code"
 )
 # Many people share a thing, so its identifier is a category.
 _THING_NAME = re.compile(
     r"(.* )?(article|branch|brand|campaign|category|country|department|hospital|item|plan|product|region|school|shop"
-    r"|site|sku|store|type|ward) id"
+    r"|site|sku|store|type|ward) ?(id|code)"
 )
-# An e-mail address, an IP address, or a telephone number or the like: nine digits or more, in groups or after + or 0.
-_CONTACT = re.compile(r".*\w@\w.*|(\d+\.){3}\d+|(?=(\D*\d){9})([+(0][\d ()/-]+|\+?\(?\d+([ .()-]+\d+){2,}( ?x\d+)?)")
-# P-0042, user_17, 00123, 555-0142, or a hash or token. Jan-2024 and FY2019 are periods.
+_PERSON_CODE_NAME = re.compile(rf"({_PEOPLE}|agent|caller|doctor|id|sender|staff) ?code")
+# An e-mail or network address; or a telephone number or the like: nine digits or more, in groups or after + or 0.
+_CONTACT = re.compile(
+    r".*\w@\w.*|(\d+\.){3}\d+|[\da-f:]*::[\da-f:]*|([\da-f]+:){5,}[\da-f]+"
+    r"|(?=(\D*\d){9})([a-z]+[.: ]+)?([+(0][\d ()/-]+|\+?\(?\d+([ ./()-]+\d+){2,})( ?(x|ext\.? ?)\d+)?",
+    re.IGNORECASE,
+)
+_PADDED = re.compile(r"0\d{3,}")
+# P-0042, user_17, 555-0142, or a hash or token. Jan-2024 and FY2019 are periods.
 _SERIAL = re.compile(
     r"(?!(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|fy|q[1-4])[a-z]*[_ -]?(19|20)\d\d$)"
-    rf"([a-z#][\w/-]*\d{{3}}[a-z]?|({_PEOPLE}|id)[ _#-]*\d+|0\d{{3,}}|\d{{3}}-\d{{4}}"
+    rf"([a-z#][\w./-]*\d{{3}}[a-z]?|({_PEOPLE}|id)[ _#-]*\d+|\d{{3}}-\d{{4}}"
     r"|(?=.*\d)(?=.*[a-f])[\da-f-]{8,}|(?=.{8})\d*([a-z]+\d+){2,}[a-z]*)",
     re.IGNORECASE,
 )
@@ -88,7 +95,7 @@ def is_identifier(name: str, cells: Cells, decimal: str) -> bool:
 def has_identifier_name(name: str) -> bool:
     """True for a name such as `email` or `sender_id`, whose values may be one person's each."""
     words = _words(name)
-    named = any(form.fullmatch(words) for form in (_PERSON_NAME, _IDENTIFIER_NAME, _NUMBER_NAME))
+    named = any(form.fullmatch(words) for form in (_PERSON_NAME, _PERSON_CODE_NAME, _IDENTIFIER_NAME, _NUMBER_NAME))
     named = named and not (is_thing(name) or has_code_name(name))
     return named or name.startswith("__index_level_")  # how Parquet stores a DataFrame's unnamed index
 
@@ -98,9 +105,14 @@ def is_thing(name: str) -> bool:
     return bool(_THING_NAME.fullmatch(_words(name)))
 
 
-def shaped_as_identifiers(name: str, cells: Cells) -> Array:
-    """Which cells look like one person's. Under the name of a code or a thing, only addresses and the like do."""
-    shapes = (_CONTACT,) if is_thing(name) or has_code_name(name) else (_CONTACT, _SERIAL)
+def shaped_as_identifiers(name: str | None, cells: Cells) -> Array:
+    """Which cells look like one person's.
+
+    For a label (None), a thing or a known kind of code, only addresses and telephone numbers do.
+    """
+    shapes = [_CONTACT]
+    if name and not (is_thing(name) or _CODE_NAME.fullmatch(_words(name))):
+        shapes += [_SERIAL] if has_code_name(name) else [_SERIAL, _PADDED]
     spellings, _, positions = cells.distinct
     fits = [len(text) <= LONGEST_IDENTIFIER and any(shape.fullmatch(text) for shape in shapes) for text in spellings]
     return np.array(fits, dtype=bool)[positions]
@@ -116,7 +128,8 @@ def holds_identifiers(name: str, cells: Cells) -> bool:
 
 def has_code_name(name: str) -> bool:
     """True for the name of a code that many people share, such as a diagnosis or a postcode."""
-    return bool(_CODE_NAME.fullmatch(_words(name)))
+    words = _words(name)
+    return bool(_CODE_NAME.fullmatch(words) or (words.endswith("code") and not _PERSON_CODE_NAME.fullmatch(words)))
 
 
 def _words(name: str) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from dpnotes.core.schema import Array
-from dpnotes.messages import Notices, counted
+from dpnotes.messages import InputError, Notices, counted
 from dpnotes.tables.cells import Cells
 from dpnotes.tables.layout import (
     declared_names,
@@ -55,7 +55,7 @@ def read_records(data: bytes, reading: Reading, expected: Sequence[str], notices
     # Python's and pandas' writers leave a carriage return unquoted in a file whose lines end in a line feed.
     lines = lines_of(data, len(above), "\n" if above.endswith(b"\n") else "")
     columns, ragged, lengths = _columns(lines, shape, top, reading.extra_header_rows)
-    _warn_of_layout(lengths, ragged, shape, reading, notices)
+    _check_layout(lengths, ragged, shape, reading, notices)
     reading = replace(reading, separator=separator, header=(reading.header or "yes") if headed else "no")
     return without_extra_headers(Table(named(shape.headings, columns, notices), reading, ragged), notices)
 
@@ -143,7 +143,7 @@ def _columns(
     return columns, np.isin(np.arange(len(columns[0])), ragged), lengths
 
 
-def _warn_of_layout(lengths: Counter[int], ragged: Array, shape: Shape, reading: Reading, notices: Notices) -> None:
+def _check_layout(lengths: Counter[int], ragged: Array, shape: Shape, reading: Reading, notices: Notices) -> None:
     """`lengths` counts the unusual rows by their number of cells."""
     width = len(shape.headings)
     if reading.layout is None and (longer := sum(rows for length, rows in lengths.items() if length > width)):
@@ -157,7 +157,7 @@ def _warn_of_layout(lengths: Counter[int], ragged: Array, shape: Shape, reading:
             f"Extra cells in {counted(longer, 'row')} {fate}. {advice} under [reading] in the schema, or give --layout."
         )
     if 2 * ragged.sum() > len(ragged):
-        notices.add(
+        raise InputError(
             f"Split at {shape.separator!r}, most rows have {counted(lengths.most_common(1)[0][0], 'cell')} and not "
-            f"{shape.least}. Check `separator` and `layout` under [reading] in the schema, or those options."
+            f"{shape.least}. Check --separator and --layout (R's files need row-names), or those keys in the schema."
         )

@@ -16,10 +16,11 @@ from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, Notices, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
 from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
-from dpnotes.tables.labels import match_labels
+from dpnotes.tables.identifiers import has_identifier_name
+from dpnotes.tables.labels import match_labels, totals_and_headings
 from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
 from dpnotes.tables.loading import open_by_schema, with_flags, with_named_columns
-from dpnotes.tables.matrix import encode_rows
+from dpnotes.tables.matrix import encode_rows, measure
 from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
@@ -72,6 +73,8 @@ def read_for_release(
         columns: How many a file with no header has.
     """
     notices = Notices()
+    if drafted := sorted({name for name, _ in declared.drafted}):
+        notices.add(f"Ignored the schema's values for {quoted(drafted)}, which were read off the rows.")
     table, declared = _opened(source, _with_options(declared, flags, unit), columns, notices)
     declared = _with_items(declared, table, classes, categorical)
     size, reasons = len(table), _unusable(table, declared)
@@ -87,10 +90,6 @@ def read_for_release(
         others = {name: cells for name, cells in table.columns.items() if not declared.is_declared_category(name)}
         for name, problem in repeated_identifiers(replace(table, columns=others)):
             raise InputError(f"{problem} {person_option(name)} To protect single rows, give --unit row.")
-    if drafted := list(dict.fromkeys(name for name, _ in sorted(declared.drafted) if name in declared.gaps)):
-        notices.add(
-            f"The schema's values for {quoted(drafted)} were read off the rows, so are ignored, and discovered instead."
-        )
     notices.show()
     return ReleaseRows(source_name(source), table, declared, size)
 
@@ -156,7 +155,7 @@ def _opened(source: Source, declared: Declaration, columns: int | None, notices:
 
 def _with_items(declared: Declaration, table: Table, classes: Sequence[Any], categorical: Sequence[str]) -> Declaration:
     """With what --classes and --categorical declare."""
-    outcome, columns, drafted = declared.outcome, dict(declared.columns), declared.drafted
+    outcome, columns = declared.outcome, dict(declared.columns)
     if classes:
         if declared.task == REGRESSION or set(map(cell_text, outcome.get("classes", classes))) != set(
             map(cell_text, classes)
@@ -164,23 +163,29 @@ def _with_items(declared: Declaration, table: Table, classes: Sequence[Any], cat
             raise InputError("--classes contradicts the schema's classes, or --task regression. Leave one out.")
         outcome = {"classes": checked_classes(declared.label, classes)} | outcome
     usable = replace(table, columns={name: table.columns[name] for name in columns})
-    for name in (usable.find(str(given), "--categorical column") for given in categorical):
+    named = frozenset(usable.find(str(given), "--categorical column") for given in categorical)
+    for name in named:
         if columns[name].keys() & {"lower", "upper"}:
             raise InputError(f"--categorical {quote(name)} contradicts the schema, which bounds it. Leave one out.")
-        columns[name], drafted = columns[name] | {"type": "category"}, drafted - {(name, "categories")}
-    return replace(declared, outcome=outcome, columns=columns, drafted=drafted)
+        columns[name] = columns[name] | {"type": "category"}
+    if all(name in declared.gaps and name not in named and has_identifier_name(name) for name in columns):
+        raise InputError(f"Every column has an identifier's name ({quoted(list(columns))}), so none would be used.")
+    return replace(declared, outcome=outcome, columns=columns, categorical=named)
 
 
 def _unusable(table: Table, declared: Declaration) -> dict[str, Array]:
     """The rows that nothing which is yet to be discovered could make usable, by the reason."""
     schema_file = declared.schema_file()
-    lacks_decimal_mark = declared.task == REGRESSION and declared.gaps and not declared.reading.decimal
     cells, markers = table.columns[declared.label], declared.reading.markers(declared.label)
     reasons = {} if table.ragged is None else {"with too few or too many cells": table.ragged}
-    if declared.label not in declared.gaps and not lacks_decimal_mark:
-        reasons |= match_labels(table, schema_file, Notices())[1]
-    else:
+    if declared.task == REGRESSION and declared.gaps:  # the decimal mark may be yet to be found
+        readings = (Reading(decimal=mark) for mark in declared.reading.decimal or ".,")
+        numbers = [measure(cells, markers, each, "number").values for each in readings]
+        reasons["whose label is not a number"] = np.isnan(numbers).all(axis=0)
+    elif declared.label in declared.gaps:
         reasons["with no label"] = cells.spelt_as([*MISSING, *markers])
+    else:
+        reasons |= match_labels(table, schema_file, Notices())[1]
     if any(column.closed for column in schema_file.schema.columns):
         for column, rows in encode_rows(table, schema_file, Notices())[1]:
             reasons[f"with a missing or unknown value in closed column {quote(column.name)}"] = rows
@@ -214,8 +219,8 @@ def _check_header(table: Table) -> None:
     """The header is published, so refuse one that may be somebody's row.
 
     A label may be named as one of its classes, as `spam` is. But so is the first row's, in a file with no header. Then,
-    as when a heading is a number, only a word above a column of numbers shows a header: a rare word among other words
-    could be anyone's.
+    as when a heading is a number, most columns of numbers must be headed by a word that is none of their cells. Other
+    columns show nothing: a rare word among words could be anyone's.
     """
 
     def are_numbers(cells: Cells) -> Array:
@@ -227,10 +232,14 @@ def _check_header(table: Table) -> None:
     # A label such as c6 is the name of an empty cell, which in a file with no header is somebody's missing label.
     may_be_row = is_number.mean() >= NUMBERED_SHARE or is_number[names.index(label)] or last_numbered([label])
     if is_number.any() or table.columns[label].spelt_as([label]).any():
-        samples = (cells.sample() for cells in table.columns.values())
-        is_numeric = np.array([are_numbers(sample).sum() > NUMERIC_SHARE * len(sample) for sample in samples])
-        is_word = ~is_number & ~headings.spelt_as(MISSING_NUMBER) & [not last_numbered([name]) for name in names]
-        may_be_row = may_be_row or not (is_numeric & is_word).any()
+        rows = table.take(np.flatnonzero(~totals_and_headings(table)))
+        is_word = ~is_number & ~headings.spelt_as(MISSING_NUMBER)
+        over_numbers = [
+            own_is_word and not last_numbered([name]) and not cells.spelt_as([name]).any()
+            for own_is_word, (name, cells) in zip(is_word, rows.columns.items(), strict=True)
+            if are_numbers(sample := cells.sample()).sum() > NUMERIC_SHARE * len(sample)
+        ]
+        may_be_row = may_be_row or 2 * sum(over_numbers) <= len(over_numbers)
     if may_be_row:
         raise InputError(
             f"The header would be published, and it looks like a row of data: {quoted(names, 6)}. Nothing was spent. "

@@ -72,6 +72,7 @@ IDENTIFIERS = {
     "American telephone": lambda n: f"(555) 010-99{n:02}",
     "dotted telephone": lambda n: f"555.010.99{n:02}",
     "bare telephone": lambda n: f"077009001{n:02}",
+    "worded telephone": lambda n: f"tel: +44 (0)20 7946 01{n:02} ext. 2",
     "address": lambda n: f"10.0.3.{n}",
     "lettered": lambda n: f"P-{n:04}",
     "worded": lambda n: f"user_{n}",
@@ -113,7 +114,7 @@ def test_a_drafts_values_are_discovered_in_its_place(people, release, tmp_path, 
     assert released.schema_file.schema.classes == ("asthma", "flu")
     assert released.schema_file.schema.columns[0].upper < 1000
     assert not re.search("porphyria|from_data|WARNING", published(tmp_path))
-    assert "'age', 'illness', 'ward' were read off the rows" in capsys.readouterr().err
+    assert "'age', 'illness', 'ward', which were read off the rows" in capsys.readouterr().err
 
 
 def test_what_is_vouched_for_costs_nothing(people, release):
@@ -262,3 +263,49 @@ def test_advice_prints_a_command_only_if_it_gives_a_model(epsilon, is_printed, t
     assert "for a reviewed" in warning
     assert [main(command.split()) for command in commands] == [0] * is_printed
     assert ("--dry-run" in warning) != is_printed
+
+
+@pytest.mark.parametrize("name", ["staff_code", "visit_code"])
+def test_a_name_that_ends_in_code_does_not_excuse_serials(name, people, release):
+    table = people.assign(**{name: [f"P-{row % 12:04}" for row in range(ROWS)]})
+    with pytest.raises(dpnotes.InputError, match="repeats"):
+        release(table)
+    assert name in release(table, unit="row").schema_file.reading.drop
+
+
+def test_nor_does_a_drafts_type_or_being_the_label_excuse_addresses(people, release):
+    table = people.assign(sender=np.resize(["ann@clinic.example", "bo@clinic.example"], ROWS))
+    toml = re.sub(r"categories = .*\nfrom_data.*", "", called_public(table))
+    assert 'type = "category"' in toml
+    assert "sender" in release(table, toml, unit="row").schema_file.reading.drop
+    with pytest.raises(dpnotes.InputError, match="No class"):
+        release(table, label="sender")
+
+
+def test_a_word_that_others_have_among_numbers_shows_no_header_and_a_repeated_header_hides_none(tmp_path):
+    rows = "Leeds,30,dead\nYork,50,alive\n" * 1000
+    (path := tmp_path / "people.csv").write_text(f"Ambridge,refused,dead\n{rows}Bath,refused,alive\n")
+    with pytest.raises(dpnotes.InputError, match="looks like a row"):
+        dpnotes.release(path, label="dead", unit="row", epsilon=1, dry_run=True)
+    path.write_text(f"town,age,dead\n{rows}" * 2)
+    assert not dpnotes.release(path, label="dead", unit="row", epsilon=1, dry_run=True).refusal
+
+
+def test_what_the_header_or_the_layout_rules_out_costs_nothing(people, release, tmp_path):
+    with pytest.raises(dpnotes.InputError, match="Every column has an identifier's name"):
+        release(people.set_axis(["user_id", "doctor_id", "illness"], axis=1), dry_run=True)
+    people.to_csv(path := tmp_path / "from_r.csv", index_label=False)
+    with pytest.raises(dpnotes.InputError, match="row-names"):
+        dpnotes.release(path, label="illness", unit="row", epsilon=1, dry_run=True)
+
+
+def test_labels_that_are_no_numbers_are_not_counted_while_the_decimal_mark_is_unknown(people, release):
+    toml = '[label]\nname = "illness"\ntask = "regression"\nlower = 0\nupper = 200'
+    with pytest.raises(dpnotes.InputError, match="By a noisy count"):
+        release(people.assign(illness="48 kg"), toml)
+
+
+def test_classes_may_replace_a_drafts_and_one_far_date_bound_costs_no_model(people, release):
+    table = people.assign(seen=pd.date_range("2015-01-01", periods=ROWS))
+    toml = re.sub(r"lower = 20\d\d-.*\nupper = .*", "upper = 0900-01-01", called_public(table))
+    assert "WARNING" not in str(release(table, toml, classes="flu,asthma"))

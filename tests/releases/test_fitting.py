@@ -121,3 +121,8 @@ def test_a_pure_cost_is_charged_the_least_gaussian_that_covers_randomised_respon
     own = (math.exp(epsilon) - np.exp(points)) / (1 + math.exp(epsilon))
     gaps = [accounting.gaussian_delta(multiplier, point) for point in points] - own
     assert gaps.min() == pytest.approx(0, abs=1e-9)
+
+
+def test_dp_sgd_is_fitted_at_an_epsilon_whose_exponential_overflows():
+    data = rare_outcome(0)
+    assert roc_auc_score(data.y, released("s2-lr", data, 1000, Noise(0)).model.log_proba(data.X)[:, 1]) > 0.8

@@ -11,7 +11,7 @@ import pytest
 
 import dpnotes
 from dpnotes.messages import InputError
-from dpnotes.releases.folder import FILES, load, save
+from dpnotes.releases.folder import FILES, check_free, load, save
 
 OLD = Path(__file__).parents[1] / "fixtures" / "model-v1-additive"
 
@@ -59,7 +59,7 @@ def two_releases(release_options, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("name", ["quality.json", "weights.npz", "model.json"])
+@pytest.mark.parametrize("name", ["quality.json", "weights.npz", "model.json", "privacy-statement.txt", "card.html"])
 def test_another_releases_part_is_refused(name, two_releases, tmp_path):
     shutil.copy(tmp_path / "two" / name, tmp_path / "one")
     with pytest.raises(InputError, match="checksum"):
@@ -128,3 +128,9 @@ def test_a_model_that_cannot_be_saved_is_kept_elsewhere(two_releases, tmp_path, 
         save(two_releases[1], tmp_path / "one")
     assert load(Path(re.search("It is in (.*):", str(failure.value))[1])).checksum == two_releases[1].checksum
     assert load(tmp_path / "one").checksum == two_releases[0].checksum
+
+
+def test_a_users_own_hidden_file_is_never_taken_for_scratch(tmp_path):
+    (tmp_path / ".drafts.tmp").touch()
+    with pytest.raises(InputError, match="something other than a model"):
+        check_free(tmp_path, overwrite=True)

@@ -353,3 +353,13 @@ def test_a_second_user_of_a_shared_folder_can_charge_it():
         for user in (1002, 1001):
             as_user(user, lambda: (read_to_charge(path), charge(path, PURE)))
         assert dpnotes.ledger(path).epsilon == 2
+
+
+def test_older_schemas_are_told_apart_by_their_values(release_options, tmp_path):
+    dpnotes.ledger(path := tmp_path / "ledger.json", limit=9, delta=1e-4)
+    older = (Path(__file__).parents[1] / "fixtures" / "model-schema-v2-discovered" / "schema.toml").read_text()
+    older = older.replace('"dear"', '"label"').replace("[false, true]", '["no", "yes"]')
+    for text in (older, older, re.sub("epsilon = [0-9.]+", "epsilon = 2", older)):
+        release_options["schema"].write_text(text)
+        dpnotes.release(**release_options, ledger=path, overwrite=True)
+    assert [each.method == "discovery" for each in dpnotes.ledger(path).releases] == [True, False, False, True, False]

@@ -74,10 +74,10 @@ def test_a_version_1_draft_of_a_file_from_r_still_releases_it(review, release):
     assert (rows.y.tolist(), rows.absent) == ([0, 1, 1] * 8, 0)
 
 
-def test_row_names_that_nothing_declares_are_not_read_shifted(read, capsys):
+def test_row_names_that_nothing_declares_are_not_read_shifted(read):
     rows = [f"r{place},{line}" for place, line in enumerate(lines())]
-    assert read(rows).absent == 40
-    assert '"row-names"' in capsys.readouterr().err
+    with pytest.raises(InputError, match="row-names"):
+        read(rows)
     assert read(rows, layout="row-names").fingerprint == read(lines()).fingerprint
 
 

@@ -141,7 +141,7 @@ def is_dominated(cost: Cost, gaussian: Mechanism, delta: float) -> bool:
     """
     if not cost.descent:
         return not cost.responses and cost.dominating_mu_squared <= gaussian.amount
-    last = accounting.gaussian_epsilon(gaussian.multiplier, delta)
+    last = min(accounting.gaussian_epsilon(gaussian.multiplier, delta), LARGEST_PLD_EPSILON)
     points = np.linspace(0, last, CURVE_POINTS).tolist()
     allowed = np.array([*(accounting.gaussian_delta(gaussian.multiplier, point) for point in points[1:]), 0])
     own = deltas_at(replace(cost.descent, scaling_multiplier=cost.gaussian_multiplier), last, points)

@@ -22,7 +22,7 @@ CLASSES_DELTA_PART, CATEGORIES_DELTA_PART, MODEL_DELTA_PART = 0.2, 0.5, 0.1  # t
 COUNT_SHARES = {1: 0.05, 2: 0.015}
 
 # Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988, Diamonds and Dry Bean.
-LEAST_SHARE, MOST_SHARE = 0.08, 0.35
+LEAST_SHARE, MOST_SHARE = 0.11, 0.35
 # Discovery's share is this over the square root of the table's strength.
 SHARE_FACTOR = 1.0
 # The label's share never falls below this, so that a class of some hundreds is found in a table of any size.

@@ -79,12 +79,13 @@ class _Search:
             )
         # Sorted, so that it does not tell which of them a draft had left out.
         reading = replace(self.reading, drop=tuple(sorted({*self.reading.drop, *self.dropped})))
-        whole = replace(declared, reading=reading, outcome=outcome, columns=columns, drafted=frozenset(), source=None)
+        whole = replace(declared, reading=reading, outcome=outcome, columns=columns, source=None)
         return whole, usable
 
     def _classes(self) -> tuple[Items, Count]:
         cells, markers = self.table.columns[self.label], self.reading.markers(self.label)
-        counts, delta = spelling_counts(cells, markers), CLASSES_DELTA_PART * self.plan.failure_delta
+        counts = spelling_counts(cells.take(np.flatnonzero(~shaped_as_identifiers(None, cells))), markers)
+        delta = CLASSES_DELTA_PART * self.plan.failure_delta
         for look in self.plan.label_looks:
             (found,) = self.budget.frequent_keys("finding the classes", look, delta, [counts])
             classes = merged(found, MAX_CLASSES, codes=has_code_name(self.label))
