@@ -32,7 +32,7 @@ KIND_PART, FORMAT_PART = 0.12, 0.04
 # A missed class costs more than noise does, so a second look at the label is worth much of the model's share.
 SECOND_LOOK_SHARE = 0.25
 # A table is too small unless it has rows for this many classes, and this many deviations of a column's counts.
-CLASSES_NEEDED, DEVIATIONS_NEEDED = 1.5, 10.0
+CLASSES_NEEDED, DEVIATIONS_NEEDED = 1.5, 8.0
 
 
 def gaussian_budget(epsilon: float, delta: float) -> Mechanism:
