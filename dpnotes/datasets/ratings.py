@@ -8,12 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from dpnotes.datasets.person_item import CHUNK_LINES, first_line, prepare_ratings, unpacked
-from dpnotes.datasets.preparation import NamedData, Prepared
+from dpnotes.datasets.preparation import PAPER_CLASSES, NamedData, Prepared
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 JOKES, UNRATED = 100, 99
 EXCEL_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
@@ -31,7 +34,9 @@ def load_netflix(location: str, classes: Sequence[int]) -> Prepared:
     return prepare_ratings(partial(_lines, paths), classes)
 
 
-def _lines(paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
+def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
+    import pandas as pd
+
     for path in paths:
         film = first_line(path)
         if not re.fullmatch(r"\d+:", film):
@@ -47,11 +52,16 @@ def _lines(paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
 
 
 NETFLIX = NamedData(
-    load_netflix, obtain="Get the Netflix Prize data from Kaggle (it needs a login), unpack it, and name the folder."
+    load_netflix,
+    default_classes=(10,),
+    valid_classes=PAPER_CLASSES,
+    obtain="Get the Netflix Prize data from Kaggle (it needs a login), unpack it, and name the folder.",
 )
 
 
 def load_jester(location: str, classes: Sequence[int]) -> Prepared:
+    import pandas as pd
+
     with unpacked(Path(location).expanduser()) as stream:
         content = stream.read()
     if content.startswith(EXCEL_SIGNATURES):
@@ -74,5 +84,8 @@ def load_jester(location: str, classes: Sequence[int]) -> Prepared:
 
 
 JESTER = NamedData(
-    load_jester, obtain="Get jester-data-1.zip from the Jester project at the University of California, Berkeley."
+    load_jester,
+    default_classes=(10,),
+    valid_classes=PAPER_CLASSES,
+    obtain="Get jester-data-1.zip from the Jester project at the University of California, Berkeley.",
 )
