@@ -216,9 +216,8 @@ def _draft_warning(record: Record, answer: Recommendation) -> str:
     elif choice and record.manifest.settings.delta:
         ways = (
             f"These figures are for a reviewed one, given as --schema. At ε = {choice.epsilon:g}, the table is too "
-            "small, "
-            "or a class too rare, for a release to be sure of discovering its own: `release --dry-run` shows the rows "
-            "that it needs."
+            "small, or a class too rare, for a release to be sure of discovering its own: `release --dry-run` shows "
+            "the rows that it needs."
         )
     elif record.manifest.settings.delta:
         ways = "A release discovers its own inside ε, or takes a reviewed one as --schema."
