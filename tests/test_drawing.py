@@ -35,9 +35,7 @@ def test_a_study_and_a_release_finish_under_a_limit_on_address_space(tmp_path):
     table.to_csv(tmp_path / "table.csv", index=False)
     draft = dpnotes.schema(table, label="label").to_toml()
     (tmp_path / "schema.toml").write_text(draft.replace("public = false", "public = true"), encoding="utf-8")
-    study = (
-        "study table.csv --schema schema.toml --unit row --methods s3-nb --epsilons 1 --repeats 1 --jobs 1 --out study"
-    )
+    study = "study table.csv --schema schema.toml --methods s3-nb --epsilons 1 --repeats 1 --jobs 1 --out study"
 
     studied = run(study)
     assert "2 trials are in" in studied.stdout
