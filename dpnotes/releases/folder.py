@@ -9,6 +9,7 @@ import io
 import json
 import shutil
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +18,6 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-import tomlkit
 
 from dpnotes.checks import UnknownVersionError, check_version, json_check
 from dpnotes.core.methods.encoding import Encoding
@@ -130,7 +130,7 @@ def _check_of(name: str, content: bytes) -> str:
     text = content.decode("utf-8-sig")
     if name == QUALITY:
         return json_check(json.loads(text))
-    return json_check({name: repr(tomlkit.parse(text).unwrap()) if name == SCHEMA else text.split()})
+    return json_check({name: repr(tomllib.loads(text)) if name == SCHEMA else text.split()})
 
 
 @contextmanager

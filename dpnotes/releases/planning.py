@@ -78,9 +78,8 @@ class ReleasePlan:
         if self.method:
             return self.method, ""
         if not self.delta:
-            return METHODS[
-                WITHOUT_DELTA[self.declared.task]
-            ], "dpnotes chose it because δ is 0, and boosting needs a δ."
+            reason = "dpnotes chose it because δ is 0, and boosting needs a δ."
+            return METHODS[WITHOUT_DELTA[self.declared.task]], reason
         columns = len(self.declared.columns)
         own = strength(rows, columns, gaussian_budget(self.epsilon, self.delta))
         name, verdict = (
@@ -120,7 +119,8 @@ def plan_release(
     """This reads no row, and refuses whatever could not work on any table."""
     if delta is None:
         delta = ledger.default_delta(epsilon) if ledger else RELEASE_DELTA
-    gaussian = gaussian_cost(epsilon, delta := checked_delta(delta), ledger)
+    delta = checked_delta(delta)
+    gaussian = gaussian_cost(epsilon, delta, ledger)
     plan = ReleasePlan(declared, method, epsilon, delta, Cost(pure_epsilon=epsilon), measure)
     likely, _ = plan.method_for(1)
     likely.check_can_run(declared.task, epsilon)

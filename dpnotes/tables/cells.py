@@ -220,6 +220,10 @@ class Cells:
             self._numbers[decimal] = values
         return self._numbers[decimal]
 
+    def numbers_by_either_mark(self) -> Array:
+        """For while the decimal mark is unknown. Where both marks read a cell, the smaller value."""
+        return np.fmin(self.numbers("."), self.numbers(","))
+
 
 def _as_python(value: pa.Scalar) -> Any:
     try:

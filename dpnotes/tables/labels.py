@@ -32,7 +32,7 @@ def draft_classes(table: Table, originals: pd.Series | None, notices: Notices) -
     present, counts = np.unique(groups, return_counts=True)
     if len(present) < 2:
         raise InputError(f"Label {quote(label)} has only one class. Choose a column with two or more with --label.")
-    values = np.fmin(cells.numbers("."), cells.numbers(","))
+    values = cells.numbers_by_either_mark()
     numeric = np.isnan(values).mean() < 0.1
     many = len(present) > min(MAX_CLASSES, len(cells) / 2)
     fractional = (np.nan_to_num(values) % 1).any()

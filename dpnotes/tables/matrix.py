@@ -170,7 +170,7 @@ def _warn_if_mostly_lost(
 
 
 def _warn_of_serial_dates(name: str, unreadable: Cells, notices: Notices) -> None:
-    days = np.fmin(unreadable.numbers("."), unreadable.numbers(","))
+    days = unreadable.numbers_by_either_mark()
     if count := np.count_nonzero((days >= _SERIAL_DAYS[0]) & (days <= _SERIAL_DAYS[1])):
         notices.add(
             f"Column {quote(name)} has plain numbers for dates in {counted(int(count), 'row')}. They look like "

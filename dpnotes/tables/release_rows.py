@@ -46,7 +46,7 @@ class ReleaseRows:
         name: The file's stem.
         table: Its columns have the names that `declared` gives them.
         declared: With the options added, and with every column that the model may use.
-        size: How many rows, or people, the file has, usable or not. It is exact, so only refusals may use it.
+        size: How many rows, or people, the file has, usable or not. It is exact, so is only for refusals and dry runs.
     """
 
     name: str
@@ -157,13 +157,12 @@ def _with_items(declared: Declaration, table: Table, classes: Sequence[Any], cat
     """With what --classes and --categorical declare."""
     outcome, columns = declared.outcome, dict(declared.columns)
     if classes:
-        if declared.task == REGRESSION or set(map(cell_text, outcome.get("classes", classes))) != set(
-            map(cell_text, classes)
-        ):
+        listed, given = (set(map(cell_text, each)) for each in (outcome.get("classes", classes), classes))
+        if declared.task == REGRESSION or listed != given:
             raise InputError("--classes contradicts the schema's classes, or --task regression. Leave one out.")
         outcome = {"classes": checked_classes(declared.label, classes)} | outcome
     usable = replace(table, columns={name: table.columns[name] for name in columns})
-    named = frozenset(usable.find(str(given), "--categorical column") for given in categorical)
+    named = frozenset(usable.find(str(name), "--categorical column") for name in categorical)
     for name in named:
         if columns[name].keys() & {"lower", "upper"}:
             raise InputError(f"--categorical {quote(name)} contradicts the schema, which bounds it. Leave one out.")
@@ -222,13 +221,9 @@ def _check_header(table: Table) -> None:
     as when a heading is a number, most columns of numbers must be headed by a word that is none of their cells. Other
     columns show nothing: a rare word among words could be anyone's.
     """
-
-    def are_numbers(cells: Cells) -> Array:
-        return ~np.isnan(np.fmin(cells.numbers("."), cells.numbers(",")))
-
     names, label = list(table.columns), str(table.reading.label)
     headings = Cells(pa.array(names, pa.string()))
-    is_number = are_numbers(headings)
+    is_number = np.isfinite(headings.numbers_by_either_mark())
     # A label such as c6 is the name of an empty cell, which in a file with no header is somebody's missing label.
     may_be_row = is_number.mean() >= NUMBERED_SHARE or is_number[names.index(label)] or last_numbered([label])
     if is_number.any() or table.columns[label].spelt_as([label]).any():
@@ -237,7 +232,7 @@ def _check_header(table: Table) -> None:
         over_numbers = [
             own_is_word and not last_numbered([name]) and not cells.spelt_as([name]).any()
             for own_is_word, (name, cells) in zip(is_word, rows.columns.items(), strict=True)
-            if are_numbers(sample := cells.sample()).sum() > NUMERIC_SHARE * len(sample)
+            if np.isfinite((sample := cells.sample()).numbers_by_either_mark()).sum() > NUMERIC_SHARE * len(sample)
         ]
         may_be_row = may_be_row or 2 * sum(over_numbers) <= len(over_numbers)
     if may_be_row:

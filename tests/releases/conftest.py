@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dpnotes.core.privacy.noise import Noise
+
 SCHEMA = Path(__file__).parents[1] / "fixtures" / "model-v1-additive" / "schema.toml"
 
 
@@ -24,3 +26,8 @@ def release_options(tmp_path):
         "epsilon": 1,
         "out": tmp_path / "model",
     }
+
+
+@pytest.fixture
+def seeded(monkeypatch):
+    monkeypatch.setattr("dpnotes.api.releasing.SecureNoise", lambda: Noise(0))

@@ -10,14 +10,10 @@ import pytest
 
 import dpnotes
 from dpnotes.cli import main
-from dpnotes.core.privacy.noise import Noise
+
+pytestmark = pytest.mark.usefixtures("seeded")
 
 ROWS = 3000
-
-
-@pytest.fixture(autouse=True)
-def seeded(monkeypatch):
-    monkeypatch.setattr("dpnotes.api.releasing.SecureNoise", lambda: Noise(0))
 
 
 @pytest.fixture

@@ -24,13 +24,10 @@ from dpnotes.releases.planning import STRENGTH_FOR_TREES, plan_release
 from dpnotes.tables.declaration import Declaration, read_schema
 from dpnotes.tables.reading import Reading
 
+pytestmark = pytest.mark.usefixtures("seeded")
+
 ROWS = 2000
 ABOUT_ALL = pytest.approx(ROWS, abs=60)
-
-
-@pytest.fixture(autouse=True)
-def seeded(monkeypatch):
-    monkeypatch.setattr("dpnotes.api.releasing.SecureNoise", lambda: Noise(0))
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def kind_counts(name: str, cells: Cells, markers: Sequence[str]) -> Array:
 
     A missing cell has no kind, and any other has the first that fits.
     """
-    numbers = np.fmin(cells.numbers("."), cells.numbers(","))
+    numbers = cells.numbers_by_either_mark()
     is_packed = (numbers >= PACKED_DATES[0]) & (numbers <= PACKED_DATES[1])
     is_code = written_as_codes(cells)
     is_plain = ~np.isnan(numbers) & ~(is_packed | is_code)
@@ -40,7 +40,7 @@ def kind_counts(name: str, cells: Cells, markers: Sequence[str]) -> Array:
         shaped_as_identifiers(name, spelt),
         written_as_codes(spelt),
         ~np.isnan(np.fmin(*(parse_dates(spelt.text, order) for order in DATE_ORDERS))),
-        ~np.isnan(np.fmin(*(Cells(spelt.text).numbers(decimal) for decimal in ".,"))),
+        ~np.isnan(Cells(spelt.text).numbers_by_either_mark()),
         ~np.isnan(parse_durations(spelt.text)),
         np.ones(len(spelt), dtype=bool),
     ]

@@ -100,7 +100,7 @@ class _Search:
                 "classes are public knowledge, give --classes. Otherwise use more rows, or a larger --epsilon."
             )
         notify(f"Found these classes of {quote(self.label)}: {quoted(classes)}. It takes {least} to be sure of one.")
-        if len(classes) > MANY_CLASSES and not np.isnan(np.fmin(*map(Cells.of_objects(classes).numbers, ".,"))).any():
+        if len(classes) > MANY_CLASSES and not np.isnan(Cells.of_objects(classes).numbers_by_either_mark()).any():
             notify(f"These {len(classes):,} classes are all numbers. To predict a number, give --task regression.")
         self.table = self.table.take(np.flatnonzero(match_categories(cells, classes, markers)[0] < len(classes)))
         # The column's own type is not used, since one row can change it.
