@@ -154,7 +154,7 @@ class ArrayModel(Model):
     def unclipped(self, X: Array) -> Array:
         return self.logits(X)[:, 0]
 
-    def rescaled(self, factor: float, shift: Array) -> Self:
+    def rescaled(self, factor: float, shift: float) -> Self:
         """The model whose logits are `factor` times these, plus `shift`. It exports as any other does."""
         scaled, bias = self._output_arrays()
         arrays = self.arrays | {name: self.arrays[name] * factor for name in (*scaled, bias)}

@@ -39,6 +39,11 @@ class Mechanism:
             return 0.0
         return sensitivity * self.multiplier * (math.sqrt(2) if self.norm == 1 else 1)
 
+    @property
+    def clear_count(self) -> float:
+        """The noise alone takes a count this high less than once in a thousand times."""
+        return (4.5 if self.norm == 1 else 3.2) * self.deviation(1)
+
     def add(self, values: Array, sensitivity: float, noise: Noise) -> Array:
         """`values` plus independent noise, whose Laplace scale or Gaussian deviation is sensitivity x multiplier.
 

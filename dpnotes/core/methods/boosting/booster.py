@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from dpnotes.core.methods.base import BudgetedClassifier, BudgetedEstimator, Bud
 from dpnotes.core.methods.boosting.binning import BinnedColumn, noisy_histogram
 from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Loss, loss_for
 from dpnotes.core.methods.encoding import Encoding
+from dpnotes.core.methods.mean_matching import with_mean_matched
 from dpnotes.core.methods.models import Model, pieces_of
 from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count, bins_of, leaf_numbers
 from dpnotes.core.privacy.accounting import gaussian_multiplier
@@ -73,7 +75,11 @@ class Boosting(BudgetedEstimator):
         return Cost.of(_mechanism(task))
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
-        whole, rng, count = _mechanism(task), budget.rng, len(task.schema.columns)
+        return self._boosted(task, X, y, _mechanism(task), budget)[0]
+
+    def _boosted(self, task: Task, X: Array, y: Array, whole: Mechanism, budget: Budget) -> tuple[TreeModel, float]:
+        """The model, and the radius at which residuals were last clipped."""
+        rng, count = budget.rng, len(task.schema.columns)
         loss = loss_for(task)(task, y, whole, whole.part(START_SHARE), budget)
         edges, columns = _binned(task, X, len(loss.start), whole.part(BINS_SHARE / count), budget)
 
@@ -88,7 +94,7 @@ class Boosting(BudgetedEstimator):
                 booster.add_deep_tree()
             else:
                 booster.add_one_column_tree(booster.promising_column())
-        return _model(task, edges, booster)
+        return _model(task, edges, booster), loss.radius
 
 
 class S2Additive(BudgetedClassifier, Boosting):
@@ -96,7 +102,11 @@ class S2Additive(BudgetedClassifier, Boosting):
 
 
 class S2AdditiveRegressor(BudgetedRegressor, Boosting):
-    """`S2Additive` for a number, with the `Huber` loss."""
+    """`S2Additive` for a number, with the `Huber` loss. Its last step is `with_mean_matched`."""
+
+    def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
+        train = partial(self._boosted, task, X, y, budget=budget)
+        return with_mean_matched(train, task, X, y, _mechanism(task), budget)
 
 
 class S2BoostedTrees(S2Additive):

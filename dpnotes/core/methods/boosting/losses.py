@@ -40,12 +40,14 @@ class Loss:
         start: Every row's first score, one for each output.
         step_unit: The change of score that a leaf's gradient over its curvature stands for.
         row_worth: How much a row tells, from 0 to 1. It is small where nearly all the rows are of one class.
+        radius: The size at which residuals are clipped. A class's never pass 1.
     """
 
     start: Array
     scores: Array
     step_unit = 1.0
     row_worth = 1.0
+    radius = 1.0
 
     def derivatives(self, rows: slice) -> tuple[Array, Array]:
         raise NotImplementedError

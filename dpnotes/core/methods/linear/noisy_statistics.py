@@ -1,13 +1,15 @@
 """`s3-lr` for a number: least squares from noisy sufficient statistics."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedRegressor, Task
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels, solved
-from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.mean_matching import with_mean_matched
+from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.scaling import Scaling
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
@@ -51,7 +53,8 @@ class S3LinearRegression(BudgetedRegressor):
     - the centres and scales of the label and of the inputs: see `located` and `standardised`;
     - if there are more inputs than the budget can fit, Xᵀy for all of them: see `_screened`;
     - XᵀX: a row x is shrunk to a norm of at most R, and x xᵀ then has a norm of at most R², in L1 as in L2;
-    - Xᵀy: its label is clipped to ±C and shrunk with it, so x y has a norm of at most R C.
+    - Xᵀy: its label is clipped to ±C and shrunk with it, so x y has a norm of at most R C;
+    - the mean residual, which the clipping of labels has moved from 0: see `with_mean_matched`.
 
     How far a row is shrunk does not depend on its label, so this is weighted least squares, and aims at the same line.
     """
@@ -64,27 +67,33 @@ class S3LinearRegression(BudgetedRegressor):
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return least_squares(task.schema, X, y)
-        encoding, left, rows = Encoding(task.schema), _mechanism(task), task.usable
-        rows_per_deviation, power = rows / left.deviation(1), NOISE_POWERS[left.norm]
-        count = min(int(np.clip((rows_per_deviation / LEAST_ROOM) ** (1 / power), 2, MOST_INPUTS)), encoding.width)
-        room, label_radius = rows_per_deviation / count**power, max(1, LABEL_RADIUS * rows_per_deviation**RADIUS_POWER)
+        return with_mean_matched(partial(_fitted, task, X, y, budget), task, X, y, _mechanism(task), budget)
 
-        part, left = _split(left, float(np.clip(LABEL_NEED / rows_per_deviation, *LABEL_SHARES)))
-        labels = scaled_labels(task.schema.target, y)
-        [centre], [scale], _ = located(labels[:, None], rows, part, budget)
-        labels = np.clip((labels - centre) / scale, -label_radius, label_radius)
 
-        part, left = _split(left, INPUT_SHARE)
-        inputs, scaling = standardised(encoding, X, rows, part, budget)
-        if count < encoding.width:
-            part, left = _split(left, SCREEN_SHARE)
-            basis, variances = _screened(inputs * labels[:, None], scaling, count, rows, part, budget)
-        else:
-            basis, variances = np.eye(count), scaling.variances
+def _fitted(task: Task, X: Array, y: Array, budget: Budget, left: Mechanism) -> tuple[ArrayModel, float]:
+    """The model, and the distance from their centre at which labels were clipped."""
+    encoding, target, rows = Encoding(task.schema), task.schema.target, task.usable
+    rows_per_deviation, power = rows / left.deviation(1), NOISE_POWERS[left.norm]
+    count = min(int(np.clip((rows_per_deviation / LEAST_ROOM) ** (1 / power), 2, MOST_INPUTS)), encoding.width)
+    room, label_radius = rows_per_deviation / count**power, max(1, LABEL_RADIUS * rows_per_deviation**RADIUS_POWER)
 
-        radius = ROW_RADIUS * room**RADIUS_POWER * (variances.sum() + 1) ** (1 / left.norm)
-        fitted = scale * _noisy_fit(inputs @ basis, labels, radius, label_radius, left, budget)
-        return linear_model(encoding, *unstandardised(encoding, scaling, basis @ fitted[:-1], centre + fitted[-1]))
+    part, left = _split(left, float(np.clip(LABEL_NEED / rows_per_deviation, *LABEL_SHARES)))
+    labels = scaled_labels(target, y)
+    [centre], [scale], _ = located(labels[:, None], rows, part, budget)
+    labels = np.clip((labels - centre) / scale, -label_radius, label_radius)
+
+    part, left = _split(left, INPUT_SHARE)
+    inputs, scaling = standardised(encoding, X, rows, part, budget)
+    if count < encoding.width:
+        part, left = _split(left, SCREEN_SHARE)
+        basis, variances = _screened(inputs * labels[:, None], scaling, count, rows, part, budget)
+    else:
+        basis, variances = np.eye(count), scaling.variances
+
+    radius = ROW_RADIUS * room**RADIUS_POWER * (variances.sum() + 1) ** (1 / left.norm)
+    fitted = scale * _noisy_fit(inputs @ basis, labels, radius, label_radius, left, budget)
+    model = linear_model(encoding, *unstandardised(encoding, scaling, basis @ fitted[:-1], centre + fitted[-1]))
+    return model, label_radius * scale * (target.upper - target.lower) / 2
 
 
 def _mechanism(task: Task) -> Mechanism:
