@@ -6,7 +6,7 @@ values that probably stand for "missing"; and for bounds far wider than a column
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import takewhile
 
@@ -153,9 +153,13 @@ def _marked_extremes(distinct: Array) -> list[float]:
     if not (low and len(rest)):
         return high
     far = [value for value in low if rest[0] - value > np.ptp(rest) > 0]
-    # An unbroken run such as -3, -2, -1 is as often a scale or a temperature, unless the rest dwarfs it.
-    is_scale = low[0] == -len(low) and rest[-1] <= (2 if len(low) == 1 else 20 * len(low))
-    return [*(low if rest[0] >= 0 and not is_scale else far), *high]
+    return [*(low if rest[0] >= 0 and not is_scale(low, rest[-1]) else far), *high]
+
+
+def is_scale(negatives: Sequence[float], highest: float) -> bool:
+    """An unbroken run such as -3, -2, -1 is as often a scale or a temperature as codes, unless the rest dwarfs it."""
+    count = len(negatives)
+    return min(negatives, default=0) == -count and highest <= (2 if count == 1 else 20 * count)
 
 
 def warn_of_wide_bounds(column: Numeric, values: Array, notices: Notices, *, dated: bool) -> None:

@@ -70,7 +70,7 @@ class DiscoveryPlan:
     fixed_share: float | None = None
 
     def mechanism(self, step: str) -> Mechanism:
-        """For the `label`, a `second look` at it, the `kinds`, the `formats`, or the columns' `values`."""
+        """For the `label`, a `second look` at it, a `numeric label`, the `kinds`, `formats` or columns' `values`."""
         share = SHARE_FACTOR / math.sqrt(strength(self.rows, self.columns, self.whole))
         share = self.fixed_share or float(np.clip(share, LEAST_SHARE, MOST_SHARE))
         label = max(LEAST_LABEL_SHARE, LABEL_PART * share)
@@ -78,6 +78,7 @@ class DiscoveryPlan:
         by_columns = rest * max(1, self.undeclared) / self.columns
         shares = {
             "label": label,
+            "numeric label": label if self.fixed_share else 2 * label,  # it takes no second look
             "second look": SECOND_LOOK_SHARE,
             "kinds": KIND_PART * by_columns,
             "formats": FORMAT_PART * rest,

@@ -14,32 +14,30 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 from dpnotes.tables.drafting import rounded_bounds
+from dpnotes.tables.row_checks import is_scale
 
 POWERS = 4.0 ** np.arange(-20, 33)
-# Values that a column may hold in bulk, far from its others. Each has a cell of its own.
+EDGES = np.append(-POWERS[::-1], POWERS)
+# Values that a column may hold in bulk, apart from its others, as codes for "missing" are. Each has a cell of its own.
 NINES = 10.0 ** np.arange(2, 10) - 1
-SPIKES = np.array([0.0, *NINES, *-NINES])
+SPIKES = np.array([*-NINES[::-1], *range(-9, 1), *NINES])
 
 # The rest is tuned for accuracy, as `release_shares.py` says. None of it can affect the guarantee.
 LOOK_SHARES = (0.6, 0.25, 0.15)
-# The deviations by which a count must stand out: for sizes that tables often hold, for other sizes, and for a guess
-# at a column in which nothing else shows.
-CLEAR, VERY_CLEAR, FAINT = 3.2, 4.5, 2.5
-USUAL_SIZES = (4.0**-2, 4.0**10)
+# The deviations by which a count must stand out: where values are expected, anywhere else, and for a guess at a
+# column in which nothing else shows.
+CLEAR, VERY_CLEAR, FAINT = 3.2, 4.2, 2.5
+IS_USUAL = (4.0**-2 <= EDGES[:-1]) & (EDGES[:-1] < 4.0**10)  # the cells that tables often fill
 # A closer look has cells that would each hold this many deviations of its noise, within these limits.
 DEVIATIONS_A_CELL, FEWEST_CELLS, MOST_CELLS = 3.0, 8, 32
 # It is taken only where values number this many deviations, and repeated where it narrowed a range this many times.
-WORTH_A_LOOK, WORTH_ANOTHER = 8.0, 3.0
-# A narrower range is believed only if it holds this share of the values.
+WORTH_A_LOOK, WORTH_ANOTHER = 8.0, 2.0
+# A narrower range is believed only if it holds this share of the values, and of each outer group.
 LEAST_KEPT = 0.7
-# This share of the values may lie outside each bound, however little noise there is.
-LEAST_TAIL = 0.001
 # Noise hides the tails, so a range is widened at each end: by this much for each share of the values that could hide.
 WIDENING, LEAST_WIDENING, MOST_WIDENING = 4.0, 0.25, 1.0
 # A spike this many widths outside the other values is taken to mean "missing".
 FAR = 3.0
-# Values beyond a gap of two powers are left outside the bounds, if they are fewer than this share.
-STRAY_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -52,31 +50,51 @@ class Found:
 
 
 @dataclass(frozen=True)
+class _Group:
+    """The lowest or the highest values that the first look counted clearly.
+
+    Attributes:
+        low, high: Their cell.
+        reach: How far out in it they are likely to go.
+    """
+
+    low: float
+    high: float
+    count: float
+    reach: float
+
+
+@dataclass(frozen=True)
 class _Range:
     """Where a column's values, other than spikes, were last seen.
 
     Attributes:
         count: Roughly how many there are.
         hidden: The share of them that the noise could hide beyond each end.
-        strays_from: Values of this size and more were set aside.
     """
 
     low: float
     high: float
     count: float
     hidden: float
-    strays_from: float
+    outer_groups: tuple[_Group, _Group]
 
 
-def noisy_bounds(columns: Mapping[str, Array], mechanism: Mechanism, budget: Budget) -> dict[str, Found]:
-    """For the columns whose values stand out from the noise. NaN is a missing value."""
+def noisy_bounds(
+    columns: Mapping[str, Array], mechanism: Mechanism, budget: Budget, *, is_label: bool = False
+) -> dict[str, Found]:
+    """For the columns whose values stand out from the noise. NaN is a missing value.
+
+    Args:
+        is_label: A label needs more than one value. Its bounds are never a guess, and hold all of its spikes.
+    """
     first, *closer = map(mechanism.part, LOOK_SHARES)
     norm = math.sqrt(len(columns))
     noisy = budget.add("finding bounds", first, np.array([power_counts(values) for values in columns.values()]), norm)
     error, spikes, ranges = first.deviation(norm), {}, {}
     for name, counts in zip(columns, noisy, strict=True):
         spikes[name] = SPIKES[counts[: len(SPIKES)] > np.where(SPIKES, VERY_CLEAR, CLEAR) * error]
-        if seen := _first_range(counts[len(SPIKES) :].reshape(2, -1), error):
+        if seen := _first_range(counts[len(SPIKES) :], error, may_guess=not is_label):
             ranges[name] = seen
     wanted = [name for name, seen in ranges.items() if seen.count > WORTH_A_LOOK * closer[0].deviation(norm)]
     for look in closer:
@@ -85,63 +103,75 @@ def noisy_bounds(columns: Mapping[str, Array], mechanism: Mechanism, budget: Bud
             narrowed = _look_closer(others, ranges, look, budget)
             wanted = [name for name in wanted if WORTH_ANOTHER * _width(narrowed[name]) < _width(ranges[name])]
             ranges |= narrowed
-    return {name: _settled(ranges.get(name), spikes[name]) for name in columns if name in ranges or len(spikes[name])}
+    return {
+        name: _settled(ranges.get(name), spikes[name], has_markers=not is_label)
+        for name in columns
+        if name in ranges or len(spikes[name]) >= (2 if is_label else 1)
+    }
 
 
 def power_counts(values: Array) -> Array:
-    """The counts of each spike, then of the other positive values by power of 4, then of the negative ones."""
+    """The counts of each spike, then of the other values between each two `EDGES`."""
     values = values[~np.isnan(values)]
-    others = values[~np.isin(values, SPIKES)]
-    cells = np.searchsorted(POWERS[1:-1], np.abs(others), side="right") + (len(POWERS) - 1) * (others < 0)
-    return np.append([np.sum(values == spike) for spike in SPIKES], np.bincount(cells, minlength=2 * len(POWERS) - 2))
+    cells = np.digitize(values[~np.isin(values, SPIKES)], EDGES[1:-1])
+    return np.append([np.sum(values == spike) for spike in SPIKES], np.bincount(cells, minlength=len(EDGES) - 1))
 
 
-def _first_range(counts: Array, error: float) -> _Range | None:
-    """`counts` has a row for positive values and one for negative."""
-    is_usual = (USUAL_SIZES[0] <= POWERS[:-1]) & (POWERS[:-1] < USUAL_SIZES[1])
-    filled = counts > np.where(is_usual, CLEAR, VERY_CLEAR) * error
-    if not filled.any():  # a few values may be spread over neighbouring powers
-        triples = np.convolve(counts[0] * is_usual, np.ones(3), mode="same")
-        if triples.max() < FAINT * math.sqrt(3) * error:
+def _first_range(counts: Array, error: float, *, may_guess: bool) -> _Range | None:
+    """From the lowest cell that is clearly filled to the highest, however far apart they are."""
+    is_sure = counts > VERY_CLEAR * error
+    is_expected = np.convolve(is_sure, np.ones(5), mode="same") > 0 if is_sure.any() else IS_USUAL
+    filled = np.flatnonzero(is_expected & (counts > CLEAR * error))
+    if not len(filled):  # a few values may be spread over neighbouring powers
+        triples = np.convolve(counts * IS_USUAL, np.ones(3), mode="same")
+        if not may_guess or triples.max() < FAINT * math.sqrt(3) * error:
             return None
-        filled[0, triples.argmax() - 1 : triples.argmax() + 1] = True
-    mass, sizes = (counts * filled).sum(axis=0), np.flatnonzero(filled.any(axis=0))
-    strays_from = math.inf
-    for gap in sizes[1:][np.diff(sizes) > 2]:
-        if mass[gap:].sum() < STRAY_SHARE * mass.sum():
-            filled[:, gap:], strays_from = False, min(strays_from, POWERS[gap - 1])
-    ups, downs = map(np.flatnonzero, filled)
-    low = -POWERS[downs[-1] + 1] if len(downs) else POWERS[ups[0]]
-    high = POWERS[ups[-1] + 1] if len(ups) else -POWERS[downs[0]]
+        filled = triples.argmax() + np.arange(-1, 1)
+    low, high = EDGES[filled[0]], EDGES[filled[-1] + 1]
     if min(abs(low), abs(high)) < max(abs(low), abs(high)) / 4:  # so that a closer look can see any of the other sign
         low, high = min(low, 0.0), max(high, 0.0)
     count = max(float(counts[filled].sum()), error)
-    return _Range(low, high, count, CLEAR * error / count, strays_from)
+    groups = _outer_group(counts, filled[0], -1), _outer_group(counts, filled[-1], 1)
+    return _Range(low, high, count, CLEAR * error / count, groups)
+
+
+def _outer_group(counts: Array, cell: int, outwards: int) -> _Group:
+    """A tail that is dying out ends early in its cell. A group that stands apart may lie anywhere in it."""
+    inner, outer = EDGES[cell : cell + 2][::outwards]
+    share = counts[cell] / max(counts[cell], counts.take(cell - outwards, mode="clip"), 1e-9)
+    return _Group(EDGES[cell], EDGES[cell + 1], counts[cell], inner + max(share, 0) * (outer - inner))
 
 
 def _look_closer(
     columns: Mapping[str, Array], ranges: Mapping[str, _Range], mechanism: Mechanism, budget: Budget
 ) -> dict[str, _Range]:
-    """Even cells over each range, and one beyond each end. The range shrinks to where the tails are clear."""
+    """Even cells over each range, and one beyond each end."""
     norm = math.sqrt(len(columns))
-    error, narrowed = mechanism.deviation(norm), {}
-    edges, counts = {}, []
+    error, counts = mechanism.deviation(norm), []
     for name, values in columns.items():
         seen = ranges[name]
-        cells = int(np.clip(seen.count / (DEVIATIONS_A_CELL * error), FEWEST_CELLS, MOST_CELLS))
-        edges[name] = np.linspace(seen.low, seen.high, cells + 1)
-        places = np.searchsorted(edges[name], values[np.abs(values) < seen.strays_from], side="right")
+        farthest = max(seen.outer_groups, key=lambda group: abs(group.reach))  # small cells would lose it
+        cells = int(np.clip(farthest.count / (DEVIATIONS_A_CELL * error), FEWEST_CELLS, MOST_CELLS))
+        places = np.digitize(values[~np.isnan(values)], np.linspace(seen.low, seen.high, cells + 1))
         counts.append(np.bincount(places, minlength=cells + 2))
     noisy = budget.add("finding bounds", mechanism, np.concatenate(counts), norm)
-    for name, own in zip(columns, np.split(noisy, np.cumsum([len(each) for each in counts])[:-1]), strict=True):
-        seen = ranges[name]
-        first, last = sorted([_tail_start(own, error, seen), len(own) - 1 - _tail_start(own[::-1], error, seen)])
-        ends = [-_further(-seen.low, _width(seen)), *edges[name], _further(seen.high, _width(seen))]
-        low, high = float(ends[first]), float(ends[last + 1])
-        holds_most = last > 0 and first < len(own) - 1 and own[first : last + 1].sum() > LEAST_KEPT * seen.count
-        hidden = CLEAR * error * math.sqrt(len(own) / 2) / seen.count  # a thin tail is spread over many cells
-        narrowed[name] = replace(seen, low=low, high=high, hidden=hidden) if holds_most else seen
-    return narrowed
+    by_column = np.split(noisy, np.cumsum([len(each) for each in counts])[:-1])
+    return {name: _narrowed(ranges[name], own, error) for name, own in zip(columns, by_column, strict=True)}
+
+
+def _narrowed(seen: _Range, counts: Array, error: float) -> _Range:
+    """The range shrinks to where the tails are clear, but not past a group that these smaller cells have lost."""
+    first, last = sorted([_tail_start(counts, error), len(counts) - 1 - _tail_start(counts[::-1], error)])
+    edges = np.linspace(seen.low, seen.high, len(counts) - 1)
+    ends = np.array([-_further(-seen.low, _width(seen)), *edges, _further(seen.high, _width(seen))])[first : last + 2]
+    kept, reached = counts[first : last + 1], [ends[0], ends[-1]]
+    if last == 0 or first == len(counts) - 1 or kept.sum() < LEAST_KEPT * seen.count:
+        return seen
+    for group in seen.outer_groups:
+        if kept[(ends[1:] > group.low) & (ends[:-1] < group.high)].sum() < LEAST_KEPT * group.count:
+            reached.append(group.reach)
+    hidden = CLEAR * error * math.sqrt(len(counts) / 2) / seen.count  # a thin tail is spread over many cells
+    return replace(seen, low=float(min(reached)), high=float(max(reached)), hidden=hidden)
 
 
 def _further(high: float, width: float) -> float:
@@ -149,11 +179,9 @@ def _further(high: float, width: float) -> float:
     return min(high + width, 0.0) if high < 0 else high + width
 
 
-def _tail_start(counts: Array, error: float, seen: _Range) -> int:
+def _tail_start(counts: Array, error: float) -> int:
     """The first cell that is clearly filled, alone or with those before it; the first inner one if none is."""
-    summed = np.cumsum(counts)
-    alone, together = counts > CLEAR * error, summed > CLEAR * error * np.sqrt(1 + np.arange(len(counts)))
-    filled = (alone | together) & (np.maximum(counts, summed) > LEAST_TAIL * seen.count)
+    filled = np.maximum(counts, counts.cumsum() / np.sqrt(1 + np.arange(len(counts)))) > CLEAR * error
     return int(filled.argmax()) if filled.any() else 1
 
 
@@ -161,13 +189,16 @@ def _width(seen: _Range) -> float:
     return seen.high - seen.low
 
 
-def _settled(seen: _Range | None, spikes: Array) -> Found:
+def _settled(seen: _Range | None, spikes: Array, *, has_markers: bool) -> Found:
     if seen is None:  # whatever else the column holds is too rare to see; small counts are the likeliest
         return Found(min(0.0, *spikes.tolist()), max(4.0, *spikes.tolist()))
     margin = _width(seen) * float(np.clip(WIDENING * seen.hidden, LEAST_WIDENING, MOST_WIDENING))
     low, high = seen.low - margin, seen.high + margin
     low, high = max(low, 0.0) if seen.low >= 0 else low, min(high, 0.0) if seen.high <= 0 else high
     reach = FAR * max(high - low, abs(low), abs(high))
-    is_marker = (spikes != 0) & ((spikes > high + reach) | (spikes < low - reach) | ((spikes < 0) & (low >= 0)))
+    is_marker = (spikes != 0) & ((spikes > high + reach) | (spikes < low - reach))
+    if low >= 0:  # then a negative spike is a code, unless it is the low end of a scale
+        is_marker = np.where(spikes < 0, not is_scale(spikes[spikes < 0].tolist(), math.floor(seen.high)), is_marker)
+    is_marker &= has_markers
     kept = [low, high, *spikes[~is_marker]]
     return Found(*rounded_bounds(float(min(kept)), float(max(kept))), tuple(spikes[is_marker].tolist()))

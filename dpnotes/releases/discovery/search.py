@@ -34,7 +34,7 @@ MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
 # Tuned as `release_shares.py` says. A column of categories gets this many times the share of a column of numbers.
 CATEGORY_WEIGHT = 1.5
 # Of a numeric label's share, this counts the rows that have one.
-COUNT_PART = 0.25
+COUNT_PART = 0.15
 # Classes were missed if those that were found fall short of the count by this share, and by so many of their errors.
 MISSED_SHARE, MISSED_ERRORS = 0.08, 3.0
 # More classes than this, if all are numbers, are likelier an amount than a rating.
@@ -108,14 +108,15 @@ class _Search:
         return items, (count, error)
 
     def _target(self) -> tuple[Items, Count]:
-        mechanism = self.plan.mechanism("label")
-        found = self._bounds({self.label: kinds.NUMBER}, mechanism.part(1 - COUNT_PART))
+        mechanism, values = self.plan.mechanism("numeric label"), self._values(self.label, kinds.NUMBER)
+        found = noisy_bounds({self.label: values}, mechanism.part(1 - COUNT_PART), self.budget, is_label=True)
         if not found:
             raise InputError(
-                f"Too few labels of {quote(self.label)} are numbers to stand out from the noise. {SPENT} To predict "
-                "classes, leave out --task regression. Otherwise check --decimal, or use more rows or more ε."
+                f"No more than one value of {quote(self.label)} stood out from the noise, so there is nothing to "
+                f"predict or to measure. {SPENT} If its other values are rare, use more rows or a larger --epsilon. "
+                "To predict classes, leave out --task regression. Otherwise check --decimal."
             )
-        self.table = self.table.take(np.flatnonzero(~np.isnan(self._values(self.label, kinds.NUMBER))))
+        self.table = self.table.take(np.flatnonzero(~np.isnan(values)))
         count = mechanism.part(COUNT_PART)
         usable = self.budget.add(COUNTING, count, np.array([len(self.table)]), 1).item()
         return _with_bounds(self.declared.outcome, found[self.label], kinds.NUMBER), (usable, count.deviation(1))
@@ -210,7 +211,7 @@ class _Search:
                 markers = [cell_text(marker) for marker in each.markers]
                 missing = (*self.reading.missing, *((name, marker) for marker in markers))
                 self.reading = replace(self.reading, missing=missing)
-                notify(f"In {quote(name)}, {' and '.join(markers)} lies far from the rest, and is read as missing.")
+                notify(f"In {quote(name)}, {' and '.join(markers)} stands apart from the rest, so is read as missing.")
         return found
 
     def _values(self, name: str, kind: str) -> Array:
