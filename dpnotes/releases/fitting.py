@@ -27,6 +27,7 @@ from dpnotes.core.schema import Dataset, Schema
 from dpnotes.messages import InputError, notify, quote
 from dpnotes.releases import measuring
 from dpnotes.releases.discovery.search import COUNTING, SPENT, discover
+from dpnotes.releases.measuring.counts import NoisyRows
 from dpnotes.releases.planning import ReleasePlan, budgeted, shares_of
 from dpnotes.releases.released import Release
 from dpnotes.tables.labels import find_class
@@ -58,14 +59,16 @@ def run_release(
         paid = Discovery(float(rounded_up(alone)), plan.delta, rows.unit, receipt)
         declared, usable = replace(found, discovered=paid), recount or usable
     budget.settle()
-    data, left = encode_for_release(rows, schema_file := declared.schema_file()), _left(budget)
+    data, of_unknown_class = encode_for_release(rows, schema_file := declared.schema_file())
+    left = _left(budget)
+    shared = measuring.shared_part(data.schema, left) if plan.measure else 0.0
 
     share, (method, reason) = plan.held_out_share(count), plan.method_for(count)
-    is_held_out = measuring.held_out(len(data.y), share, noise.rng)
-    task = _task(plan, method, data.schema.coded(), count, *usable, left)
+    is_held_out = measuring.held_out(len(data.y) + len(of_unknown_class), share, noise.rng)
+    task = _task(plan, method, data.schema.coded(), count, *usable, left.part(1 - shared))
     estimator = budgeted(method, task)
     # Only a local method has a size that the rows could pass, and that chance is in δ.
-    trained_on = np.flatnonzero(~is_held_out)[: task.rows if method.is_local else None]
+    trained_on = np.flatnonzero(~is_held_out[: len(data.y)])[: task.rows if method.is_local else None]
     model = estimator.train(task, data.X[trained_on], data.y[trained_on], noise)
     assert isinstance(model, ArrayModel)
 
@@ -75,8 +78,8 @@ def run_release(
         notify(f"WARNING: --positive {quote(positive)} is not among the classes found, so was not used.")
     if plan.measure:
         own = Budget(Cost.of(left), plan.epsilon, plan.delta, noise)
-        X, y = data.X[is_held_out], data.y[is_held_out]
-        model, quality = measuring.measure(model, X, y, round(share * count), left, own, position, classes=classes)
+        X, y = np.vstack([data.X, of_unknown_class]), np.append(data.y, np.full(len(of_unknown_class), len(classes)))
+        quality = measuring.measure(model, NoisyRows(X, y, count, left, own), is_held_out, share, classes, position)
         own.settle()
 
     amounts: dict[str, float] = defaultdict(float)
@@ -84,7 +87,7 @@ def run_release(
         amounts[note.purpose] += note.amount
     released = Release(
         method.name, _guarantee(plan, estimator.guarantee(task, noise), schema_file), count, model, schema_file,
-        shares=shares_of(plan, amounts), method_reason=reason, quality=quality,
+        shares=shares_of(plan, amounts, shared), method_reason=reason, quality=quality,
         positive=None if position is None else classes[position],
     )  # fmt: skip
     return released, data

@@ -20,12 +20,15 @@ from dpnotes.core.privacy.release_shares import (
     gaussian_budget,
     strength,
 )
+from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError
 from dpnotes.releases.ledger import Ledger, gaussian_cost
 from dpnotes.tables.declaration import Declaration
 
 # Past about this many held-out rows, intervals are narrow enough that more rows serve training better.
 ENOUGH_HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 450, 0.10, 0.15
+# A few large errors can hide in the noise, and only more rows make those count for less.
+HELD_OUT_FOR_NUMBERS = 0.2
 
 # From this strength on, trees do better on average. The chapter on discovery derives it.
 STRENGTH_FOR_TREES = 100
@@ -63,7 +66,11 @@ class ReleasePlan:
         return self.delta if self.cost.mu_squared else self.cost.failure_delta
 
     def held_out_share(self, rows: float) -> float:
-        return float(np.clip(ENOUGH_HELD_OUT / rows, LEAST_HELD_OUT, MOST_HELD_OUT)) if self.measure else 0.0
+        if not self.measure:
+            return 0.0
+        if self.declared.task == REGRESSION:
+            return HELD_OUT_FOR_NUMBERS
+        return float(np.clip(ENOUGH_HELD_OUT / rows, LEAST_HELD_OUT, MOST_HELD_OUT))
 
     def discovery(self, rows: int) -> DiscoveryPlan:
         """For a table of about so many rows."""
@@ -160,11 +167,18 @@ def roughly(rows: float) -> str:
     return f"{float(f'{rows:.2g}'):,.0f}"
 
 
-def shares_of(plan: ReleasePlan, amounts: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
-    """Each purpose's share, from what it spent before the model: of μ² if all the noise is Gaussian, or else of ε."""
+def shares_of(plan: ReleasePlan, amounts: Mapping[str, float], shared: float) -> tuple[tuple[str, float], ...]:
+    """Each purpose's share: of μ² if all the noise is Gaussian, or else of ε.
+
+    Args:
+        amounts: What was spent before the model.
+        shared: The part of the rest that measuring spent on all the rows.
+    """
     cost, spent = plan.cost, sum(amounts.values())
     if cost.pure_epsilon and cost.mu_squared:
         before = 1 - cost.pure_epsilon / plan.epsilon
     else:
         before = spent / (cost.pure_epsilon or cost.mu_squared)
-    return (*((purpose, before * amount / spent) for purpose, amount in amounts.items()), ("the model", 1 - before))
+    shares = {purpose: before * amount / spent for purpose, amount in amounts.items()}
+    shares |= {"measuring the label's spread": (1 - before) * shared, "the model": (1 - before) * (1 - shared)}
+    return tuple((purpose, share) for purpose, share in shares.items() if share)

@@ -32,6 +32,12 @@ class Interval:
         return cls(*np.quantile(draws, [0.5, 0.025, 0.975], method="nearest").tolist())
 
     @classmethod
+    def of_share(cls, draws: Array) -> Self:
+        """Noise takes some draws past 0 or 1. Mirrored back, they keep the estimate off a limit, which it would claim."""
+        raw, mirrored = cls.of(np.clip(draws, 0, 1)), cls.of(np.clip(1 - np.abs(1 - np.abs(draws)), 0, 1))
+        return cls(mirrored.value, min(raw.low, mirrored.low), max(raw.high, mirrored.high))
+
+    @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(*(_finite(stored[key]) for key in ("value", "low", "high")))
 
@@ -70,6 +76,8 @@ class Quality:
     thresholds: tuple[Threshold, ...] = ()
     recalls: dict[str, Interval] = field(default_factory=dict)
     errors_clipped_at: float | None = None
+    label_bounds: tuple[float, float] | None = None
+    outside: Interval | None = None
 
     def to_json(self) -> dict[str, Any]:
         stored = asdict(self)

@@ -18,6 +18,7 @@ from dpnotes.tables.matrix import DISCOVERED_LOSSES, OUTSIDE, Measured, match_ca
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.table import MAX_CLASSES, Table
 
+UNKNOWN_CLASS = "whose label is none of the classes"
 _NO_ONES = "of totals or repeated headings"
 LONGEST_CLASS = 500  # characters: well past the longest answer that a form offers
 
@@ -115,7 +116,7 @@ def _class_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tu
     y, respelt = match_categories(cells, schema.classes, schema_file.reading.markers(schema.label))
     notices.add_counts("Labels matched to a class despite their case, spacing or punctuation", {schema.label: respelt})
     k = len(schema.classes)
-    return y, {"with no label": y == k, "whose label is none of the classes": y > k}
+    return y, {"with no label": y == k, UNKNOWN_CLASS: y > k}
 
 
 def _number_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:

@@ -17,7 +17,7 @@ from dpnotes.messages import InputError, Notices, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
 from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
 from dpnotes.tables.identifiers import has_identifier_name
-from dpnotes.tables.labels import match_labels, totals_and_headings
+from dpnotes.tables.labels import UNKNOWN_CLASS, match_labels, totals_and_headings
 from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
 from dpnotes.tables.loading import open_by_schema, with_flags, with_named_columns
 from dpnotes.tables.matrix import encode_rows, measure
@@ -94,8 +94,8 @@ def read_for_release(
     return ReleaseRows(source_name(source), table, declared, size)
 
 
-def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> Dataset:
-    """The rows that the whole schema has a place for."""
+def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Dataset, Array]:
+    """The rows that the whole schema has a place for, and the columns of those whose class it lacks."""
     notices, checks, table = Notices(), Notices(), replace(rows.table, reading=schema_file.reading)
     y, reasons = match_labels(table, schema_file, notices)
     kept = _kept(reasons, notices, with_places=False)
@@ -104,7 +104,8 @@ def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> Dataset:
     for notice in checks.without_details():  # those would advise a bound or a marker from the rows, which is published
         notices.add(notice)
     notices.show()
-    return Dataset(rows.name, X, y[kept], schema_file.schema)
+    unknown = np.flatnonzero(reasons.get(UNKNOWN_CLASS, []))
+    return Dataset(rows.name, X, y[kept], schema_file.schema), encode_rows(table.take(unknown), schema_file, Notices())[0]
 
 
 def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:

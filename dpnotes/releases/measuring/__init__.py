@@ -5,19 +5,21 @@ work the figures out from those. A *draw* is one plausible version of the noisy 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.releases.measuring.classes import measure_many_classes, measure_two_classes
-from dpnotes.releases.measuring.counts import HeldOut
+from dpnotes.releases.measuring.counts import NoisyRows
 from dpnotes.releases.measuring.errors import measure_errors
 from dpnotes.releases.quality import Quality
+
+LABEL_SHARES = {1: 0.12, 2: 0.05}  # by norm
 
 
 def held_out(rows: int, share: float, rng: np.random.Generator) -> Array:
@@ -25,22 +27,27 @@ def held_out(rows: int, share: float, rng: np.random.Generator) -> Array:
     return rng.random(rows) < share
 
 
+def shared_part(schema: Schema, mechanism: Mechanism) -> float:
+    """The part of `mechanism` that `measure` spends on all the rows, so that training cannot have it."""
+    return LABEL_SHARES[mechanism.norm] if schema.task == REGRESSION else 0.0
+
+
 def measure(
-    model: ArrayModel, X: Array, y: Array, held_out_rows: int, mechanism: Mechanism, budget: Budget,
-    positive: int | None = None, *, classes: Sequence[Any],
-) -> tuple[ArrayModel, Quality]:  # fmt: skip
-    """The model, calibrated if that helps, and the quality of the model that is returned.
+    model: ArrayModel, everyone: NoisyRows, is_held_out: Array, share: float, classes: Sequence[Any],
+    positive: int | None = None,
+) -> Quality:  # fmt: skip
+    """A held-out row spends all of `everyone`'s mechanism, and any other row its `shared_part`.
 
     Args:
-        X, y: The held-out rows.
-        held_out_rows: About how many there are, by the release's noisy count.
-        mechanism: All of it is spent, so `budget` must allow `Cost.of(mechanism)`.
-        positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
+        share: Each row's chance of being held out.
         classes: The schema file's, since a release's model knows only their positions. Empty for regression.
+        positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
     """
-    rows, names = HeldOut(X, y, held_out_rows, mechanism, budget), [str(name) for name in classes]
-    if model.encoding.schema.task == REGRESSION:
-        return model, measure_errors(model, rows)
+    X, y, whole, names = everyone.X, everyone.y, everyone.mechanism, [str(name) for name in classes]
+    shared = shared_part(model.encoding.schema, whole)
+    held = NoisyRows(X[is_held_out], y[is_held_out], round(share * everyone.rows), whole.part(1 - shared), everyone.budget)
+    if shared:
+        return measure_errors(model, held, replace(everyone, mechanism=whole.part(shared)))
     if len(names) == 2:
-        return measure_two_classes(model, rows, names, positive)
-    return model, measure_many_classes(model, rows, names)
+        return measure_two_classes(model, held, names, positive)
+    return measure_many_classes(model, held, names)

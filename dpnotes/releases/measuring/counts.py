@@ -1,4 +1,4 @@
-"""Noisy counts of held-out rows, and the population counts that could have given them."""
+"""Noisy counts of rows, and the population counts that could have given them."""
 
 from dataclasses import dataclass
 
@@ -19,8 +19,8 @@ FEWEST_SEARCH_BINS, MOST_BINS = 8, 48
 
 
 @dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The usable held-out rows, which are read only through noisy queries. `rows` follows from a noisy count."""
+class NoisyRows:
+    """Rows that are read only through noisy queries. `rows`, about how many there are, follows from a noisy count."""
 
     X: Array
     y: Array
@@ -37,27 +37,30 @@ class HeldOut:
         counts = np.bincount(np.ravel_multi_index((groups, bins), shape), minlength=shape[0] * shape[1])
         return self.budget.add("quality", self.mechanism.part(share), counts.reshape(shape), 1)
 
+    def sizes(self, groups: Array, count: int, share: float) -> Array:
+        """The noisy number of rows in each of `count` groups."""
+        return self.histogram(np.zeros(len(groups), int), groups.astype(int), (1, count), share)[0]
+
     def quantiles(
-        self, values: Array, groups: Array, count: int, span: tuple[float, float], share: float
-    ) -> tuple[Array, Array, Array]:
-        """Points of the distribution of `values` (shares, and the values below which they lie), and groups' sizes.
+        self, values: Array, groups: Array, sizes: Array, span: tuple[float, float], share: float
+    ) -> tuple[Array, Array]:
+        """Points of the distribution of `values`: shares, and the values below which they lie.
 
         Each look is a histogram whose edges are the quantiles that the last one showed, so it closes in on values
-        that fill only a corner of `span`. Each of the `count` groups weighs the same, as far as noise allows.
+        that fill only a corner of `span`. Groups of these noisy `sizes` each weigh the same, as far as noise allows.
         """
         deviation = self.deviation(share / LOOKS)
         bins = int(np.clip(self.rows / (DEVIATIONS_A_BIN * deviation + 1), FEWEST_SEARCH_BINS, MOST_BINS))
-        shares, edges, sizes = np.array([0.0, 1.0]), np.array(span), np.zeros(count)
-        for look in range(LOOKS):
+        shares, edges = np.array([0.0, 1.0]), np.array(span)
+        weights = 1 / (np.maximum(sizes, 1) + 2 * bins * deviation)
+        error = deviation * float(np.linalg.norm(weights))
+        for _ in range(LOOKS):
             edges = np.interp(np.linspace(0, 1, bins + 1), shares, edges)
-            counts = self.histogram(groups, np.digitize(values, edges[1:-1]), (count, bins), share / LOOKS)
-            sizes += (counts.sum(axis=1) - sizes) / (look + 1)
-            weights = 1 / (np.maximum(sizes, 1) + 2 * bins * deviation)
-            error = deviation * float(np.linalg.norm(weights))
+            counts = self.histogram(groups, np.digitize(values, edges[1:-1]), (len(sizes), bins), share / LOOKS)
             mass = towards_mean(weights @ counts, error**2)  # edges move only as far as noise cannot explain
             mass = np.where(mass > error, mass, 0) + 1e-9
             shares = np.append(0, mass.cumsum()) / mass.sum()
-        return shares, edges, sizes
+        return shares, edges
 
     def plausible(self, counts: Array, share: float) -> Array:
         """`DRAWS` versions of noisy counts, each with the noise drawn again and with the chance of sampling.
@@ -74,4 +77,4 @@ class HeldOut:
 def share_of(part: Array, whole: Array) -> Array:
     """Draws of a share. One whose whole is lost in the noise says nothing, so 0 and 1 take turns."""
     either = (np.arange(len(whole)) % 2).reshape(-1, *[1] * (whole.ndim - 1))
-    return np.where(whole > 0, np.clip(part / np.maximum(whole, 1e-9), 0, 1), either)
+    return np.where(whole > 0, part / np.maximum(whole, 1e-9), either)
