@@ -80,7 +80,10 @@ def handmade(kind, outcome=OUTCOMES["two"], columns=COLUMNS, **fields):
     schema = Schema(columns, outcome=outcome)
     model = kind(Encoding(schema), len(schema.classes) or 1, np.random.default_rng(0))
     if not schema.classes:
-        model = model.rescaled(4e4, 1e5)
+        *_, bias = (name for name in model.arrays if name.startswith("bias"))
+        last = {"linear", "quadratic", "curves", "leaves", "votes", bias.replace("bias", "weights"), bias}
+        arrays = {name: 4e4 * each if name in last else each for name, each in model.arrays.items()}
+        model = type(model)(model.encoding, arrays | {bias: arrays[bias] + 1e5})
     schema_file = SchemaFile.of(schema)
     if columns is COLUMNS:
         reading = Reading(label=schema.label, missing=MARKERS)

@@ -50,9 +50,10 @@ def method_pin(name):
     trials = [
         small_trial(name, epsilon, (), task)[UTILITY] for task in METHODS[name].tasks for epsilon in (20.0, math.inf)
     ]
-    revisions = [METHODS[name].revision, METHODS[name].non_private_fingerprint, UTILITY_REVISION]
+    method = METHODS[name]
+    revisions = [[method.fingerprint(task), method.non_private_fingerprint(task)] for task in method.tasks]
     figures = [trial[each] for trial in trials for each in ("accuracy", "roc_auc", "r2") if each in trial]
-    return {"revisions": revisions, "figures": figures}
+    return {"revisions": [*revisions, UTILITY_REVISION], "figures": figures}
 
 
 def attack_pins():
@@ -92,7 +93,7 @@ def test_a_published_study_is_current_and_its_table_follows_from_its_record(fold
     record = Record.read(RESULTS / folder)
     assert record.manifest == record.manifest.at_current_revisions(), "remake it: make results OUT=book/results"
     planned = {
-        method.name: method.fingerprint
+        method.name: method.fingerprint(record.manifest.task)
         for plan in PLANS
         if plan.folder == folder
         for method in find_methods(plan.methods)

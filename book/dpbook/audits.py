@@ -14,6 +14,7 @@ from dpbook.profiles import published_path
 from dpnotes.core.methods.registry import METHODS, Method, find_methods
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, progress_bar
+from dpnotes.studies.audit_designs import DESIGNS
 from dpnotes.studies.auditing import AuditResult, run_audit
 
 FILE, FORMAT = "audits.json", 1
@@ -44,9 +45,10 @@ class Case:
     @property
     def revision(self) -> str:
         """A control's fingerprint starts with its file's checksum, which even a new comment would change."""
+        fingerprint = self.method.fingerprint(DESIGNS[self.design].schema.task)
         if self.method not in CONTROLS:
-            return self.method.fingerprint
-        return ".".join([f"control {CONTROLS_REVISION}", *self.method.fingerprint.split(".")[1:]])
+            return fingerprint
+        return ".".join([f"control {CONTROLS_REVISION}", *fingerprint.split(".")[1:]])
 
     def matches(self, result: AuditResult) -> bool:
         own = (self.method.name, self.revision, self.epsilon, self.design)

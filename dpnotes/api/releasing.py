@@ -24,6 +24,7 @@ from dpnotes.releases.fitting import MARGIN, run_release
 from dpnotes.releases.ledger import MOST_PLANNED, Entry, Ledger
 from dpnotes.releases.planning import ReleasePlan, plan_release
 from dpnotes.releases.released import Release
+from dpnotes.releases.summary import summary_of
 from dpnotes.tables.declaration import Declaration, declaration_of, read_declaration
 from dpnotes.tables.labels import class_position, typed
 from dpnotes.tables.loading import draft_schema
@@ -232,7 +233,10 @@ def _write_board_page(path: Path, record: "Record", released: Release, rows: Dat
     from dpnotes.studies.report.page import Released, study_page
 
     same_rows = rows.fingerprint in record.manifest.fingerprints.values()
-    about = Released(released.method, released.guarantee, released.rows, released.checksum, same_rows)
+    about = Released(
+        released.method, released.guarantee, released.rows, released.checksum, same_rows,
+        is_measured=bool(released.quality), quality=summary_of(released)["Quality"],
+    )  # fmt: skip
     write_text(path, study_page(record, released=about))
     notify(f"The page for a review board is {path.name}, beside the model. It is not for publication.")
 

@@ -3,10 +3,12 @@
 import argparse
 import json
 import os
+import shlex
 import sys
 import textwrap
 from collections.abc import Callable, Collection
 from dataclasses import fields
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import dpnotes
@@ -132,11 +134,20 @@ def add_study_commands(commands: Commands) -> None:
 
 
 def _release(**options: Any) -> None:
+    from dpnotes.releases.folder import CARD, STATEMENT
+    from dpnotes.releases.released import Release
+    from dpnotes.releases.summary import as_text, summary_of
+
     released = dpnotes.release(**options)
-    print(released)
-    if quality := getattr(released, "quality", None):  # a dry run has none
-        lines = (textwrap.fill(line, subsequent_indent="    ") for line in quality.sentences())
-        print("\nQUALITY\n", *lines, sep="\n")
+    if not isinstance(released, Release):  # a dry run
+        print(released)
+        return
+    folder = Path(options["out"])
+    steps = [
+        f"Read {folder / CARD}. The full guarantee, with its limits, is in {folder / STATEMENT}.",
+        f"To predict: dpnotes predict {shlex.quote(str(folder))} NEW_ROWS.csv",
+    ]
+    print(as_text(summary_of(released) | {"Next": steps}))
 
 
 def add_release_commands(commands: Commands) -> None:

@@ -18,16 +18,16 @@ from dpnotes.pages import render_page
 from dpnotes.releases.prediction import positive_position
 from dpnotes.releases.released import Release, privacy_statement
 from dpnotes.releases.scorecard import MISSING, OTHER, points_of, value_text
+from dpnotes.releases.summary import summary_of
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.schema_file import SchemaFile
 
 # These keep the page small for any table. It says what it leaves out, and which file has it.
 MOST_CHARTS, MOST_COLUMNS_LISTED, MOST_VALUES_SHOWN, MOST_THRESHOLDS = 100, 200, 16, 12
 
-
-CURVE_POINTS = 33
-# A model whose columns interact is tried on made-up rows, at this many values of a number, or of its categories.
-MOST_MADE_UP_ROWS, NUMBERS_TRIED, CATEGORIES_TRIED = 32, 9, 50
+CURVE_POINTS = 33  # for a smooth curve
+# A model whose columns interact is tried on made-up rows, at up to so many of a number's cuts, or of its categories.
+MOST_MADE_UP_ROWS, CUTS_TRIED, CATEGORIES_TRIED = 32, 32, 50
 # Predicting a row is taken to cost its inputs, and this much an output. The total keeps a card to about a second.
 COST_OF_AN_OUTPUT, MOST_COST = 100, 5e7
 
@@ -36,7 +36,7 @@ def card_page(release: Release) -> str:
     schema_file = release.schema_file
     schema = schema_file.schema
     effects, made_up_rows = effects_of(release)
-    thresholds = release.quality.thresholds if release.quality else ()
+    thresholds, scale = release.quality.thresholds if release.quality else (), _ticks(effects[:MOST_CHARTS])
     return render_page(
         "releases/card.html",
         short=lambda value: shortened(cell_text(value)),
@@ -45,12 +45,14 @@ def card_page(release: Release) -> str:
         schema=schema,
         method=_method_in_words(release.method),
         promise=release.guarantee.lines(),
+        summary=summary_of(release),
         statement=privacy_statement(release),
         thresholds=thresholds[:: 1 + (len(thresholds) - 1) // MOST_THRESHOLDS or 1],
         outcome=_domain(schema.outcome, schema_file),
         domains=[(column, _domain(column, schema_file)) for column in schema.columns[:MOST_COLUMNS_LISTED]],
         effects=effects,
-        charts=[_chart(effect, schema_file) for effect in effects[:MOST_CHARTS]],
+        charts=[_chart(effect, scale, schema_file) for effect in effects[:MOST_CHARTS]],
+        scale=[_points_text(tick) for tick in scale],
         made_up_rows=made_up_rows,
     )
 
@@ -116,26 +118,33 @@ def _effect(column: Column, values: Array, logits: Array, positive: int | None) 
     return Effect(column, values, logits[:, output].copy(), output)
 
 
+def _grid(column: Numeric, cuts: Array, *, is_smooth: bool) -> Array:
+    """Values from bound to bound, with one on each side of every cut, so that a step is drawn as a step."""
+    cuts = cuts[(cuts > column.lower) & (cuts <= column.upper)]
+    even = np.linspace(column.lower, column.upper, CURVE_POINTS if is_smooth else 2)
+    return np.unique([*even, *cuts, *np.nextafter(cuts, -np.inf)])
+
+
 def _exact_curve(column: Column, term: Term) -> tuple[Array, Array]:
     if isinstance(column, Categorical):
         return np.arange(column.levels), term.levels
-    steps = term.starts[(term.starts > column.lower) & (term.starts <= column.upper)]
-    grid = np.linspace(column.lower, column.upper, CURVE_POINTS if term.coefficients[1:].any() else 2)
-    values = np.unique([*grid, *steps, *np.nextafter(steps, -np.inf)])
+    values = _grid(column, term.starts, is_smooth=term.coefficients[1:].any())
     if column.closed:
         return values, term.at(values)
     return np.append(values, np.nan), np.concatenate([term.at(values), term.levels])
 
 
+def _values_to_try(column: Column, cuts: Array | None) -> Array:
+    if isinstance(column, Categorical):
+        return np.arange(min(column.levels, CATEGORIES_TRIED))
+    some = np.empty(0) if cuts is None else np.sort(cuts)[:: 1 + len(cuts) // CUTS_TRIED]
+    return np.append(_grid(column, some, is_smooth=cuts is None), [] if column.closed else np.nan)
+
+
 def _tried_values(model: ArrayModel) -> tuple[list[Array], int]:
     """The values to try in as many of the first columns as there is time for, and on how many rows."""
     schema = model.encoding.schema
-    tried = [
-        np.arange(min(column.levels, CATEGORIES_TRIED))
-        if isinstance(column, Categorical)
-        else np.append(np.linspace(column.lower, column.upper, NUMBERS_TRIED), [] if column.closed else np.nan)
-        for column in schema.columns
-    ]
+    tried = [_values_to_try(column, model.cuts(at)) for at, column in enumerate(schema.columns)]
     affordable = MOST_COST / (model.encoding.width + COST_OF_AN_OUTPUT * max(1, len(schema.classes)))
     needed = np.cumsum([len(values) for values in tried])
     rows = int(np.clip(affordable / needed[-1], 1, MOST_MADE_UP_ROWS))
@@ -161,14 +170,22 @@ def _partial_dependence(model: ArrayModel, tried: list[Array], rows: int) -> Ite
         yield own_values, own - own.mean(axis=0)
 
 
-def _chart(effect: Effect, schema_file: SchemaFile) -> dict[str, Any]:
-    """Bars for a category, or a line for a number. Places are percentages of the way from the lowest points."""
+def _ticks(effects: list[Effect]) -> Array:
+    """Round, even marks for the one scale that all the charts share. They include 0."""
+    points = np.concatenate([[0], *(effect.points[~np.isnan(effect.values)] for effect in effects)])
+    span = np.ptp(points) or 1
+    steps = np.array([2, 5, 10, 20]) * 10 ** np.floor(np.log10(span / 4))
+    step = steps[steps >= span / 4][0]
+    return step * np.arange(np.floor(points.min() / step), np.ceil((points.min() + span) / step) + 1)
+
+
+def _chart(effect: Effect, scale: Array, schema_file: SchemaFile) -> dict[str, Any]:
+    """Bars for a category, or a line for a number. Places are percentages of the way along the scale."""
     column = effect.column
     drawn = ~np.isnan(effect.values)
     values, points = effect.values[drawn], effect.points[drawn]
-    low, high = min(0.0, points.min()), max(0.0, points.max())
-    places, zero = 100 * (points - low) / (high - low or 1), 100 * -low / (high - low or 1)
-    chart = {"effect": effect, "low": _points_text(low), "high": _points_text(high), "zero": round(zero, 1)}
+    zero, *places = np.interp([0, *points], scale[[0, -1]], (0, 100))
+    chart = {"effect": effect, "zero": round(zero, 1)}
     if isinstance(column, Categorical):
         names, order = [*column.categories, MISSING, OTHER], np.argsort(-points, kind="stable")
         if len(order) > MOST_VALUES_SHOWN:

@@ -19,11 +19,12 @@ from dpnotes.core.methods.registry import Method
 from dpnotes.core.privacy.accounting import gaussian_epsilon
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import LARGEST_PLD_EPSILON, Cost, is_dominated
-from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, CENTRAL, Guarantee, rounded_up
+from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, CENTRAL, DISCOVERED_INSIDE, Guarantee, rounded_up
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.privacy.release_shares import MODEL_DELTA_PART
 from dpnotes.core.schema import Dataset, Schema
+from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, notify, quote
 from dpnotes.releases import measuring
 from dpnotes.releases.discovery.search import COUNTING, SPENT, discover
@@ -159,10 +160,12 @@ def _guarantee(plan: ReleasePlan, own: Guarantee, schema_file: SchemaFile) -> Gu
             f". Quality was measured with {'Laplace' if cost.pure_epsilon else 'Gaussian'} noise, on held-out rows. No "
             "row is on both sides, so each side has the model's whole share"
         )
-    if plan.declared.gaps and schema_file.discovered:
+        if schema_file.schema.task == REGRESSION:
+            pricing += ". The label's spread was measured on all the rows, and has a share of its own"
+    if plan.declared.gaps and (found := schema_file.discovered):
         source = (
-            "discovered privately, inside this guarantee, except for what its owner declared public. By itself, it "
-            "cost at most ε = {:g}, δ = {:g}".format(*schema_file.discovered)
+            f"{DISCOVERED_INSIDE}, except for what its owner declared public. By itself, it cost at most "
+            f"ε = {found.epsilon:g}, δ = {found.delta:g}"
         )
     # Even where the method could have been local, it ran here, on collected rows.
     return replace(

@@ -11,7 +11,7 @@ from dpnotes.core.schema import Array
 from dpnotes.core.tasks import METRICS
 from dpnotes.messages import quote
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # measures a number as clipped to its bounds, and counts rows of unknown classes
 CLASSES_IN_WORDS = 10
 _NO_BETTER_THAN_GUESSING = (
     "WARNING: this model may be no better than guessing: the held-out rows could not show that it is better. More "
@@ -33,7 +33,7 @@ class Interval:
 
     @classmethod
     def of_share(cls, draws: Array) -> Self:
-        """Noise takes some draws past 0 or 1. Mirrored back, they keep the estimate off a limit, which it would claim."""
+        """Noise takes some draws past 0 or 1. They are mirrored back, so that no estimate claims a perfect score."""
         raw, mirrored = cls.of(np.clip(draws, 0, 1)), cls.of(np.clip(1 - np.abs(1 - np.abs(draws)), 0, 1))
         return cls(mirrored.value, min(raw.low, mirrored.low), max(raw.high, mirrored.high))
 
@@ -42,7 +42,8 @@ class Interval:
         return cls(*(_finite(stored[key]) for key in ("value", "low", "high")))
 
     def __str__(self) -> str:
-        return f"{_rounded(self.value)} ({_rounded(self.low)} to {_rounded(self.high)})"
+        """The range comes first: it is what was shown, and it may be wide."""
+        return f"{_rounded(self.low)} to {_rounded(self.high)} (estimate {_rounded(self.value)})"
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ class Quality:
         beats_guessing: Whether the rows show that, at the intervals' confidence.
         positive: With two classes, the one that `pr_auc` and `thresholds` are about.
         recalls: With more classes, each one's.
-        errors_clipped_at: For regression. Larger errors were counted, and their size was allowed for, not measured.
+        label_bounds: For regression. Errors are measured against the label as clipped to these.
+        outside: The share of rows whose label is outside those bounds, or is not among the classes.
+        calibrated: Only in version 1, which could adjust a model's probabilities.
+        errors_clipped_at: Only in version 1, which did not measure larger errors, but assumed a tail.
     """
 
     held_out_rows: int
@@ -72,16 +76,16 @@ class Quality:
     guessing: dict[str, float]
     beats_guessing: bool
     positive: str | None = None
-    calibrated: bool = False
     thresholds: tuple[Threshold, ...] = ()
     recalls: dict[str, Interval] = field(default_factory=dict)
-    errors_clipped_at: float | None = None
-    label_bounds: tuple[float, float] | None = None
+    label_bounds: tuple[float, ...] = ()
     outside: Interval | None = None
+    calibrated: bool = False
+    errors_clipped_at: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         stored = asdict(self)
-        stored["thresholds"] = list(stored["thresholds"])
+        stored |= {name: list(stored[name]) for name in ("thresholds", "label_bounds")}
         return {"format_version": FORMAT_VERSION, **stored.pop("measures"), **stored}
 
     @classmethod
@@ -103,29 +107,57 @@ class Quality:
             calibrated=stored["calibrated"] is True,
             thresholds=tuple(thresholds),
             recalls={name: Interval.from_json(recall) for name, recall in stored["recalls"].items()},
+            label_bounds=tuple(map(_finite, stored.get("label_bounds", ()))),
+            outside=stored.get("outside") and Interval.from_json(stored["outside"]),
             errors_clipped_at=None if stored["errors_clipped_at"] is None else _finite(stored["errors_clipped_at"]),
         )
 
+    def headlines(self) -> list[str]:
+        """The first measure, which is the task's main one, and all that is needed to read it rightly."""
+        doubt = "" if self.beats_guessing else " The model may be no better than guessing."
+        return [self._measure_in_words(next(iter(self.measures))) + doubt, *self._caveats()]
+
     def sentences(self) -> list[str]:
         lines = [
-            f"Quality on about {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:"
+            f"Quality on about {self.held_out_rows:,} held-out rows, measured inside the budget, with 95% intervals:",
+            *map(self._measure_in_words, self.measures),
         ]
-        for name, interval in self.measures.items():
-            metric, guess = METRICS[name], _rounded(self.guessing[name])
-            whose = "" if self.positive is None else f" for {quote(self.positive)}"
-            lines.append(f"{metric.heading}{whose}, {metric.meaning}: {interval}. Guessing scores {guess}.")
         if self.recalls:
             shown = [f"{quote(name)} {recall}" for name, recall in self.recalls.items()][:CLASSES_IN_WORDS]
             rest = "; the others are in quality.json" if len(self.recalls) > len(shown) else ""
             lines.append(f"Recall, the share of each class that is found: {', '.join(shown)}{rest}.")
+        if self.calibrated:
+            lines.append("The probabilities were calibrated on the same noisy counts.")
+        lines += self._caveats()
+        return [*lines, self.warning] if self.warning else lines
+
+    def _measure_in_words(self, name: str) -> str:
+        metric, guess = METRICS[name], _rounded(self.guessing[name])
+        whose = " for the clipped label" if self.label_bounds else ""
+        if self.positive is not None:
+            whose = f" for {quote(self.positive)}"
+        return f"{metric.heading}{whose} is {self.measures[name]}, and guessing scores {guess}. It is {metric.meaning}."
+
+    def _caveats(self) -> list[str]:
+        lines, outside = [], self.outside
+        if outside and self.label_bounds:
+            lines.append(
+                "The label is clipped to its bounds, {:,.12g} and {:,.12g}. ".format(*self.label_bounds)
+                + f"Up to {math.ceil(1000 * outside.high) / 10:g}% of rows lie outside them. If those lie far out, the "
+                "model does much worse on the unclipped label."
+            )
+        elif outside and outside.low > 0:
+            counted_as = "wrong answers" if self.positive is None else f"not {quote(self.positive)}"
+            lines.append(
+                f"About {outside.value:.0%} of rows ({outside.low:.0%} to {outside.high:.0%}) have no known "
+                f"class: theirs was too rare to find. The model never predicts it, and they count as {counted_as}."
+            )
         if self.errors_clipped_at is not None:
             lines.append(
                 f"Errors above {_rounded(self.errors_clipped_at)} were counted but not measured. The figures allow "
                 "them a long tail, but a few enormous errors could make the truth worse."
             )
-        if self.calibrated:
-            lines.append("The probabilities were calibrated on the same noisy counts.")
-        return [*lines, self.warning] if self.warning else lines
+        return lines
 
     @property
     def warning(self) -> str:

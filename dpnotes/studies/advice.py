@@ -106,7 +106,8 @@ class Recommendation:
     Attributes:
         choice: None when nothing meets the limits and beats the majority guess.
         nearest: When there is no choice, the best option within the privacy limits, if any.
-        runners_up: Other methods that the study cannot tell apart from the choice, at its ε.
+        runners_up: Other methods that are shown to be about as good as the choice, at its ε.
+        undecided: Those that it has too few repeats to compare with the choice.
         majority: The score of a model that ignores the columns.
         yardstick: The score of non-private gradient boosting, if the study has it.
         cautions: What could make the advice mislead.
@@ -135,6 +136,7 @@ class Recommendation:
     why_metric: str = ""
     settled_against: Option | None = None
     firmer: Option | None = None
+    undecided: tuple[Option, ...] = ()
 
     @property
     def method(self) -> str | None:
@@ -239,7 +241,6 @@ class Recommendation:
                 f" For a firmer guarantee, --epsilon {firmer.epsilon:g} gives {firmer.method}, with {title}"
                 f" {shown(firmer.utility)} and {loss_in_words(firmer.loss)}."
             )
-        rivals = [f"The study cannot tell it apart from: {', '.join(self.runners_up)}."] if self.runners_up else []
         limits = replace(self.limits, max_loss=None) if self.settled_against else self.limits
         return [
             f"Use {choice.method} at ε = {choice.epsilon:g}, δ up to {choice.delta:.3g} (limits: {limits}).",
@@ -248,9 +249,16 @@ class Recommendation:
             self._context(),
             self.metric_in_words(),
             *self.notes(),
-            *rivals,
+            *self.rivals_in_words(),
             leak,
         ]
+
+    def rivals_in_words(self) -> list[str]:
+        lines = [f"At the same ε, these do about as well: {', '.join(self.runners_up)}."] if self.runners_up else []
+        if self.undecided:
+            scores = ", ".join(f"{each.method} ({self.measure.shown(each.utility)})" for each in self.undecided)
+            lines.append(f"It scored better than {scores}, but more --repeats are needed to be sure by how much.")
+        return lines
 
     def metric_in_words(self) -> str:
         measure = self.measure

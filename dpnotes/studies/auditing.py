@@ -158,7 +158,7 @@ def run_audit(
         correct=evidence.correct,
         secure=bool(secure),
         seed=seed,
-        revision=method.fingerprint,
+        revision=method.fingerprint(tables.schema.task),
     )
 
 

@@ -116,7 +116,7 @@ class Manifest:
     def at_current_revisions(self) -> "Manifest":
         """The same grid under today's code, so that no outdated trial is ever shown."""
         methods = {
-            name: entry | _method_entry(METHODS[name]) if name in METHODS else entry
+            name: entry | _method_entry(METHODS[name], self.task) if name in METHODS else entry
             for name, entry in self.methods.items()
         }
         attacks = {
@@ -130,7 +130,7 @@ class Manifest:
 
 def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset]) -> Manifest:
     """The folder's manifest with this run's grid added. Other data or other settings are refused."""
-    old = stored or Manifest(study.settings, _data_entry(datasets[0]))
+    old, task = stored or Manifest(study.settings, _data_entry(datasets[0])), datasets[0].schema.task
     names = {str(data.classes): list(map(str, data.schema.classes)) for data in datasets if has_class_figures(data)}
     told: dict[str, Any] = {"flags": list(study.reading_flags), "class_names": old.data.get("class_names", {}) | names}
     if study.positive is not None:
@@ -142,7 +142,7 @@ def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset])
         epsilons=sorted({*old.epsilons, *study.epsilons}),
         repeats=max(old.repeats, study.repeats),
         methods=old.methods
-        | {method.name: _method_entry(method) | {"attack_rows": study.attack_rows} for method in study.methods},
+        | {method.name: _method_entry(method, task) | {"attack_rows": study.attack_rows} for method in study.methods},
         attacks=old.attacks | {name: _attack_entry(attack, study.references) for name, attack in study.attacks.items()},
         groups=list(dict.fromkeys([*old.groups, *study.groups])),
         libraries={name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)},
@@ -190,13 +190,13 @@ def _data_entry(data: Dataset) -> dict[str, Any]:
     }
 
 
-def _method_entry(method: Method) -> dict[str, Any]:
+def _method_entry(method: Method, task: str) -> dict[str, Any]:
     return {
         "group": method.group,
         "stage": method.stage,
-        "fingerprint": method.fingerprint,
+        "fingerprint": method.fingerprint(task),
         "twin": method.non_private,
-        "twin_fingerprint": method.non_private_fingerprint,
+        "twin_fingerprint": method.non_private_fingerprint(task),
     }
 
 

@@ -131,9 +131,16 @@ def _advise(
         (each for each in promising if each.epsilon == choice.epsilon and each is not choice),
         key=lambda each: -each.merit,
     )
-    tied = tuple(each.method for each in rivals if not interval(choice.gains_over(each.scores))[1] > 0)
+    leads = {each: interval(choice.gains_over(each.scores)) for each in rivals}
+    unbeaten = [each for each, (_, low, _) in leads.items() if not low > 0]
+    # An interval that holds 0 shows a tie only if it is narrow too.
+    tied = [each for each in unbeaten if leads[each][2] <= DEFAULT_MAX_LOSS * abs(choice.utility)]
     firm = [each for each in useful if each.allowed_advantage < WEAK_ADVANTAGE <= choice.allowed_advantage]
-    return replace(answer, choice=choice, runners_up=tied, firmer=max(firm, key=lambda each: each.merit, default=None))
+    return replace(
+        answer, choice=choice, runners_up=tuple(each.method for each in tied),
+        undecided=tuple(each for each in unbeaten if each not in tied),
+        firmer=max(firm, key=lambda each: each.merit, default=None),
+    )  # fmt: skip
 
 
 def one_task(table: pd.DataFrame, classes: int | None) -> pd.DataFrame:

@@ -105,7 +105,9 @@ def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Data
         notices.add(notice)
     notices.show()
     unknown = np.flatnonzero(reasons.get(UNKNOWN_CLASS, []))
-    return Dataset(rows.name, X, y[kept], schema_file.schema), encode_rows(table.take(unknown), schema_file, Notices())[0]
+    return Dataset(rows.name, X, y[kept], schema_file.schema), encode_rows(table.take(unknown), schema_file, Notices())[
+        0
+    ]
 
 
 def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:

@@ -41,8 +41,8 @@ def check_training_rows(X: Array, y: Array, schema_file: SchemaFile, notices: No
     for column, values in zip((*schema.columns, schema.outcome), (*X.T, y), strict=True):
         if isinstance(column, Numeric):
             values, kind = np.ascontiguousarray(values), schema_file.kind(column.name)
-            markers = warn_of_marked_numbers(column.name, values, notices) if kind == "number" else []
-            if not markers:  # which would be the cause
+            markers = warn_of_marked_numbers(column, values, notices) if kind == "number" else []
+            if not (markers or schema_file.discovered):  # a marker would be the cause, and found bounds hold no stray
                 warn_of_wide_bounds(column, values, notices, dated=kind == "date")
     warn_of_marked_words(X, y, schema, notices)
     if not schema_file.reading.person and len(y):
@@ -115,15 +115,16 @@ def warn_of_marked_words(X: Array, y: Array, schema: Schema, notices: Notices) -
     notices.add_counts("Likely markers of missing values, kept as a category", counts, example)
 
 
-def warn_of_marked_numbers(name: str, values: Array, notices: Notices) -> list[float]:
+def warn_of_marked_numbers(column: Numeric, values: Array, notices: Notices) -> list[float]:
     """Returns the likely markers."""
     markers = _marked_extremes(np.sort(pd.unique(values[~np.isnan(values)])))
-    if markers:
-        notices.add(
-            f"Column {quote(name)} has a likely marker of missing values, kept as a real "
-            f"number, in {counted(int(np.isin(values, markers).sum()), 'row')}.",
-            _advice(name, map(cell_text, markers)),
-        )
+    is_kept = np.clip(markers, column.lower, column.upper) == markers
+    for own, fate in ((is_kept, "kept as a real number"), (~is_kept, "clipped to a bound like a real number")):
+        if rows := int(np.isin(values, np.compress(own, markers)).sum()):
+            notices.add(
+                f"Column {quote(column.name)} has a likely marker of missing values, {fate}, in {counted(rows, 'row')}.",
+                _advice(column.name, map(cell_text, markers)),
+            )
     return markers
 
 

@@ -39,8 +39,22 @@ def highest_advantage(guarantee: Guarantee, *, replaced: bool = True) -> float:
 
 
 def advantage_ceiling(epsilon: float, delta: float) -> float:
-    """The ceiling from (ε, δ) alone, whatever the noise. It is the risk figure that every output leads with."""
+    """The ceiling from (ε, δ) alone, whatever the noise. Every output's risk follows from it."""
     return highest_advantage(Guarantee(epsilon=epsilon, delta=delta, stated_epsilon=epsilon, accountant=""))
+
+
+def best_guess_rate(advantage: float) -> str:
+    """How often an attacker with this advantage is right, when a row is as likely to be in as out. It rounds up."""
+    return f"{math.ceil(50 * (1 + advantage))}%"
+
+
+def plain_risk(epsilon: float, delta: float, unit: str) -> str:
+    """The one sentence on risk that a study's report, a release and its card all open with."""
+    advantage = advantage_ceiling(epsilon, delta)
+    attacker = f"attacker who knows the rest of the data, and must guess at even odds whether one {unit} was used,"
+    if advantage < WEAK_ADVANTAGE:
+        return f"An {attacker} can be right at most {best_guess_rate(advantage)} of the time, where a coin gets 50%."
+    return f"At this ε the promise is weak: an {attacker} may be right almost every time."
 
 
 def cap_in_words(advantage: float, unit: str = "person") -> str:

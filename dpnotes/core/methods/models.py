@@ -131,6 +131,7 @@ class ArrayModel(Model):
 
     kinds: ClassVar[dict[str, type["ArrayModel"]]] = {}
     kind: ClassVar[str]
+    summed: ClassVar[tuple[str, ...]]  # for `rescaled`: the arrays in which the logits are linear
     encoding: Encoding
     arrays: dict[str, Array]
 
@@ -156,14 +157,12 @@ class ArrayModel(Model):
 
     def rescaled(self, factor: float, shift: float) -> Self:
         """The model whose logits are `factor` times these, plus `shift`. It exports as any other does."""
-        scaled, bias = self._output_arrays()
-        arrays = self.arrays | {name: self.arrays[name] * factor for name in (*scaled, bias)}
-        arrays[bias] = arrays[bias] + shift
-        return type(self)(self.encoding, {name: arrays[name].astype(held.dtype) for name, held in self.arrays.items()})
+        arrays = self.arrays | {name: factor * self.arrays[name] for name in self.summed}
+        return type(self)(self.encoding, arrays | {"bias": arrays["bias"] + shift})
 
-    def _output_arrays(self) -> tuple[list[str], str]:
-        """The arrays in which the logits are linear, and the one that is simply added to them."""
-        raise NotImplementedError
+    def cuts(self, position: int) -> Array | None:
+        """The values of a number at which the logits can jump. None if they change smoothly."""
+        return None
 
     def export(self, graph: Graph, X: str) -> str:
         """Write `logits` into `graph`. In `X`, every category has a valid code, and no number is infinite."""
@@ -184,6 +183,7 @@ class AdditiveModel(ArrayModel):
     """
 
     kind = "additive"
+    summed = ("linear", "quadratic", "bias")
 
     def _terms(self, inputs: Array, block: slice = slice(None)) -> Array:
         both = np.concatenate([self.arrays["linear"][block], self.arrays["quadratic"][block]])
@@ -191,9 +191,6 @@ class AdditiveModel(ArrayModel):
 
     def logits(self, X: Array) -> Array:
         return self._terms(self.encoding(X)) + self.arrays["bias"]
-
-    def _output_arrays(self) -> tuple[list[str], str]:
-        return ["linear", "quadratic"], "bias"
 
     def export(self, graph: Graph, X: str) -> str:
         inputs = self.encoding.export(graph, X)

@@ -40,10 +40,6 @@ class NetworkModel(ArrayModel):
     def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand:
         return VariedNetwork(self, X, y, candidates).losses
 
-    def _output_arrays(self) -> tuple[list[str], str]:
-        last = len(self.layers) - 1
-        return [f"weights{last}"], f"bias{last}"
-
     def export(self, graph: Graph, X: str) -> str:
         signal = self.encoding.export(graph, X)
         for depth, (weights, bias) in enumerate(self.layers):

@@ -59,8 +59,9 @@ class Method:
             the methods that share the name.
         colour: Its colour in every chart. Without one, it takes a spare.
         model: Its kind of model, in plain words.
-        revision: Raise it when the method's results change, and its stored trials rerun.
+        revision: Raise it when the classifier's results change, and its stored trials rerun.
         regressor: As `factory`, for a number. Without one, the method predicts only classes.
+        regressor_revision: As `revision`, for the regressor's results.
         is_local: Whether each row, and each blank, sends a report of its own. It then needs a public number of them.
     """
 
@@ -74,6 +75,7 @@ class Method:
     model: Words = _ANY_MODEL
     revision: int = 1
     regressor: str = ""
+    regressor_revision: int = 1
     is_local: bool = False
 
     @property
@@ -128,22 +130,22 @@ class Method:
         """False for a user's ordinary estimator, which joins a study as a non-private model only."""
         return self.group != OWN or bool(settings_taken(self.factory, ["epsilon"]))
 
-    @property
-    def fingerprint(self) -> str:
+    def fingerprint(self, task: str) -> str:
         if self.group != OWN:
-            return str(self.revision)
+            return str(self.regressor_revision if task == REGRESSION else self.revision)
         # One of our estimators with other settings, or a subclass, also follows our revisions.
         lineage = {each.__name__ for each in getattr(self.factory, "__mro__", type(self.factory).__mro__)}
         ours = [
-            str(method.revision)
+            method.fingerprint(task)
             for method in METHODS.values()
             if lineage & {method.factory.partition(":")[2], method.regressor.partition(":")[2]}
         ]
         return ".".join([source_fingerprint(self.factory), *ours])
 
-    @property
-    def non_private_fingerprint(self) -> str:
-        return self.fingerprint if self.group == OWN else str(NON_PRIVATE_REVISIONS.get(self.non_private, 1))
+    def non_private_fingerprint(self, task: str) -> str:
+        if self.group == OWN:
+            return self.fingerprint(task)
+        return str(NON_PRIVATE_REVISIONS.get((self.non_private, task), 1))
 
 
 def settings_taken(factory: Any, names: Iterable[str]) -> dict[str, str]:
@@ -172,7 +174,7 @@ METHODS = {method.name: method for method in (
            "Noisy reports, then a network", NETWORK, revision=2, is_local=True),
     Method("s1-lr", "local_classifiers:S1LogisticRegression", "sound", "S1", "lr", "#CC79A7",
            "Noisy reports, then logistic or linear regression", LINEAR, revision=2, is_local=True,
-           regressor="linear.local_regression:S1LinearRegression"),
+           regressor="linear.local_regression:S1LinearRegression", regressor_revision=2),
     Method("s1-synth", "synthesis:S1Synthetic", "sound", "S1", "lr", "#B03FD0",
            "Synthetic rows, then logistic regression", LINEAR),
     Method("s2-nn", "networks:S2Network", "sound", "S2", "nn", "#0072B2", "A network by DP-SGD", NETWORK),
@@ -182,15 +184,15 @@ METHODS = {method.name: method for method in (
            "Logistic regression by DP-SGD", LINEAR),
     Method("s2-gbt", "boosting.booster:S2BoostedTrees", "sound", "S2", "gbt", "#AA4499",
            "Boosted trees with noisy leaves", DECISION_TREES,
-           regressor="boosting.booster:S2BoostedTreesRegressor"),
+           regressor="boosting.booster:S2BoostedTreesRegressor", regressor_revision=2),
     Method("s2-gam", "boosting.booster:S2Additive", "sound", "S2", "gam", "#A0522D",
            "One boosted, noisy curve a column", POINTS,
-           regressor="boosting.booster:S2AdditiveRegressor"),
+           regressor="boosting.booster:S2AdditiveRegressor", regressor_revision=2),
     Method("s3-nb", "naive_bayes:S3NaiveBayes", "sound", "S3", "nb", "#009E73",
            "Naive Bayes from noisy statistics", NAIVE_BAYES),
     Method("s3-lr", "logistic:S3LogisticRegression", "sound", "S3", "lr", "#999933",
            "Noisy logistic weights, or noisy least squares", LINEAR,
-           regressor="linear.noisy_statistics:S3LinearRegression"),
+           regressor="linear.noisy_statistics:S3LinearRegression", regressor_revision=2),
     Method("s3-rf", "forest:S3Forest", "sound", "S3", "rf", "#CC3355",
            "Random trees with noisy leaf counts", DECISION_TREES),
     Method("paper-s1-nb", "paper:PaperS1NaiveBayes", "paper", "S1", "paper-nb", "#A67C52",
@@ -212,7 +214,7 @@ METHODS = {method.name: method for method in (
 )}
 # fmt: on
 # When a non-private model's results change, raise its revision from 1 here.
-NON_PRIVATE_REVISIONS: dict[str, int] = {}
+NON_PRIVATE_REVISIONS = {("gbt", REGRESSION): 2, ("gam", REGRESSION): 2}
 GROUPS = ("sound", "paper", "library")
 DEFAULT_METHODS = {
     CLASSIFICATION: ("s1-nb", "s1-nn", "s2-nn", "s3-nb", "s2-lr", "s2-gbt", "s2-gam"),

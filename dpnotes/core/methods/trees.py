@@ -39,6 +39,7 @@ class TreeModel(ArrayModel):
     """
 
     kind = "trees"
+    summed = ("curves", "leaves", "bias")
 
     @property
     def curves(self) -> list[Array]:
@@ -59,8 +60,8 @@ class TreeModel(ArrayModel):
             logits += leaves[leaf_numbers([bins[at] for at in columns], goes_right)]
         return logits
 
-    def _output_arrays(self) -> tuple[list[str], str]:
-        return ["curves", "leaves"], "bias"
+    def cuts(self, position: int) -> Array:
+        return self.arrays["edges"][position]
 
     def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
         """Changing a column changes only its curve's value, and the leaves of the trees that ask about it.
@@ -203,8 +204,9 @@ class ForestModel(ArrayModel):
             self.arrays["bias"],
         )
 
-    def _output_arrays(self) -> tuple[list[str], str]:
-        return ["votes"], "bias"
+    def cuts(self, position: int) -> Array:
+        thresholds = self.arrays["threshold"][self.arrays["column"] == position]
+        return np.interp(thresholds, (-1, 1), self.encoding.bounds[:, position])
 
     def export(self, graph: Graph, X: str) -> str:
         columns, thresholds = self.arrays["column"], self.arrays["threshold"]

@@ -15,11 +15,12 @@ CENTRAL = "central: a trusted curator sees the rows"
 LOCAL = "local: each row is made private before anyone collects it"
 ZERO_OUT = "one whole row, its label included, against that row being blank; the number of rows is public"
 ADD_OR_REMOVE = "one whole row, or all of one person's rows, against being absent; the number of rows is private"
+DISCOVERED_INSIDE = "discovered privately, inside this guarantee"
 
 # The values above are stored in files, so stay as they are. A reader is shown these.
 _IN_PLAIN_WORDS = {
-    ZERO_OUT: "whether any one row, its label included, was used in training or was left blank (still counted, but "
-    "with no values); the number of rows is not hidden",
+    ZERO_OUT: "whether any one {unit}, label included, was used in training or was left blank (still counted, but "
+    "with no values); the size of the table is not hidden",
     ADD_OR_REMOVE: "whether any one {unit}, label included, is in the table at all, and so the exact size of the table",
     CENTRAL: "central: whoever trains the model sees the true rows, and must be trusted with them",
     LOCAL: "local: nobody need see a true row, provided that each person adds the noise before handing theirs over "
@@ -82,7 +83,7 @@ class Guarantee:
                 "Guarantee": f"ε = {rounded_up(self.epsilon)}, δ = {rounded_up(self.delta)}, for one {self.unit}"
                 + stated,
                 "What it hides": _IN_PLAIN_WORDS.get(self.adjacency, self.adjacency).replace("{unit}", self.unit),
-                "If a row is replaced": f"ε = {rounded_up(epsilon)}, δ = {rounded_up(delta)}"
+                f"If a {self.unit} is replaced": f"ε = {rounded_up(epsilon)}, δ = {rounded_up(delta)}"
                 + (", which promises nothing" if delta >= 1 else ""),
             }
             if self.trust == LOCAL:

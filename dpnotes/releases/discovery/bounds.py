@@ -27,7 +27,7 @@ LOOK_SHARES = (0.6, 0.25, 0.15)
 # The deviations by which a count must stand out: where values are expected, anywhere else, and for a guess at a
 # column in which nothing else shows.
 CLEAR, VERY_CLEAR, FAINT = 3.2, 4.2, 2.5
-IS_USUAL = (4.0**-2 <= EDGES[:-1]) & (EDGES[:-1] < 4.0**10)  # the cells that tables often fill
+IS_USUAL = (EDGES[:-1] >= 4.0**-2) & (EDGES[:-1] < 4.0**10)  # the cells that tables often fill
 # A closer look has cells that would each hold this many deviations of its noise, within these limits.
 DEVIATIONS_A_CELL, FEWEST_CELLS, MOST_CELLS = 3.0, 8, 32
 # It is taken only where values number this many deviations, and repeated where it narrowed a range this many times.

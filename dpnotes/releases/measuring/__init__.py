@@ -45,7 +45,9 @@ def measure(
     """
     X, y, whole, names = everyone.X, everyone.y, everyone.mechanism, [str(name) for name in classes]
     shared = shared_part(model.encoding.schema, whole)
-    held = NoisyRows(X[is_held_out], y[is_held_out], round(share * everyone.rows), whole.part(1 - shared), everyone.budget)
+    held = NoisyRows(
+        X[is_held_out], y[is_held_out], round(share * everyone.rows), whole.part(1 - shared), everyone.budget
+    )
     if shared:
         return measure_errors(model, held, replace(everyone, mechanism=whole.part(shared)))
     if len(names) == 2:

@@ -9,6 +9,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from dpnotes.core.attacks.ceiling import best_guess_rate
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.studies.advice import SMALLEST_SHOWN_LOSS, Option, Recommendation, loss_in_words
 from dpnotes.studies.intervals import private_rows, summarise
@@ -21,11 +22,6 @@ PHONE_SIZE = {"width": 280, "height": 200}
 
 FEWEST_IN_BIN = 20  # rows, over all repeats: a rate among fewer is mostly chance
 _PERCENT = alt.Axis(format=".0%", tickCount=5)
-
-
-def best_guess_rate(advantage: float) -> str:
-    """How often an attacker with this advantage is right, when a row is as likely to be in as out. It rounds up."""
-    return f"{math.ceil(50 * (1 + advantage))}%"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dpnotes.core.attacks.ceiling import WEAK_ADVANTAGE, advantage_ceiling, cap_in_words, risk_in_words, with_ceilings
+from dpnotes.core.attacks import ceiling
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.methods.registry import in_plain_words
 from dpnotes.core.privacy.guarantee import Guarantee
@@ -24,14 +24,7 @@ from dpnotes.studies.recommendation import recommend, sound_options, trials_for
 from dpnotes.studies.record import Record
 from dpnotes.studies.report import study_charts
 from dpnotes.studies.report.charts import colour_of
-from dpnotes.studies.report.choice import (
-    Choice,
-    best_guess_rate,
-    calibration_chart,
-    calibration_table,
-    threshold_chart,
-    threshold_table,
-)
+from dpnotes.studies.report.choice import Choice, calibration_chart, calibration_table, threshold_chart, threshold_table
 from dpnotes.studies.report.display import spec_of, to_svg
 from dpnotes.studies.report.drawing import DrawingError
 from dpnotes.studies.scores import SMALLEST_GROUP
@@ -39,13 +32,19 @@ from dpnotes.studies.scores import SMALLEST_GROUP
 
 @dataclass(frozen=True)
 class Released:
-    """What a board page says about the model that it stands beside."""
+    """What a board page says about the model that it stands beside.
+
+    Attributes:
+        quality: The sentences on it that its card opens with.
+    """
 
     method: str
     guarantee: Guarantee
     rows: int
     checksum: str
     same_rows: bool
+    is_measured: bool
+    quality: list[str]
 
 
 def study_page(record: Record, failures: tuple[str, ...] = (), released: Released | None = None) -> str:
@@ -77,7 +76,7 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
             " every figure as text. For charts, run the same study command on this study's folder where there is no"
             " such limit; nothing is trained again."
         )
-    positive, allowed = answer.positive if answer else None, advantage_ceiling(epsilon, delta)
+    positive, allowed = answer.positive if answer else None, ceiling.advantage_ceiling(epsilon, delta)
     metric = answer.metric if answer else headline(manifest.task)
     results = table if positive is None else record.table_for(manifest.data["positive"])
     own = results[(results["method"] == method) & (results["epsilon"] == epsilon)]
@@ -85,15 +84,15 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
         "studies/report/page.html",
         manifest=manifest, released=released, failures=failures, answers=answers, obstacles=obstacles,
         answer=answer, choice=choice,
-        method=method, epsilon=epsilon, delta=delta, guarantee=guarantee, guarantees=guarantees, allowed=allowed,
-        risk=risk_in_words(released.guarantee) if released else cap_in_words(allowed),
+        method=method, epsilon=epsilon, delta=delta, guarantee=guarantee, guarantees=guarantees,
+        risk=ceiling.risk_in_words(released.guarantee) if released else ceiling.cap_in_words(allowed),
         shortcut=one_command(record, method, epsilon, positive) if method else None,
         steps=release_steps(manifest, method, epsilon, positive) if method else [],
         figures=figures, found=found, smallest_group=SMALLEST_GROUP, groups=list(_groups(record, method, epsilon)),
         own_results=_results(record, own, metric), results=_results(record, results, metric),
         command=command_for(manifest, positive),
-        in_plain_words=in_plain_words, colour_of=colour_of, best_guess_rate=best_guess_rate,
-        loss_in_words=loss_in_words, weak_advantage=WEAK_ADVANTAGE,
+        in_plain_words=in_plain_words, colour_of=colour_of, best_guess_rate=ceiling.best_guess_rate,
+        loss_in_words=loss_in_words, plain_risk=ceiling.plain_risk,
     )  # fmt: skip
 
 
@@ -118,7 +117,7 @@ def _choice(record: Record, answer: Recommendation, released: Released | None) -
     else:
         return None
     option = next((each for each in options if (each.method, each.epsilon) == wanted), None)
-    return Choice(option, answer, options, with_ceilings(trials, record.guarantees)) if option else None
+    return Choice(option, answer, options, ceiling.with_ceilings(trials, record.guarantees)) if option else None
 
 
 def _unseeded(guarantee: Guarantee) -> Guarantee:

@@ -39,7 +39,8 @@ def test_the_documented_defaults_are_the_rule():
 
 def test_only_a_changed_setting_changes_a_trials_key():
     usual, same, other = (dpnotes.make_method("s2-nn", **given) for given in ({}, {"width": 256}, {"width": 8}))
-    assert find_method(usual).fingerprint == find_method(same).fingerprint != find_method(other).fingerprint
+    usual, same, other = (find_method(each).fingerprint("classification") for each in (usual, same, other))
+    assert usual == same != other
 
 
 @pytest.mark.parametrize("setting", ["clipping_norm", "epochs", "batch_size", "width"])
