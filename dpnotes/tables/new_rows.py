@@ -37,7 +37,7 @@ def read_for_prediction(
     X = encode(replace(table, reading=choices), schema_file, notices)
     for column, values in zip(schema.columns, X.T, strict=True):
         if isinstance(column, Numeric) and len(X) >= MIN_ROWS and schema_file.kind(column.name) == "number":
-            warn_of_marked_numbers(column.name, values, notices)
+            warn_of_marked_numbers(column, values, notices)
     names = [table.find(str(name), "--keep column") for name in keep]
     if isinstance(source, pd.DataFrame):
         positions = [list(table.columns).index(name) for name in names]

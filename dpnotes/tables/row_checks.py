@@ -119,10 +119,11 @@ def warn_of_marked_numbers(column: Numeric, values: Array, notices: Notices) -> 
     """Returns the likely markers."""
     markers = _marked_extremes(np.sort(pd.unique(values[~np.isnan(values)])))
     is_kept = np.clip(markers, column.lower, column.upper) == markers
-    for own, fate in ((is_kept, "kept as a real number"), (~is_kept, "clipped to a bound like a real number")):
+    for own, fate in ((is_kept, "kept as a real number"), (~is_kept, "clipped to a bound")):
         if rows := int(np.isin(values, np.compress(own, markers)).sum()):
             notices.add(
-                f"Column {quote(column.name)} has a likely marker of missing values, {fate}, in {counted(rows, 'row')}.",
+                f"Column {quote(column.name)} has a likely marker of missing values, {fate}, "
+                f"in {counted(rows, 'row')}.",
                 _advice(column.name, map(cell_text, markers)),
             )
     return markers

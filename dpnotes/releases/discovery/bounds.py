@@ -32,8 +32,8 @@ IS_USUAL = (EDGES[:-1] >= 4.0**-2) & (EDGES[:-1] < 4.0**10)  # the cells that ta
 DEVIATIONS_A_CELL, FEWEST_CELLS, MOST_CELLS = 3.0, 8, 32
 # It is taken only where values number this many deviations, and repeated where it narrowed a range this many times.
 WORTH_A_LOOK, WORTH_ANOTHER = 8.0, 2.0
-# A narrower range is believed only if it holds this share of the values, and of each outer group.
-LEAST_KEPT = 0.7
+# A narrower range is believed only if it holds these shares of the values, and of each outer group.
+LEAST_KEPT, LEAST_OF_A_GROUP = 0.7, 0.5
 # Noise hides the tails, so a range is widened at each end: by this much for each share of the values that could hide.
 WIDENING, LEAST_WIDENING, MOST_WIDENING = 4.0, 0.25, 1.0
 # A spike this many widths outside the other values is taken to mean "missing".
@@ -168,8 +168,8 @@ def _narrowed(seen: _Range, counts: Array, error: float) -> _Range:
     if last == 0 or first == len(counts) - 1 or kept.sum() < LEAST_KEPT * seen.count:
         return seen
     for group in seen.outer_groups:
-        if kept[(ends[1:] > group.low) & (ends[:-1] < group.high)].sum() < LEAST_KEPT * group.count:
-            reached.append(group.reach)
+        if kept[(ends[1:] > group.low) & (ends[:-1] < group.high)].sum() < LEAST_OF_A_GROUP * group.count:
+            reached.append(np.clip(group.reach, seen.low, seen.high))
     hidden = CLEAR * error * math.sqrt(len(counts) / 2) / seen.count  # a thin tail is spread over many cells
     return replace(seen, low=float(min(reached)), high=float(max(reached)), hidden=hidden)
 

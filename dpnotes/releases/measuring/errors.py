@@ -84,4 +84,6 @@ def _sums(values: Array, largest: list[float], rows: NoisyRows, share: float) ->
 
 def _total(terms: Array, seen: int) -> Array:
     """Draws of a sum. Its terms past those that were clearly `seen` may be mostly noise, but cannot total below 0."""
-    return np.maximum(terms[:, :seen].sum(axis=1), 1e-300) + np.maximum(terms[:, seen:].sum(axis=1), 0)
+    tail = terms[:, seen:].sum(axis=1)
+    tail -= min(tail.mean(), 0)  # or unlucky noise would pass for proof that there is no tail
+    return np.maximum(terms[:, :seen].sum(axis=1), 1e-300) + np.maximum(tail, 0)

@@ -45,7 +45,10 @@ class Histogram:
         return Histogram(self.points, weights / weights.sum()).quantiles(np.linspace(0, 1, pieces + 1))
 
 
-def noisy_histogram(column: Numeric, values: Array, rows: float, mechanism: Mechanism, budget: Budget) -> Histogram:
+def noisy_histogram(
+    column: Numeric, values: Array, rows: float, mechanism: Mechanism, budget: Budget,
+    deviations_in_a_cell: float = DEVIATIONS_IN_A_CELL,
+) -> Histogram:  # fmt: skip
     """An even histogram over the bounds, then one that looks closer where the first found the values.
 
     Each has half of `mechanism`'s budget. A row adds 1 to one cell, or nothing if it is blank or its value is
@@ -54,7 +57,7 @@ def noisy_histogram(column: Numeric, values: Array, rows: float, mechanism: Mech
     half, values = mechanism.part(0.5), np.sort(values)
     values = values[: np.searchsorted(values, np.nan)]
     error = half.deviation(1)
-    cells = int(np.clip(rows / (DEVIATIONS_IN_A_CELL * error + 1), FEWEST_CELLS, MOST_CELLS))
+    cells = int(np.clip(rows / (deviations_in_a_cell * error + 1), FEWEST_CELLS, MOST_CELLS))
 
     def look(points: Array) -> Histogram:
         counts = np.diff(np.searchsorted(values, points[1:-1]), prepend=0, append=len(values))

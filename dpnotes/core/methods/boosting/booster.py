@@ -22,8 +22,8 @@ from dpnotes.messages import InputError
 
 # The constants in this folder were tuned once, for all tables, at ε = 1. The book's chapter on boosted trees says on
 # which. They act on noisy answers only, so cannot affect the guarantee.
-# Shares of the budget: for bins, were every column a number, and for the first scores. The rounds get the rest.
-BINS_SHARE, START_SHARE = 0.08, 0.03
+# The budget's share for bins, were every column a number. The rounds get what they and the first scores leave.
+BINS_SHARE = 0.08
 # After a round for each column come ROUND_FACTOR x (rows / noise multiplier) ^ ROUND_POWER more,
 # but at most MOST_ROUNDS.
 ROUND_FACTOR, ROUND_POWER, MOST_ROUNDS = 5.5, 0.37, 400
@@ -79,11 +79,11 @@ class Boosting(BudgetedEstimator):
 
     def _boosted(self, task: Task, X: Array, y: Array, whole: Mechanism, budget: Budget) -> tuple[TreeModel, float]:
         """The model, and the radius at which residuals were last clipped."""
-        rng, count = budget.rng, len(task.schema.columns)
-        loss = loss_for(task)(task, y, whole, whole.part(START_SHARE), budget)
+        rng, count, kind = budget.rng, len(task.schema.columns), loss_for(task)
+        loss = kind(task, y, whole, whole.part(kind.start_share), budget)
         edges, columns = _binned(task, X, len(loss.start), whole.part(BINS_SHARE / count), budget)
 
-        share_left = 1 - START_SHARE - BINS_SHARE * sum(column.is_number for column in columns) / count
+        share_left = 1 - kind.start_share - BINS_SHARE * sum(column.is_number for column in columns) / count
         rows = task.usable * loss.row_worth
         later = min(int(ROUND_FACTOR * (rows / (whole.multiplier + LEAST_MULTIPLIER)) ** ROUND_POWER), MOST_ROUNDS)
         booster = Booster(columns, loss, rows, whole.part(share_left / (count + later)), budget)

@@ -31,18 +31,23 @@ RADIUS_SPEED = 0.25
 LARGEST_BIAS = 0.08
 # Noise hides the ends of the outcome's histogram, so this many deviations' worth of rows at each end are ignored.
 TRIMMED_DEVIATIONS, LEAST_TRIMMED, MOST_TRIMMED = 3.0, 0.01, 0.4
+# Its cells are large, so that a small group of far values is not spread too thinly to see. Unseen, it would be clipped
+# in every round, and never learnt.
+DEVIATIONS_IN_A_CELL = 20.0
 
 
 class Loss:
     """Making one spends `mechanism`, a part of the fit's `whole` budget, on the first scores.
 
     Attributes:
+        start_share: The part of the budget that making one should be given.
         start: Every row's first score, one for each output.
         step_unit: The change of score that a leaf's gradient over its curvature stands for.
         row_worth: How much a row tells, from 0 to 1. It is small where nearly all the rows are of one class.
         radius: The size at which residuals are clipped. A class's never pass 1.
     """
 
+    start_share = 0.03
     start: Array
     scores: Array
     step_unit = 1.0
@@ -115,11 +120,13 @@ class Huber(Loss):
     loose bounds nor a long tail can set it.
     """
 
+    start_share = 0.08
+
     def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
         target = task.schema.target
         self._y, self._rows = np.clip(y, target.lower, target.upper), task.usable
         trimmed = min(max(TRIMMED_DEVIATIONS * mechanism.multiplier / task.usable, LEAST_TRIMMED), MOST_TRIMMED)
-        histogram = noisy_histogram(target, y, task.usable, mechanism, budget)
+        histogram = noisy_histogram(target, y, task.usable, mechanism, budget, DEVIATIONS_IN_A_CELL)
         typical = histogram.quantiles(np.linspace(trimmed, 1 - trimmed, 200))
         self.start, self.scores = np.array([typical.mean()]), np.full((1, len(y)), typical.mean())
         noise = whole.multiplier * math.sqrt(len(task.schema.columns)) / task.usable
