@@ -33,9 +33,10 @@ class Interval:
 
     @classmethod
     def of_share(cls, draws: Array) -> Self:
-        """Noise takes some draws past 0 or 1. They are mirrored back, so that no estimate claims a perfect score."""
-        raw, mirrored = cls.of(np.clip(draws, 0, 1)), cls.of(np.clip(1 - np.abs(1 - np.abs(draws)), 0, 1))
-        return cls(mirrored.value, min(raw.low, mirrored.low), max(raw.high, mirrored.high))
+        """Noise takes many draws past 0 or 1. Their median could then claim a perfect score, so the mean is used."""
+        possible = np.clip(draws, 0, 1)
+        value, ends = float(possible.mean()), cls.of(possible)
+        return cls(value, min(ends.low, value), max(ends.high, value))
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
