@@ -128,7 +128,7 @@ def _grid(column: Numeric, cuts: Array, *, is_smooth: bool) -> Array:
 def _exact_curve(column: Column, term: Term) -> tuple[Array, Array]:
     if isinstance(column, Categorical):
         return np.arange(column.levels), term.levels
-    values = _grid(column, term.starts, is_smooth=term.coefficients[1:].any())
+    values = _grid(column, term.starts, is_smooth=bool(term.coefficients[1:].any()))
     if column.closed:
         return values, term.at(values)
     return np.append(values, np.nan), np.concatenate([term.at(values), term.levels])

@@ -45,7 +45,8 @@ def _forecast(plan: ReleasePlan, rows: ReleaseRows) -> Iterator[str]:
     yield f"Method: {method.name}. {reason}".strip()
     steps = {COUNTING: [count]}
     if label in gaps:
-        steps["discovering the label's values"] = [discovery.mechanism("label")]
+        step = "label" if gaps[label] == "classes" else "numeric label"
+        steps["discovering the label's values"] = [discovery.mechanism(step)]
     if discovery.undeclared:
         steps[f"discovering {counted(discovery.undeclared, 'column')}"] = list(
             map(discovery.mechanism, ("kinds", "formats", "values"))

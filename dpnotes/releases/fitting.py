@@ -62,11 +62,10 @@ def run_release(
     budget.settle()
     data, of_unknown_class = encode_for_release(rows, schema_file := declared.schema_file())
     left = _left(budget)
-    shared = measuring.shared_part(data.schema, left) if plan.measure else 0.0
 
     share, (method, reason) = plan.held_out_share(count), plan.method_for(count)
     is_held_out = measuring.held_out(len(data.y) + len(of_unknown_class), share, noise.rng)
-    task = _task(plan, method, data.schema.coded(), count, *usable, left.part(1 - shared))
+    task = _task(plan, method, data.schema.coded(), count, *usable, left.part(1 - plan.shared_part))
     estimator = budgeted(method, task)
     # Only a local method has a size that the rows could pass, and that chance is in δ.
     trained_on = np.flatnonzero(~is_held_out[: len(data.y)])[: task.rows if method.is_local else None]
@@ -88,7 +87,7 @@ def run_release(
         amounts[note.purpose] += note.amount
     released = Release(
         method.name, _guarantee(plan, estimator.guarantee(task, noise), schema_file), count, model, schema_file,
-        shares=shares_of(plan, amounts, shared), method_reason=reason, quality=quality,
+        shares=shares_of(plan, amounts), method_reason=reason, quality=quality,
         positive=None if position is None else classes[position],
     )  # fmt: skip
     return released, data

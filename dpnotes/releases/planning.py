@@ -22,6 +22,7 @@ from dpnotes.core.privacy.release_shares import (
 )
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError
+from dpnotes.releases import measuring
 from dpnotes.releases.ledger import Ledger, gaussian_cost
 from dpnotes.tables.declaration import Declaration
 
@@ -64,6 +65,11 @@ class ReleasePlan:
     @property
     def spent_delta(self) -> float:
         return self.delta if self.cost.mu_squared else self.cost.failure_delta
+
+    @property
+    def shared_part(self) -> float:
+        """Of what is left for the model, the part that measuring takes from training."""
+        return measuring.shared_part(self.declared.task, 1 if self.cost.pure_epsilon else 2) if self.measure else 0.0
 
     def held_out_share(self, rows: float) -> float:
         if not self.measure:
@@ -167,14 +173,9 @@ def roughly(rows: float) -> str:
     return f"{float(f'{rows:.2g}'):,.0f}"
 
 
-def shares_of(plan: ReleasePlan, amounts: Mapping[str, float], shared: float) -> tuple[tuple[str, float], ...]:
-    """Each purpose's share: of μ² if all the noise is Gaussian, or else of ε.
-
-    Args:
-        amounts: What was spent before the model.
-        shared: The part of the rest that measuring spent on all the rows.
-    """
-    cost, spent = plan.cost, sum(amounts.values())
+def shares_of(plan: ReleasePlan, amounts: Mapping[str, float]) -> tuple[tuple[str, float], ...]:
+    """Each purpose's share, from what it spent before the model: of μ² if all the noise is Gaussian, or else of ε."""
+    cost, spent, shared = plan.cost, sum(amounts.values()), plan.shared_part
     if cost.pure_epsilon and cost.mu_squared:
         before = 1 - cost.pure_epsilon / plan.epsilon
     else:

@@ -104,10 +104,9 @@ def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Data
     for notice in checks.without_details():  # those would advise a bound or a marker from the rows, which is published
         notices.add(notice)
     notices.show()
-    unknown = np.flatnonzero(reasons.get(UNKNOWN_CLASS, []))
-    return Dataset(rows.name, X, y[kept], schema_file.schema), encode_rows(table.take(unknown), schema_file, Notices())[
-        0
-    ]
+    unknown = table.take(np.flatnonzero(reasons.get(UNKNOWN_CLASS, [])))
+    of_unknown_class, _ = encode_rows(unknown, schema_file, Notices())
+    return Dataset(rows.name, X, y[kept], schema_file.schema), of_unknown_class
 
 
 def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:

@@ -19,8 +19,10 @@ from dpnotes.tables.row_checks import is_scale
 POWERS = 4.0 ** np.arange(-20, 33)
 EDGES = np.append(-POWERS[::-1], POWERS)
 # Values that a column may hold in bulk, apart from its others, as codes for "missing" are. Each has a cell of its own.
+# From five digits on, where one would drown a column, 99998, 88888 and 77777 count too.
 NINES = 10.0 ** np.arange(2, 10) - 1
-SPIKES = np.array([*-NINES[::-1], *range(-9, 1), *NINES])
+CODES = np.sort([*NINES, *(code for long in NINES[3:] for code in (long - 1, long * 8 / 9, long * 7 / 9))])
+SPIKES = np.array([*-CODES[::-1], *range(-9, 1), *CODES])
 
 # The rest is tuned for accuracy, as `release_shares.py` says. None of it can affect the guarantee.
 LOOK_SHARES = (0.6, 0.25, 0.15)

@@ -12,7 +12,7 @@ import numpy as np
 
 from dpnotes.core.methods.models import ArrayModel
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.schema import Array, Schema
+from dpnotes.core.schema import Array
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.releases.measuring.classes import measure_many_classes, measure_two_classes
 from dpnotes.releases.measuring.counts import NoisyRows
@@ -27,9 +27,9 @@ def held_out(rows: int, share: float, rng: np.random.Generator) -> Array:
     return rng.random(rows) < share
 
 
-def shared_part(schema: Schema, mechanism: Mechanism) -> float:
-    """The part of `mechanism` that `measure` spends on all the rows, so that training cannot have it."""
-    return LABEL_SHARES[mechanism.norm] if schema.task == REGRESSION else 0.0
+def shared_part(task: str, norm: int) -> float:
+    """The part of its mechanism that `measure` spends on all the rows, so that training cannot have it."""
+    return LABEL_SHARES[norm] if task == REGRESSION else 0.0
 
 
 def measure(
@@ -44,7 +44,7 @@ def measure(
         positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
     """
     X, y, whole, names = everyone.X, everyone.y, everyone.mechanism, [str(name) for name in classes]
-    shared = shared_part(model.encoding.schema, whole)
+    shared = shared_part(model.encoding.schema.task, whole.norm)
     held = NoisyRows(
         X[is_held_out], y[is_held_out], round(share * everyone.rows), whole.part(1 - shared), everyone.budget
     )
