@@ -110,7 +110,7 @@ def rows_for_release(source, schema_file, seed=0, unit=None, **choices):
     if not (unit or declared.unit or declared.reading.person or reading.person):
         unit = "row"
     rows = read_for_release(source, declared, reading, np.random.default_rng(seed), unit=unit)
-    data = encode_for_release(rows, whole := rows.declared.schema_file())
+    data, _ = encode_for_release(rows, whole := rows.declared.schema_file())
     facts = {"size": rows.size, "absent": rows.size - len(data.y), "schema_file": whole}
     return SimpleNamespace(X=data.X, y=data.y, fingerprint=data.fingerprint, **facts)
 

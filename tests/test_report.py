@@ -88,6 +88,7 @@ def test_the_next_steps_release_the_model_and_its_board_page(home, label, tmp_pa
     assert f"Released: {in_plain_words(dpnotes.recommend(home / label).method).name}" in board
     assert "could not be drawn: no room" in board
     assert "What to run next" not in board
+    assert "The study trained other models" in board and "What it costs" not in board
 
 
 def test_an_older_study_says_what_it_lacks_and_why_higher_lines_lose(monkeypatch):

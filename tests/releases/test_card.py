@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
-from handmade import ADDITIVE, KINDS, OLD, OUTCOMES, curves, handmade, linear, network
+from handmade import ADDITIVE, KINDS, OLD, OUTCOMES, curves, handmade, linear, network, trees
 
 import dpnotes
 from dpnotes.core.privacy.noise import Noise
@@ -83,6 +83,25 @@ def test_a_curve_is_the_change_in_the_models_log_odds_and_made_up_rows_find_the_
         np.testing.assert_allclose(effect.points - effect.points[0], log_odds - log_odds[0], atol=1e-6)
 
 
+@pytest.mark.parametrize("kind", [curves, trees])
+def test_a_curve_steps_at_the_models_own_cuts(kind):
+    release = handmade(kind)
+    effect = next(each for each in effects_of(release)[0] if each.column.name == "âge")
+    values, steps = effect.values[:-1], np.flatnonzero(np.abs(np.diff(effect.points[:-1])) > 1e-9)
+    assert len(steps) > 9 and np.diff(values)[steps].max() < 1e-9
+    assert set(values[steps + 1]) <= set(release.model.cuts(0))
+
+
+def test_all_the_charts_share_one_scale():
+    small, large = (Numeric(name, 0, 1, closed=True) for name in ("small", "large"))
+    release = handmade(linear, columns=(small, large))
+    arrays = release.model.arrays | {"linear": np.array([[0, 0.01], [0, 1.9]])}
+    page = card_page(replace(release, model=type(release.model)(release.model.encoding, arrays)))
+    lines = [np.array(re.split("[ ,]", line), float)[1::2] for line in re.findall(r'points="([^"]+)"', page)]
+    assert np.ptp(lines[0]) > 50 and np.ptp(lines[1]) < 1
+    assert page.count('class="upright">Log-odds<') == 2
+
+
 def test_the_only_column_that_a_network_reads_comes_first():
     release = handmade(network)
     weights, block = np.zeros_like(release.model.arrays["weights0"]), release.model.encoding.blocks[4]
@@ -111,6 +130,10 @@ def test_a_release_writes_the_card_that_its_folder_alone_gives_and_a_later_one_n
     text, threshold = Page(first).text, first.quality.thresholds[0]
     assert all(sentence in text for sentence in first.quality.sentences())
     assert f"{threshold.precision}{threshold.recall}" in text and "in addition to" not in text
+
+    opening, _, rest = text.partition("Intended use")
+    assert first.quality.headlines()[0] in opening and re.findall(r"ε = ([\d.]+)", opening) == ["7"]
+    assert not re.search("μ|advantage", opening + rest.partition("The accounting, for a specialist")[0])
 
     dpnotes.predict(tmp_path / "first", table, threshold=0.2)
     assert "The threshold is for 'ill', the class that card.html" in capsys.readouterr().err

@@ -11,12 +11,14 @@ from support import SOUND
 
 import dpnotes
 from dpnotes.cli import main
+from dpnotes.core.attacks.ceiling import plain_risk
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.privacy.release_shares import gaussian_budget, strength
+from dpnotes.messages import InputError
 from dpnotes.releases import folder
 from dpnotes.releases.discovery import kinds
 from dpnotes.releases.discovery.bounds import noisy_bounds
@@ -63,17 +65,19 @@ def words(released):
 def test_one_command_makes_a_whole_folder_and_explains_it(people, tmp_path, capsys):
     people.assign(remark=[f"note {row}" for row in range(ROWS)]).to_csv(tmp_path / "people.csv", index=False)
     out = tmp_path / "model"
-    command = f"release {tmp_path}/people.csv --label outcome --unit=row --epsilon=2 --out {out}".split()
+    command = f"release {tmp_path}/people.csv --label outcome --unit=person --epsilon=2 --out {out}".split()
     command += ["--positive", "WELL"]
     assert main(command) == 0
     printed, notes = capsys.readouterr()
     assert {path.name for path in out.iterdir()} == folder.FILES
-    assert all(
-        part in " ".join(printed.split()) for part in ("Where ε went", "Why this method", "Guessing scores 0.500")
-    )
+    assert all(part in " ".join(printed.split()) for part in ("guessing scores 0.500", "does not use 'remark'"))
     assert "Dropped 'remark': it holds identifiers, or no value is shared by about" in notes
+    assert len(printed.splitlines()) <= 20 and printed.count("ε = ") == 1
+    assert plain_risk(2, 1e-6, "person") in " ".join(printed.split())
     loaded = folder.load(out)
+    assert "whether any one person" in loaded.guarantee.lines()["What it hides"]
     assert (out / "privacy-statement.txt").read_text() == f"{loaded}\n"
+    assert all(part in words(loaded) for part in ("Where ε went", "Why this method"))
     assert (loaded.rows, loaded.guarantee.epsilon, loaded.guarantee.delta) == (ABOUT_ALL, 2, 1e-6)
     assert (loaded.positive, loaded.quality.positive) == ("well", "well")
     assert sum(share for _, share in loaded.shares) == pytest.approx(1)
@@ -125,17 +129,32 @@ def test_classes_keep_a_plain_type(labels, classes, people, release):
     assert repr(found) == repr(classes)
 
 
-def test_a_regression_leaves_out_a_marker_among_its_labels(people, release):
-    price = np.where(np.arange(ROWS) % 5, 3 * people["weight"], -9999)
-    released = release(people.assign(outcome=price), task="regression", epsilon=4)
-    assert released.schema_file.reading.markers("outcome") == ["-9999"]
-    assert released.quality.measures["r2"].value > 0.8
+def test_a_labels_value_is_a_marker_only_if_its_owner_says_so(people, release, capsys):
+    table = people.assign(outcome=np.where(np.arange(ROWS) % 5, 3 * people["weight"], -9999))
+    kept = release(table, task="regression", epsilon=4).schema_file
+    assert (kept.reading.markers("outcome"), kept.schema.target.lower <= -9999) == ([], True)
+    assert "'outcome' has a likely marker of missing values, kept as a real number" in capsys.readouterr().err
+    told = release(table, task="regression", epsilon=4, missing="outcome=-9999", overwrite=True)
+    assert told.quality.measures["r2"].value > 0.8
+
+
+def test_a_label_of_which_one_value_shows_is_refused(people, release):
+    with pytest.raises(InputError, match="No more than one value of 'outcome' stood out"):
+        release(people.assign(outcome=np.where(np.arange(ROWS) % 400, 0, 25_000)), task="regression", epsilon=1)
+
+
+def test_a_code_for_never_is_read_as_missing_and_leaves_the_range_to_the_real_values(people, release, capsys):
+    days = np.where(np.arange(ROWS) % 4, -1, np.random.default_rng(1).integers(60, 700, ROWS))
+    found = release(people.assign(days=days)).schema_file
+    assert found.reading.markers("days") == ["-1"]
+    assert 0 <= found.schema.columns[-1].lower <= 60 < 650 < found.schema.columns[-1].upper < 2500
+    assert "In 'days', -1 stands apart from the rest, so is read as missing." in capsys.readouterr().err
 
 
 SPREADS = {
     "a marker": lambda rng: np.where(rng.random(5000) < 0.2, 999, rng.normal(45, 12, 5000)),
     "mostly a marker": lambda rng: np.where(rng.random(5000) < 0.7, 999_999, rng.normal(45, 12, 5000)),
-    "a marker that is on no list": lambda rng: np.where(rng.random(5000) < 0.1, -888_888, rng.normal(45, 12, 5000)),
+    "a longer code": lambda rng: np.where(rng.random(5000) < 0.1, -888_888, rng.normal(45, 12, 5000)),
     "a long tail": lambda rng: rng.pareto(1.5, 5000),
     "mostly zeros": lambda rng: np.where(rng.random(5000) < 0.85, 0, rng.normal(5000, 1000, 5000)),
     "both signs": lambda rng: rng.normal(1, 1, 5000),
@@ -144,15 +163,35 @@ SPREADS = {
 }
 
 
+def bounds_found(values, multiplier, **options):
+    mechanism = Mechanism(2, multiplier)
+    budgets = (Budget(Cost.of(mechanism), 1, 1e-5, Noise(seed)) for seed in range(100))
+    return [noisy_bounds({"x": values}, mechanism, budget, **options)["x"] for budget in budgets]
+
+
+NINE_IN_TEN = 0.9 - 3 * 0.03  # less three standard errors
+
+
+@pytest.mark.parametrize("is_label", [False, True])
+@pytest.mark.parametrize("far", [5000, -5000, 3e9])
+def test_bounds_keep_a_small_group_however_far_it_lies(far, is_label):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.normal(40, 10, 5760), far * rng.lognormal(0, 0.25, 240))
+    kept = [
+        np.clip(values, each.lower, each.upper)[-240:].sum() / values[-240:].sum()
+        for each in bounds_found(values, 15, is_label=is_label)
+    ]
+    assert np.mean(np.array(kept) > 0.9) > NINE_IN_TEN
+
+
 @pytest.mark.parametrize("spread", SPREADS)
 def test_bounds_hold_most_values_and_little_else(spread):
-    values, mechanism = SPREADS[spread](np.random.default_rng(0)), Mechanism(2, 30)
+    values = SPREADS[spread](np.random.default_rng(0))
     real = values[~np.isin(values, [0, 999, 999_999, -888_888])]
     low, high = np.quantile(real, [0.1, 0.9])
-    budgets = (Budget(Cost.of(mechanism), 1, 1e-5, Noise(seed)) for seed in range(100))
-    found = [noisy_bounds({"x": values}, mechanism, budget)["x"] for budget in budgets]
+    found = bounds_found(values, 30)
     good = [each.lower <= low < high <= each.upper < each.lower + 15 * (high - low) for each in found]
-    assert np.mean(good) > 0.9 - 3 * 0.03  # nine times in ten, less three standard errors
+    assert np.mean(good) > NINE_IN_TEN
 
 
 def test_a_later_release_uses_the_schema_without_paying_and_says_so(people, release, tmp_path):

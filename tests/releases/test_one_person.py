@@ -65,6 +65,11 @@ def with_row(cells, place=0):
     return pd.DataFrame([*rows[:place], rows[0] | cells, *rows[place:]])
 
 
+def place_of(cells):
+    """Where the first row's coin is tossed. Rows whose class is unknown come last."""
+    return ROWS if "outcome" in cells else 0
+
+
 def saved(table, form, tmp_path):
     """For text, any row beyond CROWD's is the first."""
     if form == "frame":
@@ -148,7 +153,7 @@ def moves(one, other, monkeypatch, only=("",), **choices):
 def test_one_row_moves_each_query_within_its_sensitivity_and_nothing_else(cells, form, tmp_path, monkeypatch):
     (tmp_path / "other").mkdir()
     one, other = saved(with_row(cells), form, tmp_path), saved(CROWD, form, tmp_path / "other")
-    distances = moves(one, other, monkeypatch)
+    distances = moves(one, other, monkeypatch, place=place_of(cells))
     assert distances["counting the usable rows"] == distances["finding the classes"] == 1
     assert max(distances.values()) <= 1 + 1e-9
 
@@ -158,12 +163,19 @@ def test_one_row_moves_each_query_within_its_sensitivity_and_nothing_else(cells,
 def test_nor_does_a_stored_type_or_list_of_categories_matter(cells, form, tmp_path, monkeypatch):
     (tmp_path / "other").mkdir()
     one, other = saved(with_row(cells), form, tmp_path), saved(CROWD, form, tmp_path / "other")
-    assert 0 < max(moves(one, other, monkeypatch).values()) <= 1 + 1e-9
+    assert 0 < max(moves(one, other, monkeypatch, place=place_of(cells)).values()) <= 1 + 1e-9
 
 
+def test_a_held_out_row_of_an_unknown_class_moves_the_measuring_and_not_the_training(monkeypatch):
+    distances = moves(with_row({"outcome": "maybe"}), CROWD, monkeypatch, place=ROWS, is_held_out=True)
+    assert (distances["quality"], distances["gradients"]) == (1, 0)
+
+
+@pytest.mark.parametrize("is_held_out", [False, True])
 @pytest.mark.parametrize("label", [1e12, -9999, "3,5"])
-def test_nor_does_a_regressions_label(label, monkeypatch):
-    distances = moves(with_row({"amount": label}), CROWD, monkeypatch, label="amount", task="regression")
+def test_nor_does_a_regressions_label(label, is_held_out, monkeypatch):
+    choices = {"label": "amount", "task": "regression", "is_held_out": is_held_out}
+    distances = moves(with_row({"amount": label}), CROWD, monkeypatch, **choices)
     assert 0 < max(distances.values()) <= 1 + 1e-9
 
 

@@ -2,6 +2,9 @@
 
 import json
 import math
+import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +19,7 @@ from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise, SecureNoise
 from dpnotes.core.schema import Numeric, Schema
-from dpnotes.releases.measuring import counts, held_out, measure
+from dpnotes.releases.measuring import counts, held_out, measure, shared_part
 from dpnotes.releases.planning import plan_release
 from dpnotes.releases.quality import Quality
 from dpnotes.tables.declaration import Declaration
@@ -51,58 +54,97 @@ def numbers(slope=30.0):
 TASKS = [two_classes, three_classes, numbers]
 
 
+def shaped(labels, upper):
+    """A model that predicts the mean, and a little of `x`. Its bounds may cut off a tail."""
+    return linear(Numeric("y", 0, upper), [labels.mean() / 10], [labels.mean()]), labels
+
+
+def mostly_zero():
+    return shaped(np.where(CHANCE < 0.06, np.random.default_rng(4).lognormal(4, 0.6, POPULATION), 0), 1000)
+
+
+def skewed():
+    return shaped(np.random.default_rng(5).lognormal(3 + 0.3 * X[:, 0], 1.3), 500)
+
+
+def two_humped():
+    return shaped(np.where(CHANCE < 0.02, 5000, 40) * np.random.default_rng(6).lognormal(0, 0.2, POPULATION), 10_000)
+
+
+def with_unknown_classes(task):
+    """A third of the rows are in classes that were too rare to find."""
+    model, y = task()
+    return model, np.where(np.arange(POPULATION) % 3, y, len(model.encoding.schema.classes))
+
+
 def measured(model, y, rows=450, mechanism=GAUSSIAN, seed=0, blanks=0, **options):
-    drawn = np.random.default_rng(seed).integers(POPULATION, size=rows - blanks)
-    return spent(model, X[drawn], y[drawn], rows, mechanism, Noise(seed), **options)
+    """On `rows` held-out rows, of five times as many."""
+    drawn = np.random.default_rng(seed).integers(POPULATION, size=5 * (rows - blanks))
+    return spent(model, X[drawn], y[drawn], 5 * rows, mechanism, Noise(seed), **options)
 
 
 def spent(model, X, y, rows, mechanism, noise, **options):
+    """Every fifth row is held out."""
     budget = Budget(Cost.of(mechanism), 1, 1e-5, noise)
     classes = ["no", "yes", "maybe"][: len(model.encoding.schema.classes)]
-    answer = measure(model, X, y, rows, mechanism, budget, classes=classes, **options)
+    everyone = counts.NoisyRows(X, y, rows, mechanism, budget)
+    quality = measure(model, everyone, np.arange(len(y)) % 5 == 0, 0.2, classes, **options)
     budget.settle()
     assert budget.spent == budget.plan
-    return answer
+    return quality
 
 
 def truth(model, y):
-    if not model.encoding.schema.classes:
-        errors = y - model.numbers(X)
+    schema = model.encoding.schema
+    if not schema.classes:
+        clipped = np.clip(y, schema.target.lower, schema.target.upper)
+        errors = clipped - model.numbers(X)
         mse = np.mean(errors**2)
-        return {"r2": 1 - mse / y.var(), "rmse": math.sqrt(mse), "mae": np.abs(errors).mean()}
+        return {"r2": 1 - mse / clipped.var(), "rmse": math.sqrt(mse), "mae": np.abs(errors).mean()}
     scores = model.log_proba(X)
     if scores.shape[1] > 2:
         return {"accuracy": np.mean(scores.argmax(axis=1) == y)}
-    return {"roc_auc": roc_auc_score(y, scores[:, 1]), "pr_auc": average_precision_score(y, scores[:, 1])}
+    return {"roc_auc": roc_auc_score(y == 1, scores[:, 1]), "pr_auc": average_precision_score(y == 1, scores[:, 1])}
+
+
+def holds(interval, true):
+    return interval.low <= true <= interval.high
 
 
 def coverage(model, y, runs=60, **options):
-    true = truth(model, y)
-    qualities = [measured(model, y, seed=seed, **options)[1] for seed in range(runs)]
-    return min(
-        np.mean([q.measures[name].low <= true[name] <= q.measures[name].high for q in qualities]) for name in true
-    )
+    """Of the interval that holds least often."""
+    qualities = [measured(model, y, seed=seed, **options) for seed in range(runs)]
+    return min(np.mean([holds(q.measures[name], true) for q in qualities]) for name, true in truth(model, y).items())
 
 
 LEAST_COVERAGE = 0.95 - 3 * math.sqrt(0.95 * 0.05 / 60)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, mostly_zero, skewed, two_humped])
 @pytest.mark.parametrize(("mechanism", "blanks"), [(GAUSSIAN, 0), (LAPLACE, 150)])
 def test_intervals_cover_the_truth(task, mechanism, blanks):
     assert coverage(*task(), mechanism=mechanism, blanks=blanks) > LEAST_COVERAGE
 
 
-def test_labels_that_are_mostly_0_do_not_make_a_constant_look_perfect():
-    y = np.where(CHANCE < 0.06, np.random.default_rng(4).lognormal(4, 0.6, POPULATION), 0)
-    assert coverage(linear(Numeric("y", 0, 1000), [0.0], [0.0]), y) > LEAST_COVERAGE
+@pytest.mark.parametrize("task", [two_classes, three_classes])
+def test_rows_of_unknown_classes_count_against_the_model(task):
+    assert coverage(*with_unknown_classes(task), rows=2000) > LEAST_COVERAGE
+    quality = measured(*with_unknown_classes(task), rows=2000)
+    assert quality.outside.value == pytest.approx(1 / 3, abs=0.05)
+    assert "have no known class" in quality.headlines()[1]
 
 
-def test_intervals_that_forget_the_noise_do_not(monkeypatch):
-    honest = counts.HeldOut.plausible
-    quiet = Mechanism(2, 0.0)
+def test_the_headline_says_how_many_labels_were_clipped():
+    model, y = shaped(skewed()[1], 100)
+    qualities = [measured(model, y, rows=2000, seed=seed) for seed in range(60)]
+    assert np.mean([holds(quality.outside, np.mean(y > 100)) for quality in qualities]) > LEAST_COVERAGE
+    assert re.search(r"bounds, 0 and 100\. Up to 1\d\.?\d?% of rows lie outside", qualities[0].headlines()[1])
+
+
+def test_intervals_that_forget_the_noise_do_not_cover_it(monkeypatch):
+    honest, quiet = counts.NoisyRows.plausible, Mechanism(2, 0.0)
     monkeypatch.setattr(
-        counts.HeldOut, "plausible", lambda held, *given: honest(counts.HeldOut(X, X, 0, quiet, held.budget), *given)
+        counts.NoisyRows, "plausible", lambda held, *given: honest(replace(held, mechanism=quiet), *given)
     )
     assert coverage(*two_classes(), rows=150) < LEAST_COVERAGE
 
@@ -122,53 +164,57 @@ class Replay(Noise):
     laplace = gaussian
 
 
-def share_spent(model, y, odd, mechanism):
-    rows, labels, first = np.vstack([X[:600], [odd[0]]]), np.append(y[:600], odd[1]), Replay()
-    one = spent(model, rows, labels, 601, mechanism, first)[1]
-    other = spent(model, rows[:-1], labels[:-1], 601, mechanism, second := Replay(first))[1]
+def share_spent(model, y, odd, mechanism, place=600):
+    """By one more row, which is held out if its place divides by five."""
+    rows, labels, first = np.vstack([X[:place], [odd[0]]]), np.append(y[:place], odd[1]), Replay()
+    one = spent(model, rows, labels, 601, mechanism, first)
+    other = spent(model, rows[:-1], labels[:-1], 601, mechanism, second := Replay(first))
     assert one == other  # nothing reaches the figures except through the noise
     pairs = zip(first.asked, second.asked, strict=True)
     return sum((np.abs(a - b) ** mechanism.norm).sum() for (a, _), (b, _) in pairs) / mechanism.amount
 
 
+def odd_rows(task):
+    model, _ = task()
+    far = [(0, 1e300), (0, -1e300)] if task is numbers else [(0, len(model.encoding.schema.classes))]
+    return [(1e9, 0), (np.nan, 1), (-3, 1), *far]
+
+
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("mechanism", [GAUSSIAN, LAPLACE])
 def test_no_row_spends_more_than_the_budget(task, mechanism):
-    odd_rows = [(1e9, 0), (np.nan, 1), (-3, 1), *([(0, 1e300), (0, -1e300)] if task is numbers else [])]
-    assert 0.75 < max(share_spent(*task(), odd, mechanism) for odd in odd_rows) <= 1 + 1e-9
+    assert 0.75 < max(share_spent(*task(), odd, mechanism) for odd in odd_rows(task)) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("mechanism", [GAUSSIAN, LAPLACE])
+def test_a_row_that_was_trained_on_spends_only_what_training_left(task, mechanism):
+    left = shared_part(task()[0].encoding.schema.task, mechanism.norm)
+    assert max(share_spent(*task(), odd, mechanism, place=601) for odd in odd_rows(task)) == pytest.approx(left)
 
 
 def test_half_the_noise_is_caught(monkeypatch):
     monkeypatch.setattr(Mechanism, "add", lambda own, values, size, noise: noise.gaussian(values, own.multiplier / 2))
-    monkeypatch.setattr(counts.HeldOut, "plausible", lambda _, noisy, share: np.tile(noisy, (counts.DRAWS, 1, 1)))
+    monkeypatch.setattr(counts.NoisyRows, "plausible", lambda _, noisy, share: np.tile(noisy, (counts.DRAWS, 1, 1)))
     assert share_spent(*three_classes(), (0, 1), GAUSSIAN) > 3
 
 
-def test_an_overconfident_model_is_calibrated_and_the_thresholds_are_the_new_models():
-    model, y = two_classes(slope=6, bias=-2)
-    calibrated, quality = measured(model, y, rows=4000)
-    before, after = (np.exp(each.log_proba(X)[:, 1]) for each in (model, calibrated))
-    best = np.mean((expit(1.5 * X[:, 0] - 1.5) - y) ** 2)
-    assert quality.calibrated
-    assert np.mean((after - y) ** 2) - best < 0.1 * (np.mean((before - y) ** 2) - best)
-    assert roc_auc_score(y, after) == pytest.approx(roc_auc_score(y, X[:, 0]))
-    assert len(quality.thresholds) > 5
-    for row in quality.thresholds:
-        for said, true in (
-            (row.recall, np.mean(after[y == 1] >= row.threshold)),
-            (row.precision, y[after >= row.threshold].mean()),
-        ):
+@pytest.mark.parametrize(("slope", "bias"), [(1.5, -1.5), (6, -8)])
+def test_thresholds_are_round_and_their_figures_are_the_models_even_if_it_is_overconfident(slope, bias):
+    model, y = two_classes(slope, bias)
+    thresholds, chances = measured(model, y, rows=4000).thresholds, np.exp(model.log_proba(X)[:, 1])
+    assert len(thresholds) > 3
+    for row in thresholds:
+        assert re.fullmatch(r"0\.(\d\d?|00\d|99\d)", str(row.threshold))
+        flagged = chances >= row.threshold
+        for said, true in ((row.recall, flagged[y == 1].mean()), (row.precision, y[flagged].mean())):
             assert said.value == pytest.approx(true, abs=said.high - said.low)
-
-
-def test_a_true_model_is_seldom_touched():
-    assert sum(measured(*two_classes(), seed=seed)[1].calibrated for seed in range(40)) <= 4
 
 
 def test_the_positive_class_is_the_rarer_unless_it_is_named():
     model, y = two_classes()
-    assert measured(model, y)[1].positive == "yes"
-    model, quality = measured(model, y, rows=4000, positive=0)
+    assert measured(model, y).positive == "yes"
+    quality = measured(model, y, rows=4000, positive=0)
     no = np.exp(model.log_proba(X)[:, 0])
     assert quality.positive == "no"
     assert quality.measures["pr_auc"].low < average_precision_score(y == 0, no) < quality.measures["pr_auc"].high
@@ -179,30 +225,43 @@ def test_the_positive_class_is_the_rarer_unless_it_is_named():
 @pytest.mark.parametrize("task", TASKS)
 def test_only_a_useless_model_gets_a_warning(task):
     for slope, warnings in (({}, 0), ({"slope": 0}, 1)):
-        sentences = measured(*task(**slope), rows=3000)[1].sentences()
+        sentences = measured(*task(**slope), rows=3000).sentences()
         assert sum("no better than guessing" in line for line in sentences) == warnings
-        assert "Guessing scores" in sentences[1]
+        assert "guessing scores" in sentences[1]
 
 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("usable", [0, 3, 900])
 def test_quality_survives_json_even_if_every_row_is_blank(task, usable):
     model, y = task()
-    quality = spent(model, X[:usable], y[:usable], max(3, usable), GAUSSIAN, SecureNoise())[1]
+    quality = spent(model, X[:usable], y[:usable], max(3, usable), GAUSSIAN, SecureNoise())
     stored = json.loads(json.dumps(quality.to_json(), allow_nan=False))
     assert Quality.from_json(stored) == quality
     assert all(stored[name]["low"] <= stored[name]["value"] <= stored[name]["high"] for name in truth(model, y))
 
 
-@pytest.mark.parametrize("change", [{"format_version": 2}, {"roc_auc": {"value": math.nan, "low": 0, "high": 1}}])
+@pytest.mark.parametrize("change", [{"format_version": 3}, {"roc_auc": {"value": math.nan, "low": 0, "high": 1}}])
 def test_a_newer_or_damaged_file_is_refused(change):
-    with pytest.raises(ValueError, match=r"version 2|nan"):
-        Quality.from_json(measured(*two_classes())[1].to_json() | change)
+    with pytest.raises(ValueError, match=r"version 3|nan"):
+        Quality.from_json(measured(*two_classes()).to_json() | change)
 
 
-@pytest.mark.parametrize(("rows", "count"), [(20, 3), (3000, 450), (4000, 450), (48_842, 4885)])
-def test_a_tenth_to_fifteen_percent_is_held_out_each_by_its_own_coin(rows, count):
-    share = plan_release(Declaration(Reading("y"), columns={"x": {}}), None, 1, None, measure=True).held_out_share(rows)
+@pytest.mark.parametrize("name", ["discovered", "regression"])
+def test_a_file_of_version_1_opens_whole(name):
+    stored = json.loads((Path(__file__).parents[1] / f"fixtures/model-schema-v2-{name}/quality.json").read_text())
+    quality = Quality.from_json(stored)
+    assert stored.pop("format_version") == 1
+    assert stored.items() <= quality.to_json().items()
+    assert "clipped label" not in " ".join(quality.sentences())  # version 1 measured the label as it was
+
+
+@pytest.mark.parametrize(
+    ("task", "rows", "count"),
+    [("regression", 48_842, 9768), *(("classification", *sizes) for sizes in [(20, 3), (4000, 450), (48_842, 4885)])],
+)
+def test_a_tenth_to_a_fifth_is_held_out_each_by_its_own_coin(task, rows, count):
+    declared = Declaration(Reading("y", task=task), columns={"x": {}})
+    share = plan_release(declared, None, 1, None, measure=True).held_out_share(rows)
     counts = [held_out(rows, share, np.random.default_rng(seed)).sum() for seed in range(100)]
     assert np.mean(counts) == pytest.approx(count, abs=0.4 * count**0.5)
     assert np.var(counts) == pytest.approx(count * (1 - share), rel=0.5)

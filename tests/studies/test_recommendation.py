@@ -19,11 +19,11 @@ ACCURACIES = {
 }
 
 
-def answer(metric="accuracy", kept="repeat >= 0", **limits):
+def answer(metric="accuracy", kept="repeat >= 0", wobble=0.002, **limits):
     table = pd.DataFrame(
         {"method": method, "epsilon": epsilon, "repeat": repeat, "family": "paper" if "paper" in method else "sound"}
         | {
-            "accuracy": accuracy + (0.002 * (repeat - 1) if method == "s2-nn" else 0),
+            "accuracy": accuracy + (wobble * (repeat - 1) if method == "s2-nn" else 0),
             "balanced_accuracy": 1.6 - accuracy,
         }
         for method, accuracies in ACCURACIES.items()
@@ -47,6 +47,12 @@ def test_a_loss_limit_gives_the_smallest_epsilon_against_the_best_non_private_mo
     chosen = answer(max_loss=0.06)
     assert (chosen.method, chosen.epsilon, chosen.runners_up) == ("s2-nn", 1, ("s2-lr",))
     assert answer(max_loss=0.03).epsilon == 10, "s3-nb loses nothing against itself, which must not count"
+
+
+def test_too_few_repeats_is_not_a_tie():
+    chosen = answer(wobble=0.03, epsilon=1)
+    assert (chosen.method, chosen.runners_up) == ("s2-nn", ())
+    assert "s3-nb (0.800), but more --repeats are needed" in " ".join(repr(chosen).split())
 
 
 def test_an_epsilon_limit_gives_the_best_sound_method_within_it():

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.releases.measuring.classes import measure_many_classes, measure_two_classes
