@@ -26,6 +26,8 @@ SIZES = 2.0 ** np.arange(0, -16, -0.5)  # in widths of the label's bounds
 # A cap is this many times the largest size that rows are clearly seen to reach.
 HEADROOM = 2.0
 MOST_STRETCH = 3.0
+# A bias of this many radii is taken to be plausible. A larger one has to stand out from its noise by CLEAR deviations.
+USUAL_BIAS, CLEAR = 0.25, 3.0
 
 
 def with_mean_matched(
@@ -48,18 +50,21 @@ def with_mean_matched(
     target, predictions = task.schema.target, model.numbers(X)
     width = target.upper - target.lower
 
-    def noisy_mean(values: Array, part: float, least_size: float) -> float:
-        return width * _noisy_sum(values / width, least_size / width, matching.part(part), budget) / task.usable
+    def noisy_mean(values: Array, part: float) -> Array:
+        return _noisy_sum(values / width, radius / width, matching.part(part), budget) * width / task.usable
 
-    bias = noisy_mean(np.clip(y, target.lower, target.upper) - predictions, RESIDUAL_PART, radius)
+    bias, error = noisy_mean(np.clip(y, target.lower, target.upper) - predictions, RESIDUAL_PART)
+    # Under loose bounds, noise can fake a far group and so raise the cap. The sum is then noise, and is discounted.
+    plausible = max(USUAL_BIAS * radius, abs(bias) if abs(bias) > CLEAR * error else 0)
+    bias *= plausible**2 / (plausible**2 + error**2)
     anchor = target.lower if bias > 0 else target.upper
-    distance = noisy_mean(predictions - anchor, 1 - RESIDUAL_PART, radius)
+    distance, _ = noisy_mean(predictions - anchor, 1 - RESIDUAL_PART)
     stretch = float(np.clip(bias / distance, 0, MOST_STRETCH - 1)) if distance else 0.0
     return model.rescaled(1 + stretch, bias - stretch * (anchor + distance))  # a shift does what is left
 
 
-def _noisy_sum(values: Array, least_size: float, mechanism: Mechanism, budget: Budget) -> float:
-    """Of values in [-1, 1] that may all be far smaller, as they are when the bounds are loose.
+def _noisy_sum(values: Array, least_size: float, mechanism: Mechanism, budget: Budget) -> Array:
+    """A sum and its noise's deviation. The values are in [-1, 1], and far smaller if the bounds are loose.
 
     The first query counts the values by size, and a row adds 1 to one count. That gives a cap. The second sums the
     values as clipped to the cap, which is then its sensitivity.
@@ -70,5 +75,5 @@ def _noisy_sum(values: Array, least_size: float, mechanism: Mechanism, budget: B
     with_larger = np.convolve(counts, np.ones(3))[: len(SIZES)] / np.sqrt(3)  # a group may straddle several sizes
     evidence = np.maximum(counts, with_larger)
     cap = min(1.0, HEADROOM * SIZES[evidence > part.clear_count].max(initial=least_size))
-    total = np.clip(values, -cap, cap).sum(keepdims=True)
-    return budget.add("the mean", mechanism.part(1 - CAP_PART), total, cap).item()
+    total, rest = np.clip(values, -cap, cap).sum(keepdims=True), mechanism.part(1 - CAP_PART)
+    return np.append(budget.add("the mean", rest, total, cap), rest.deviation(cap))

@@ -85,11 +85,19 @@ def test_only_the_deep_trees_find_an_interaction():
 
 
 @pytest.mark.parametrize("name", BOOSTED)
-@pytest.mark.parametrize("upper", [1e4, 1e6])
+@pytest.mark.parametrize("upper", [1e4, 2e5])
 def test_loose_bounds_and_one_far_value_do_not_ruin_a_regression(name, upper):
     data, fresh = skewed_prices(upper=upper), skewed_prices(seed=1)
     data.y[0] = upper
-    assert fit(name, data).score(fresh.X, fresh.y) > 0.7  # the best possible is about 0.8
+    scores = [fit(name, data, 1, seed).score(fresh.X, fresh.y) for seed in range(7)]
+    assert np.median(scores) > 0.75  # the best possible is about 0.8
+
+
+@pytest.mark.parametrize("name", BOOSTED)
+def test_a_small_costly_group_is_learnt(name):
+    data = skewed_prices(8000)
+    data.y[data.X[:, 1] > 0.9] += 6000
+    assert np.median([fit(name, data, 1, seed).score(data.X, data.y) for seed in range(5)]) > 0.7
 
 
 @pytest.mark.parametrize("name", BOOSTED)

@@ -1,5 +1,7 @@
 """A regression is right on average, however skewed its label, and pays for that from its budget."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from core.methods.test_neighbours import Replay, share_spent
@@ -49,6 +51,13 @@ def test_it_would_not_be_without_the_step(name, monkeypatch):
     assert mean_ratio(name, TABLES["mostly zero"](), 1, 0) < 0.85
 
 
+def test_a_cap_that_noise_has_raised_does_not_spoil_the_mean(monkeypatch):
+    monkeypatch.setattr(mean_matching, "HEADROOM", 1e6)
+    data = costs(20_000, 2, 0.2)
+    loose = replace(data, schema=Schema(data.schema.columns, outcome=Numeric("cost", 0, 1e6)))
+    assert [mean_ratio("s3-lr", loose, 1, seed) for seed in range(5)] == pytest.approx([1] * 5, abs=0.1)
+
+
 @pytest.mark.parametrize(("name", "delta"), [*((name, 1e-5) for name in MATCHED), ("s3-lr", 0)])
 @pytest.mark.parametrize("label", [1e9, -1e9, 0])
 def test_no_row_spends_more_than_the_budget_with_the_step(name, delta, label, monkeypatch):
@@ -66,7 +75,7 @@ def test_a_sum_of_small_values_is_as_private_for_a_large_one(norm, value):
     mechanism, values, first = Mechanism(norm, 1.0), np.full(500, 0.01), Replay()
     second = Replay(first)
     for own, noise in ((np.append(values, value), first), (values, second)):
-        total = mean_matching._noisy_sum(own, 1e-4, mechanism, Budget(Cost.of(mechanism), 10, 1e-5, noise))
+        total, _ = mean_matching._noisy_sum(own, 1e-4, mechanism, Budget(Cost.of(mechanism), 10, 1e-5, noise))
     pairs = zip(first.asked, second.asked, strict=True)
     spent = sum((np.abs((one[1] - other[1]) / one[2]) ** norm).sum() for one, other in pairs)
     assert total == pytest.approx(5, abs=0.3)

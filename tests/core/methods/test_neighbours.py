@@ -107,6 +107,7 @@ def test_no_row_spends_more_than_the_budget_of_boosting(name, outcome, epsilon, 
 
 def test_boosting_that_does_not_clip_residuals_is_caught(monkeypatch):
     monkeypatch.setattr(Huber, "derivatives", lambda self, _: ((self._y - self.scores) / self.radius, 0 * self.scores))
+    monkeypatch.setattr(Huber, "adapt", lambda *_: None)  # or the radius would grow until nothing needs clipping
     assert share_spent("s2-gbt", with_outcome(wide_table(), "number"), 100) > 1.5
 
 

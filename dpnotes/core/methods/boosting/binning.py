@@ -47,26 +47,32 @@ class Histogram:
 
 def noisy_histogram(
     column: Numeric, values: Array, rows: float, mechanism: Mechanism, budget: Budget,
-    deviations_in_a_cell: float = DEVIATIONS_IN_A_CELL,
+    closer_deviations: float = DEVIATIONS_IN_A_CELL,
 ) -> Histogram:  # fmt: skip
     """An even histogram over the bounds, then one that looks closer where the first found the values.
 
     Each has half of `mechanism`'s budget. A row adds 1 to one cell, or nothing if it is blank or its value is
     missing, so the sensitivity is 1. The second one's cells follow from the first one's noisy counts alone.
+
+    Args:
+        closer_deviations: The second one's cells would each hold this many deviations of the noise.
     """
     half, values = mechanism.part(0.5), np.sort(values)
     values = values[: np.searchsorted(values, np.nan)]
     error = half.deviation(1)
-    cells = int(np.clip(rows / (deviations_in_a_cell * error + 1), FEWEST_CELLS, MOST_CELLS))
+    first, second = (
+        int(np.clip(rows / (deviations * error + 1), FEWEST_CELLS, MOST_CELLS))
+        for deviations in (DEVIATIONS_IN_A_CELL, closer_deviations)
+    )
 
     def look(points: Array) -> Histogram:
         counts = np.diff(np.searchsorted(values, points[1:-1]), prepend=0, append=len(values))
         counts = budget.add("bins", half, counts, 1)
         # A count that is within the noise is most likely an empty cell's.
-        counts = np.maximum(counts - error**2 / np.maximum(counts, error + 1e-9), 0) + EVEN_SHARE * rows / cells
+        counts = np.maximum(counts - error**2 / np.maximum(counts, error + 1e-9), 0) + EVEN_SHARE * rows / len(counts)
         return Histogram(points, counts / counts.sum())
 
-    return look(look(np.linspace(column.lower, column.upper, cells + 1)).cut_into(cells))
+    return look(look(np.linspace(column.lower, column.upper, first + 1)).cut_into(second))
 
 
 @dataclass(eq=False)

@@ -31,9 +31,9 @@ RADIUS_SPEED = 0.25
 LARGEST_BIAS = 0.08
 # Noise hides the ends of the outcome's histogram, so this many deviations' worth of rows at each end are ignored.
 TRIMMED_DEVIATIONS, LEAST_TRIMMED, MOST_TRIMMED = 3.0, 0.01, 0.4
-# Its cells are large, so that a small group of far values is not spread too thinly to see. Unseen, it would be clipped
-# in every round, and never learnt.
-DEVIATIONS_IN_A_CELL = 20.0
+# Its closer look has large cells, so that a small group of far values is not spread too thinly to see. Unseen, that
+# would be clipped in every round, and never learnt.
+CLOSER_DEVIATIONS = 30.0
 
 
 class Loss:
@@ -126,7 +126,7 @@ class Huber(Loss):
         target = task.schema.target
         self._y, self._rows = np.clip(y, target.lower, target.upper), task.usable
         trimmed = min(max(TRIMMED_DEVIATIONS * mechanism.multiplier / task.usable, LEAST_TRIMMED), MOST_TRIMMED)
-        histogram = noisy_histogram(target, y, task.usable, mechanism, budget, DEVIATIONS_IN_A_CELL)
+        histogram = noisy_histogram(target, y, task.usable, mechanism, budget, CLOSER_DEVIATIONS)
         typical = histogram.quantiles(np.linspace(trimmed, 1 - trimmed, 200))
         self.start, self.scores = np.array([typical.mean()]), np.full((1, len(y)), typical.mean())
         noise = whole.multiplier * math.sqrt(len(task.schema.columns)) / task.usable
