@@ -1,7 +1,9 @@
 """Small tables and helpers that several test folders share."""
 
 import ast
+import html
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -59,6 +61,12 @@ def unchecked(data, **changes):
 def fit(name, data, epsilon=1.0, noise=0, blank=None, delta=None, **changes):
     estimator = METHODS[name].make(epsilon, delta, data.schema, noise).set_params(**changes)
     return estimator.fit(data.X, data.y, blank)
+
+
+def commands_in(page):
+    """As a reader would copy them."""
+    blocks = re.findall("<pre>(.*?)</pre>", page.read_text())
+    return [html.unescape(re.sub("</?span>", "", block)) for block in blocks]
 
 
 def untimed(table):

@@ -1,7 +1,6 @@
 """A messy file, from `study` to `predict`, as a user would go."""
 
 import hashlib
-import html
 import io
 import json
 import re
@@ -13,7 +12,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from support import SOUND
+from support import SOUND, commands_in
 
 import dpnotes
 from dpnotes.checks import json_check
@@ -69,7 +68,7 @@ def test_the_report_is_one_inert_file_with_advice_curves_and_guarantees(home):
 
 
 def test_the_reports_command_repeats_the_study(home, run):
-    command = html.unescape(re.search("<pre>(dpnotes study .*)</pre>", (home / "study" / "report.html").read_text())[1])
+    command = commands_in(home / "study" / "report.html")[-1]
     before = (home / "study" / "trials.jsonl").read_bytes()
     places = {"DATA": home / "people.csv", "DIR": home / "study"}
     assert run(*(places.get(word, word) for word in shlex.split(command)[1:]))[0] == 0
@@ -93,11 +92,12 @@ def test_every_sound_method_releases_and_predicts_as_it_was_fitted(home, tmp_pat
 
 
 def test_a_release_is_fresh_states_its_gaps_and_keeps_the_board_page_outside(home, tmp_path, run):
-    status, statement, _ = release(run, home, tmp_path / "one", "--study", home / "study")
+    status, printed, _ = release(run, home, tmp_path / "one", "--study", home / "study")
     release(run, home, tmp_path / "two")
     assert status == 0
     assert (tmp_path / "one" / "weights.npz").read_bytes() != (tmp_path / "two" / "weights.npz").read_bytes()
-    assert statement == (tmp_path / "one" / "privacy-statement.txt").read_text()
+    assert "Not measured" in printed and str(tmp_path / "one" / "privacy-statement.txt") in printed
+    statement = (tmp_path / "one" / "privacy-statement.txt").read_text()
     assert "Repeated releases add up" in statement
     assert "discovered privately" in statement and "from_data" not in (tmp_path / "one" / "schema.toml").read_text()
     manifest = json.loads((tmp_path / "one" / "model.json").read_text())

@@ -54,9 +54,11 @@ def test_a_stored_model_predicts_as_it_did(kind):
 def test_version_1_quality_and_its_statement_open_whole(kind):
     folder = FIXTURES / f"model-schema-v2-{kind}"
     model = dpnotes.load(folder)
-    assert model.release.quality.to_json() == json.loads((folder / "quality.json").read_text())
+    added = {"format_version": 2, "label_bounds": [], "outside": None}
+    assert model.release.quality.to_json() == json.loads((folder / "quality.json").read_text()) | added
     stored = (folder / "privacy-statement.txt").read_text()
-    assert stored[stored.index("Guarantee: ") : stored.index("LIMITS")] in repr(model)
+    for start, end in (("Guarantee: ", "What it hides"), ("If a row is replaced", "LIMITS")):
+        assert stored[stored.index(start) : stored.index(end)] in repr(model)
     assert "So is the exact number of rows" in " ".join(repr(model).split())
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support import commands_in
 
 import dpnotes
 from dpnotes.cli import main
@@ -68,9 +69,8 @@ def test_the_page_is_about_the_recommended_option_and_has_one_baseline(home, lab
 def test_the_next_steps_release_the_model_and_its_board_page(home, label, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     without_charts(monkeypatch)
-    lines = re.findall("<pre>(.*?)</pre>", (home / label / "report.html").read_text())
+    lines = commands_in(home / label / "report.html")[:3]
     places = {"DATA": str(home / "table.csv"), "DIR": str(home / label)}
-    lines = [html.unescape(line) for line in lines[:3]]
     shortcut, draft, release = ([places.get(word, word) for word in shlex.split(line)[1:]] for line in lines)
     assert lines[0] in dpnotes.recommend(home / label).warnings[-1]
     assert ("--schema" in shortcut, "--method" in shortcut, "--measure" in release) == (

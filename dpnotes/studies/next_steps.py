@@ -88,7 +88,7 @@ def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str
         flags = ["--schema", "schema.toml"]
     if not data["schema_public"]:
         review = (
-            "Review the schema, since it is published with the model. Replace each value under `from_data`, or delete "
+            "Review the schema, since it is published with the model. Replace each value under from_data, or delete "
             "that line if the value is public; any that you leave cost ε to discover. Then set public = true."
         )
         steps.append((review, ""))

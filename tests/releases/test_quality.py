@@ -4,7 +4,6 @@ import json
 import math
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -244,15 +243,6 @@ def test_quality_survives_json_even_if_every_row_is_blank(task, usable):
 def test_a_newer_or_damaged_file_is_refused(change):
     with pytest.raises(ValueError, match=r"version 3|nan"):
         Quality.from_json(measured(*two_classes()).to_json() | change)
-
-
-@pytest.mark.parametrize("name", ["discovered", "regression"])
-def test_a_file_of_version_1_opens_whole(name):
-    stored = json.loads((Path(__file__).parents[1] / f"fixtures/model-schema-v2-{name}/quality.json").read_text())
-    quality = Quality.from_json(stored)
-    assert stored.pop("format_version") == 1
-    assert stored.items() <= quality.to_json().items()
-    assert "clipped label" not in " ".join(quality.sentences())  # version 1 measured the label as it was
 
 
 @pytest.mark.parametrize(
