@@ -281,10 +281,39 @@ compare("r2", "R²", guess=0, floor=-0.2)
 scores("r2")
 
 # %% [markdown]
+# ### Clipping loses the mean
+#
+# R² can hide a fault that ruins a budget forecast. Most insurance claims are 0 and a few are large, so clipping cuts
+# far more from the residuals above a prediction than from those below. Training then settles too low, however little
+# noise there is. Here it is with no noise at all, for a model that is one constant.
+
+# %%
+risk = rng.random((30_000, 1))
+claims = (rng.random(len(risk)) < 0.15 * risk[:, 0]) * rng.lognormal(7, 0.8, len(risk)).clip(max=20_000)
+for radius in (300, 1000, 3000):
+    constant = 0
+    for _ in range(100):
+        constant += np.clip(claims - constant, -radius, radius).mean()
+    print(f"clipped at {radius:>5,}, it predicts {constant / claims.mean():.0%} of the mean claim")
+
+# %% [markdown]
+# A wider radius would add noise to every leaf of every tree. But the mean is only one number. So `s2-gbt`, `s2-gam` and
+# `s3-lr` end with a single noisy sum of the residuals, whose cap reaches far into the tail, and stretch the model to
+# make that sum 0.
+
+# %%
+schema = dpnotes.Schema([dpnotes.Numeric("risk", 0, 1)], outcome=dpnotes.Numeric("claim", 0, 20_000))
+for budget in (0.1, 1, 10):
+    models = (dpnotes.make_method("s2-gbt", epsilon=budget, schema=schema, random_state=run) for run in range(10))
+    shares = [model.fit(risk, claims).predict(risk).mean() / claims.mean() for model in models]
+    print(f"at ε = {budget:g}, ten fits predict {min(shares):.0%} to {max(shares):.0%} of the mean claim")
+
+# %% [markdown]
 # ## Where it falls short
 #
 # - Random splits cannot home in on a narrow pattern. Even with no noise, these trees are not ordinary boosting, so some
 #   of the gap at a large ε is the price of never looking at the rows.
+# - The mean is matched over all the rows, not within each group, and only where the rows outweigh the noise.
 # - With few rows and many columns, most of the budget goes on finding the columns that matter.
 # - But for Adult's, the bounds here were drafted from the rows, and given to every method alike. [Finding them
 #   privately](discovery.ipynb) costs a little more.
