@@ -81,6 +81,8 @@ def run_release(
         X, y = np.vstack([data.X, of_unknown_class]), np.append(data.y, np.full(len(of_unknown_class), len(classes)))
         quality = measuring.measure(model, NoisyRows(X, y, count, left, own), is_held_out, share, classes, position)
         own.settle()
+        if classes and not (plan.declared.discovered or plan.declared.label in plan.declared.gaps):
+            quality = replace(quality, outside=None)  # its owner chose the classes, so other rows were never read
 
     amounts: dict[str, float] = defaultdict(float)
     for note in budget.notes:
@@ -95,7 +97,7 @@ def run_release(
 
 def _noisy_count(plan: ReleasePlan, rows: ReleaseRows, budget: Budget) -> int:
     """A usable row adds 1 to it, so its sensitivity is 1. Dividing by less than its error would only magnify noise."""
-    count, error = budget.add(COUNTING, plan.count, np.array([len(rows.table)]), 1).item(), plan.count.deviation(1)
+    count, error = budget.add(COUNTING, plan.count, np.array([rows.usable]), 1).item(), plan.count.deviation(1)
     if count < NONE_WITHIN * error and rows.size - count > CLEARLY_SHORT * error:
         raise InputError(
             f"By a noisy count, too few {rows.units} are usable to stand out from the noise. The notes above say why: "

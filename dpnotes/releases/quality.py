@@ -13,6 +13,7 @@ from dpnotes.messages import quote
 
 FORMAT_VERSION = 2  # measures a number as clipped to its bounds, and counts rows of unknown classes
 CLASSES_IN_WORDS = 10
+WIDEST_R2 = 2.0  # in a wider interval, the estimate is only noise
 _NO_BETTER_THAN_GUESSING = (
     "WARNING: this model may be no better than guessing: the held-out rows could not show that it is better. More "
     "rows or a larger ε would improve both the model and its measurement."
@@ -67,7 +68,8 @@ class Quality:
         positive: With two classes, the one that `pr_auc` and `thresholds` are about.
         recalls: With more classes, each one's.
         label_bounds: For regression. Errors are measured against the label as clipped to these.
-        outside: The share of rows whose label is outside those bounds, or is not among the classes.
+        outside: The share of rows whose label is outside those bounds, or is not among the classes. None if the
+            classes were declared, and in version 1.
         calibrated: Only in version 1, which could adjust a model's probabilities.
         errors_clipped_at: Only in version 1, which did not measure larger errors, but assumed a tail.
     """
@@ -116,7 +118,8 @@ class Quality:
     def headlines(self) -> list[str]:
         """The first measure, which is the task's main one, and all that is needed to read it rightly."""
         doubt = "" if self.beats_guessing else " The model may be no better than guessing."
-        return [self._measure_in_words(next(iter(self.measures))) + doubt, *self._caveats()]
+        main = self._measure_in_words(next(iter(self.measures)))
+        return [f"{main} The range is a 95% interval.{doubt}", *self._caveats()]
 
     def sentences(self) -> list[str]:
         lines = [
@@ -127,6 +130,8 @@ class Quality:
             shown = [f"{quote(name)} {recall}" for name, recall in self.recalls.items()][:CLASSES_IN_WORDS]
             rest = "; the others are in quality.json" if len(self.recalls) > len(shown) else ""
             lines.append(f"Recall, the share of each class that is found: {', '.join(shown)}{rest}.")
+        if self.outside is None and "r2" not in self.measures:
+            lines.append("The figures leave out any rows whose label is not among the model's classes.")
         if self.calibrated:
             lines.append("The probabilities were calibrated on the same noisy counts.")
         lines += self._caveats()
@@ -137,17 +142,20 @@ class Quality:
         whose = " for the clipped label" if self.label_bounds else ""
         if self.positive is not None:
             whose = f" for {quote(self.positive)}"
-        return f"{metric.heading}{whose} is {self.measures[name]}, and guessing scores {guess}. It is {metric.meaning}."
+        found = str(interval := self.measures[name])
+        if name == "r2" and interval.high - interval.low > WIDEST_R2:
+            found = f"too uncertain to estimate, but at most {_rounded(interval.high)}"
+        return f"{metric.heading}{whose} is {found}, and guessing scores {guess}. It is {metric.meaning}."
 
     def _caveats(self) -> list[str]:
         lines, outside = [], self.outside
         if outside and self.label_bounds:
             lines.append(
                 "The label is clipped to its bounds, {:,.12g} and {:,.12g}. ".format(*self.label_bounds)
-                + f"Up to {math.ceil(1000 * outside.high) / 10:g}% of rows lie outside them. If those lie far out, the "
+                + f"Up to {(1 + int(1000 * outside.high)) / 10:g}% of rows lie outside them. If those lie far out, the "
                 "model does much worse on the unclipped label."
             )
-        elif outside and outside.low > 0:
+        elif outside and outside.low > outside.value / 2:  # noise alone takes `low` above 0 once in 40 times
             counted_as = "wrong answers" if self.positive is None else f"not {quote(self.positive)}"
             lines.append(
                 f"About {outside.value:.0%} of rows ({outside.low:.0%} to {outside.high:.0%}) have no known "

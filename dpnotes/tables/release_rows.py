@@ -59,6 +59,12 @@ class ReleaseRows:
         return "person" if self.declared.reading.person else str(self.declared.unit)
 
     @property
+    def usable(self) -> int:
+        """How many may be trained on, as far as the declared classes show. It is exact."""
+        reasons = _unusable(self.table, self.declared) if self.declared.discovered else {}
+        return len(self.table) - int(np.count_nonzero(reasons.get(UNKNOWN_CLASS, [])))
+
+    @property
     def units(self) -> str:
         return "people" if self.unit == "person" else "rows"
 
@@ -78,6 +84,8 @@ def read_for_release(
     table, declared = _opened(source, _with_options(declared, flags, unit), columns, notices)
     declared = _with_items(declared, table, classes, categorical)
     size, reasons = len(table), _unusable(table, declared)
+    if declared.discovered:  # as in the release that found the classes, rarer ones are kept to measure the model on
+        reasons.pop(UNKNOWN_CLASS, None)
     if person := table.reading.person:
         people = people_of(table)
         size, reasons[f"with no {quote(person)}"] = len(np.unique(people[people >= 0])), people < 0

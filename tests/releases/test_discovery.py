@@ -138,9 +138,28 @@ def test_a_labels_value_is_a_marker_only_if_its_owner_says_so(people, release, c
     assert told.quality.measures["r2"].value > 0.8
 
 
-def test_a_label_of_which_one_value_shows_is_refused(people, release):
+@pytest.mark.parametrize("usual", [0, 49.99, -250])
+def test_a_label_of_which_one_value_shows_is_refused(usual, people, release):
     with pytest.raises(InputError, match="No more than one value of 'outcome' stood out"):
-        release(people.assign(outcome=np.where(np.arange(ROWS) % 400, 0, 25_000)), task="regression", epsilon=1)
+        release(people.assign(outcome=np.where(np.arange(ROWS) % 400, usual, 25_000)), task="regression")
+
+
+@pytest.mark.parametrize(("values", "width"), [((2019, 2020), 50), ((-1, 0), 1)])
+def test_a_label_with_two_close_values_is_not(values, width, people, release):
+    target = release(people.assign(outcome=np.resize(values, ROWS)), task="regression").schema_file.schema.target
+    assert target.lower <= values[0] < values[1] <= target.upper <= target.lower + width
+
+
+def test_classes_too_rare_to_find_count_as_wrong_with_a_reused_schema_too(people, release, tmp_path):
+    known = np.select([people["weight"] < 66, people["weight"] < 80], ["light", "middling"], "heavy")
+    table = people.assign(outcome=np.where(np.arange(ROWS) % 2, known, [f"rare {row // 4}" for row in range(ROWS)]))
+    first = release(table, epsilon=4)
+    later = release(table, epsilon=4, schema=tmp_path / "model" / "schema.toml", out=tmp_path / "later")
+    for quality in (first.quality, later.quality):
+        assert quality.measures["accuracy"].high < 0.65 and "have no known class" in quality.headlines()[1]
+    assert later.rows == pytest.approx(ROWS / 2, abs=60)
+    declared = release(table, epsilon=4, classes="light,middling,heavy", out=tmp_path / "declared").quality
+    assert declared.outside is None and "The figures leave out any rows" in " ".join(declared.sentences())
 
 
 def test_a_code_for_never_is_read_as_missing_and_leaves_the_range_to_the_real_values(people, release, capsys):

@@ -70,6 +70,11 @@ def two_humped():
     return shaped(np.where(CHANCE < 0.02, 5000, 40) * np.random.default_rng(6).lognormal(0, 0.2, POPULATION), 10_000)
 
 
+def two_levels_of_risk():
+    """The order of the scores says nothing within either level."""
+    return two_classes()[0], (np.where(X[:, 0] > 0.67, 0.8, 0.03) > CHANCE).astype(int)
+
+
 def with_unknown_classes(task):
     """A third of the rows are in classes that were too rare to find."""
     model, y = task()
@@ -119,7 +124,7 @@ def coverage(model, y, runs=60, **options):
 LEAST_COVERAGE = 0.95 - 3 * math.sqrt(0.95 * 0.05 / 60)
 
 
-@pytest.mark.parametrize("task", [*TASKS, mostly_zero, skewed, two_humped])
+@pytest.mark.parametrize("task", [*TASKS, mostly_zero, skewed, two_humped, two_levels_of_risk])
 @pytest.mark.parametrize(("mechanism", "blanks"), [(GAUSSIAN, 0), (LAPLACE, 150)])
 def test_intervals_cover_the_truth(task, mechanism, blanks):
     assert coverage(*task(), mechanism=mechanism, blanks=blanks) > LEAST_COVERAGE
@@ -138,6 +143,17 @@ def test_the_headline_says_how_many_labels_were_clipped():
     qualities = [measured(model, y, rows=2000, seed=seed) for seed in range(60)]
     assert np.mean([holds(quality.outside, np.mean(y > 100)) for quality in qualities]) > LEAST_COVERAGE
     assert re.search(r"bounds, 0 and 100\. Up to 1\d\.?\d?% of rows lie outside", qualities[0].headlines()[1])
+
+
+def test_noise_alone_does_not_claim_unknown_classes():
+    assert all(len(measured(*two_classes(), seed=seed).headlines()) == 1 for seed in range(100))
+
+
+def test_a_constant_does_not_beat_guessing_a_label_that_hardly_varies():
+    model, y = shaped(np.where(CHANCE < 0.005, 0.0, 5.0), 100)
+    qualities = [measured(model.rescaled(0, 5), y, seed=seed) for seed in range(30)]
+    assert not any(quality.beats_guessing for quality in qualities)
+    assert "too uncertain to estimate" in qualities[0].headlines()[0]
 
 
 def test_intervals_that_forget_the_noise_do_not_cover_it(monkeypatch):

@@ -36,7 +36,7 @@ def with_mean_matched(
 ) -> ArrayModel:  # fmt: skip
     """A trained model, stretched so that its mean prediction is that of the label as clipped to its bounds.
 
-    It is stretched away from one of the bounds, and not shifted, so that a cost which was predicted as 0 stays 0. The
+    It is stretched away from one of the bounds, so that raising a cost leaves a prediction of 0 where it was. The
     model follows from earlier noisy answers, so a row changes only its own residual and its own prediction.
 
     Args:

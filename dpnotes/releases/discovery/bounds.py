@@ -193,7 +193,8 @@ def _width(seen: _Range) -> float:
 
 def _settled(seen: _Range | None, spikes: Array, *, has_markers: bool) -> Found:
     if seen is None:  # whatever else the column holds is too rare to see; small counts are the likeliest
-        return Found(min(0.0, *spikes.tolist()), max(4.0, *spikes.tolist()))
+        values = [*spikes.tolist(), *([0.0, 4.0] if has_markers else [])]
+        return Found(min(values), max(values))
     margin = _width(seen) * float(np.clip(WIDENING * seen.hidden, LEAST_WIDENING, MOST_WIDENING))
     low, high = seen.low - margin, seen.high + margin
     low, high = max(low, 0.0) if seen.low >= 0 else low, min(high, 0.0) if seen.high <= 0 else high

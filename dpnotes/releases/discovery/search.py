@@ -35,6 +35,7 @@ MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
 CATEGORY_WEIGHT = 1.5
 # Of a numeric label's share, this counts the rows that have one.
 COUNT_PART = 0.15
+NARROW, CELLS_BY_BITS, NEARLY_ALL = 0.25, 17, 0.97  # see `_target`
 # Classes were missed if those that were found fall short of the count by this share, and by so many of their errors.
 MISSED_SHARE, MISSED_ERRORS = 0.08, 3.0
 # More classes than this, if all are numbers, are likelier an amount than a rating.
@@ -109,17 +110,21 @@ class _Search:
 
     def _target(self) -> tuple[Items, Count]:
         mechanism, values = self.plan.mechanism("numeric label"), self._values(self.label, kinds.NUMBER)
-        found = noisy_bounds({self.label: values}, mechanism.part(1 - COUNT_PART), self.budget, is_label=True)
-        if not found:
+        bounds = noisy_bounds({self.label: values}, mechanism.part(1 - COUNT_PART), self.budget, is_label=True)
+        found, count, has_label = bounds.get(self.label), mechanism.part(COUNT_PART), ~np.isnan(values)
+        # Narrow bounds may hold just one value. If the rows are counted by their value's bits, it fills one cell.
+        cells = CELLS_BY_BITS if found and found.upper - found.lower < NARROW * abs(found.upper) else 1
+        by_bits = np.bincount(values[has_label].view(np.int64) % cells, minlength=cells)
+        counts = self.budget.add(COUNTING, count, by_bits, 1)
+        if not found or (cells > 1 and counts.max() + 2 * count.deviation(1) > NEARLY_ALL * self.plan.rows):
             raise InputError(
                 f"No more than one value of {quote(self.label)} stood out from the noise, so there is nothing to "
                 f"predict or to measure. {SPENT} If its other values are rare, use more rows or a larger --epsilon. "
                 "To predict classes, leave out --task regression. Otherwise check --decimal."
             )
-        self.table = self.table.take(np.flatnonzero(~np.isnan(values)))
-        count = mechanism.part(COUNT_PART)
-        usable = self.budget.add(COUNTING, count, np.array([len(self.table)]), 1).item()
-        return _with_bounds(self.declared.outcome, found[self.label], kinds.NUMBER), (usable, count.deviation(1))
+        self.table = self.table.take(np.flatnonzero(has_label))
+        usable = float(counts.sum()), count.deviation(math.sqrt(cells))
+        return _with_bounds(self.declared.outcome, found, kinds.NUMBER), usable
 
     def _kinds(self) -> dict[str, str]:
         columns, known = self.table.columns, {}

@@ -74,13 +74,14 @@ def _sliced(drawn: Array, counts: Array, deviation: float) -> Array:
     """Draws x labels x slices, in order of score.
 
     The order within a bin is unseen, and calling it a tie would understate a good model. So the odds are taken to
-    rise through a bin at anything from none to `STEEPEST` times their rise between its neighbours.
+    rise through a bin at anything from none to `STEEPEST` times their rise between its neighbours. Most
+    draws are at the extremes, and half at none, so that the intervals hold where the true risk has only a few levels.
     """
     log_odds = np.diff(np.log(np.maximum(counts, 0) + 0.5 + deviation / 4), axis=0)[0]
     slices = len(log_odds) * SLICES
     positions = ndtri((np.arange(slices) + 0.5) / slices).reshape(-1, SLICES)  # as if the scores were normal
     middles = positions.mean(axis=1)
-    rises = np.linspace(0, STEEPEST, DRAWS)[:, None] * np.gradient(log_odds, middles)
+    rises = STEEPEST * np.linspace(-2, 2, DRAWS).clip(0, 1)[:, None] * np.gradient(log_odds, middles)
     rates = expit(log_odds[:, None] + rises[..., None] * (positions - middles[:, None]))
     weights = np.stack([1 - rates, rates], axis=1)
     return (drawn[..., None] * weights / weights.sum(axis=3, keepdims=True)).reshape(DRAWS, 2, -1)

@@ -51,10 +51,13 @@ def measure_errors(model: ArrayModel, held: NoisyRows, everyone: NoisyRows) -> Q
     variance = (above.squares + below.squares) / rows - ((above.sizes - below.sizes) / rows) ** 2
     variance = np.maximum(variance, LEAST_VARIANCE * mse)
     medians_mae = (above.sizes + below.sizes) / rows
+    # The median is noisy, so another constant may do better. None beats this, in which both sides weigh the same.
+    fewer = np.maximum(np.minimum(above.rows, below.rows), 0)
+    least_mae = sum(side.sizes * fewer / np.maximum(side.rows, 1) for side in (above, below)) / rows
     measures = {"r2": Interval.of(1 - mse / variance), "rmse": Interval.of(np.sqrt(mse)), "mae": Interval.of(mae)}
     guessing = {"r2": 0.0, "rmse": Interval.of(np.sqrt(variance)).value, "mae": Interval.of(medians_mae).value}
     return Quality(
-        held.rows, measures, guessing, measures["r2"].low > 0 or Interval.of(medians_mae - mae).low > 0,
+        held.rows, measures, guessing, measures["r2"].low > 0 or Interval.of(least_mae - mae).low > 0,
         label_bounds=(lower, upper), outside=Interval.of_share(outside / rows),
     )  # fmt: skip
 
