@@ -45,8 +45,8 @@ def test_a_study_and_a_release_finish_under_a_limit_on_address_space(tmp_path):
     released = run(
         "release table.csv --schema schema.toml --unit row --method s3-nb --epsilon 1 --study study --out model"
     )
-    assert released.stdout.strip() == (tmp_path / "model" / "privacy-statement.txt").read_text().strip()
-    assert "What to expect" in (tmp_path / "model-board.html").read_text()
+    assert "model/privacy-statement.txt" in released.stdout
+    assert "What privacy cost in the study" in (tmp_path / "model-board.html").read_text()
 
     assert "could not be drawn" not in run(study, limit="").stderr
     assert "<img" in (tmp_path / "study" / "report.html").read_text()
