@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from core.methods.test_neighbours import Replay, distance
 from scipy.special import expit
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -164,29 +165,13 @@ def test_intervals_that_forget_the_noise_do_not_cover_it(monkeypatch):
     assert coverage(*two_classes(), rows=150) < LEAST_COVERAGE
 
 
-class Replay(Noise):
-    """Gives a neighbour the first table's answers, so that it asks the same questions."""
-
-    def __init__(self, earlier=None):
-        super().__init__(0)
-        self.own, self.earlier, self.asked = Noise(1), earlier, []
-
-    def gaussian(self, values, scale):
-        answer = self.earlier.asked[len(self.asked)][1] if self.earlier else self.own.gaussian(values, scale)
-        self.asked.append((values / scale, answer))
-        return answer
-
-    laplace = gaussian
-
-
 def share_spent(model, y, odd, mechanism, place=600):
     """By one more row, which is held out if its place divides by five."""
     rows, labels, first = np.vstack([X[:place], [odd[0]]]), np.append(y[:place], odd[1]), Replay()
     one = spent(model, rows, labels, 601, mechanism, first)
     other = spent(model, rows[:-1], labels[:-1], 601, mechanism, second := Replay(first))
     assert one == other  # nothing reaches the figures except through the noise
-    pairs = zip(first.asked, second.asked, strict=True)
-    return sum((np.abs(a - b) ** mechanism.norm).sum() for (a, _), (b, _) in pairs) / mechanism.amount
+    return distance(first, second) / mechanism.amount
 
 
 def odd_rows(task):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from core.methods.test_neighbours import Replay, share_spent
+from core.methods.test_neighbours import Replay, distance, share_spent
 from support import fit, unchecked
 
 from dpnotes.core.methods import mean_matching
@@ -76,7 +76,6 @@ def test_a_sum_of_small_values_is_as_private_for_a_large_one(norm, value):
     second = Replay(first)
     for own, noise in ((np.append(values, value), first), (values, second)):
         total, _ = mean_matching._noisy_sum(own, 1e-4, mechanism, Budget(Cost.of(mechanism), 10, 1e-5, noise))
-    pairs = zip(first.asked, second.asked, strict=True)
-    spent = sum((np.abs((one[1] - other[1]) / one[2]) ** norm).sum() for one, other in pairs)
+    spent = distance(first, second)
     assert total == pytest.approx(5, abs=0.3)
     assert spent == pytest.approx(1) if abs(value) == 1 else spent < 1

@@ -47,6 +47,15 @@ class Replay(Noise):
         return self._answer(2, values, deviation, self.own.gaussian)
 
 
+def distance(first, second):
+    """Between two replays' true values, in units of noise: ε for Laplace noise, and μ² for Gaussian."""
+    total = 0
+    for (norm, one, scale, _), (_, other, same_scale, _) in zip(first.asked, second.asked, strict=True):
+        assert scale == same_scale
+        total += (np.abs((one - other) / scale) ** norm).sum()
+    return total
+
+
 def share_spent(name, data, epsilon, delta=1e-5, train=fit):
     """The part of the budget that blanking the last row uses up."""
     rows, first = np.arange(len(data.y)), Replay()
@@ -54,10 +63,7 @@ def share_spent(name, data, epsilon, delta=1e-5, train=fit):
     second = Replay(first)
     train(name, data, epsilon, second, blank=rows == rows[-1], delta=delta)
     (norm,) = {query[0] for query in first.asked}
-    total = 0
-    for (_, one, scale, _), (_, other, same_scale, _) in zip(first.asked, second.asked, strict=True):
-        assert scale == same_scale
-        total += (np.abs((one - other) / scale) ** norm).sum()
+    total = distance(first, second)
     return total / epsilon if norm == 1 else total * gaussian_multiplier(epsilon, delta) ** 2
 
 
