@@ -35,7 +35,9 @@ MEASURES = (kinds.NUMBER, kinds.DATE, kinds.DURATION)
 CATEGORY_WEIGHT = 1.5
 # Of a numeric label's share, this counts the rows that have one.
 COUNT_PART = 0.15
-NARROW, CELLS_BY_BITS, NEARLY_ALL = 0.25, 17, 0.97  # see `_target`
+# Bounds narrower than this share of their size may hold one value. They do if nearly all the rows fill one of so many
+# cells, which is a prime so that round numbers are spread among them.
+NARROW, CELLS_BY_BITS, NEARLY_ALL = 0.25, 17, 0.97
 # Classes were missed if those that were found fall short of the count by this share, and by so many of their errors.
 MISSED_SHARE, MISSED_ERRORS = 0.08, 3.0
 # More classes than this, if all are numbers, are likelier an amount than a rating.
@@ -112,7 +114,7 @@ class _Search:
         mechanism, values = self.plan.mechanism("numeric label"), self._values(self.label, kinds.NUMBER)
         bounds = noisy_bounds({self.label: values}, mechanism.part(1 - COUNT_PART), self.budget, is_label=True)
         found, count, has_label = bounds.get(self.label), mechanism.part(COUNT_PART), ~np.isnan(values)
-        # Narrow bounds may hold just one value. If the rows are counted by their value's bits, it fills one cell.
+        # A row adds 1 to the cell that its value's bits pick, so the sensitivity is 1.
         cells = CELLS_BY_BITS if found and found.upper - found.lower < NARROW * abs(found.upper) else 1
         by_bits = np.bincount(values[has_label].view(np.int64) % cells, minlength=cells)
         counts = self.budget.add(COUNTING, count, by_bits, 1)
