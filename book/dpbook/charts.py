@@ -1,5 +1,6 @@
 """Axes, layers and whole charts that the chapters have in common. Some are those of a study's own report."""
 
+import textwrap
 from typing import Any
 
 import altair as alt
@@ -8,6 +9,7 @@ import pandas as pd
 from dpbook.trials import non_private_rows
 from dpnotes.core.tasks import METRICS
 from dpnotes.studies.intervals import private_rows, summarise
+from dpnotes.studies.report import study_charts
 from dpnotes.studies.report.charts import (
     EPSILON_TITLE,
     GREY,
@@ -22,12 +24,9 @@ from dpnotes.studies.report.charts import (
 from dpnotes.studies.report.study_charts import (
     ADVANTAGE,
     CEILING,
-    TRIANGLES,
-    attack_chart,
     bands,
     ceiling_note,
     curve_keys,
-    loss_chart,
     nearest_epsilon,
     utility_chart,
 )
@@ -37,6 +36,8 @@ __all__ = [
     "group_chart", "in_panels", "level", "log_x", "log_y", "loss_chart", "roc_chart", "row_labels", "series",
     "utility_chart",
 ]  # fmt: skip
+
+TRIANGLES = " Triangles mark inflection points, half way along a curve's rise or fall."
 
 
 def log_x(data: pd.DataFrame, field: str = "epsilon", title: str = EPSILON_TITLE) -> alt.X:
@@ -70,6 +71,45 @@ def row_labels(field: str, title: str, *, grid: bool = False) -> alt.Y:
     above = {"labelAlign": "left", "labelBaseline": "bottom", "labelOffset": -7, "labelPadding": 0, "labelLimit": 0}
     axis = alt.Axis(title=None, ticks=False, domain=False, grid=grid, labelFontSize=12, **above)  # type: ignore[arg-type]
     return alt.Y(f"{field}:N", title=title, sort=None, axis=axis)
+
+
+def loss_chart(table: pd.DataFrame, *, inflections: pd.DataFrame | None = None, **options: Any) -> Any:
+    """A study's own chart of accuracy loss, with its `options`, and with `inflections` marked."""
+    return _with_inflections(study_charts.loss_chart(table, **options), inflections)
+
+
+def attack_chart(table: pd.DataFrame, attack: str, *, inflections: pd.DataFrame | None = None, **options: Any) -> Any:
+    """A study's own chart of an attack's advantage, with its `options`, and with `inflections` marked."""
+    return _with_inflections(study_charts.attack_chart(table, attack, **options), inflections)
+
+
+def _with_inflections(chart: Any, points: pd.DataFrame | None) -> Any:
+    """Add a triangle at each point's `epsilon`, on the x axis of a finished chart from `curves`.
+
+    Its layers share one table, so that it can be split into panels. The points become rows of a new `kind` in that.
+    """
+    if points is None:
+        return chart
+    layered, data = chart, chart.data
+    if isinstance(chart, alt.FacetChart):
+        layered, panel = chart.spec, chart.facet.shorthand.removesuffix(":N")
+        points = points[points[panel].isin(data[panel])]
+    rows = rounded(points.assign(kind="inflection").filter(data.columns))
+    chart.data = pd.concat([data, rows], ignore_index=True)
+    *below, lines, dots = layered.layer
+    triangles = (
+        alt.Chart()
+        .transform_filter("datum.kind == 'inflection' && isValid(datum.epsilon)")
+        .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
+        .encode(
+            x=lines.encoding.x,
+            color=lines.encoding.color,
+            tooltip=alt.Tooltip("epsilon:Q", title="Inflection point (ε)"),
+        )
+    )
+    layered.layer = [*below, triangles, lines, dots]
+    chart.title.subtitle = textwrap.wrap(" ".join(chart.title.subtitle) + TRIANGLES, 100)
+    return chart
 
 
 def roc_chart(roc: pd.DataFrame, ceiling: pd.DataFrame, *, panel: str | None = None) -> Any:

@@ -90,7 +90,6 @@ def curves(
     panel: str | None = None,
     levels: pd.DataFrame | None = None,
     ceilings: pd.DataFrame | None = None,
-    inflections: pd.DataFrame | None = None,
     y_range: list[float] | None = None,
     legend_columns: int = 0,
 ) -> Any:
@@ -100,12 +99,11 @@ def curves(
         panel: A column that splits the chart into panels, which wrap to fit the page.
         levels: Horizontal reference lines: a `mean`, and a `label` or the `colour` column. By default, 0.
         ceilings: Dotted lines, with the summary's columns, and grey without `colour`. They may leave the chart.
-        inflections: Ticks on the x axis, at `epsilon`.
     """
     summary = private_rows(summary)
     if levels is None:
         levels = pd.DataFrame({"mean": [0.0], "label": [""]})
-    parts = {"curve": summary, "level": levels, "ceiling": ceilings, "inflection": inflections}
+    parts = {"curve": summary, "level": levels, "ceiling": ceilings}
     data = pd.concat(
         _in_each_panel(part, summary, panel).assign(kind=kind) for kind, part in parts.items() if part is not None
     )
@@ -148,9 +146,6 @@ def curves(
         ceiling.mark_line(**dotted).encode(x=along)
         if summary["epsilon"].nunique() > 1
         else ceiling.mark_rule(**dotted),
-        layer("inflection", "isValid(datum.epsilon)")
-        .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
-        .encode(x=along, color=tint, tooltip=alt.Tooltip("epsilon:Q", title="Inflection point (ε)")),
         line.mark_line(clip=True).encode(strokeDash=dashes),
         line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"]),
     ]

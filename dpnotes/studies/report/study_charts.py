@@ -15,7 +15,6 @@ from dpnotes.studies.report.charts import curves, finish
 
 ADVANTAGE = "Advantage (0 is guessing)"
 CEILING = "the most that ε and δ alone allow an attacker who knows every other row"
-TRIANGLES = " Triangles mark inflection points, half way along a curve's rise or fall."
 
 
 def bands(summary: pd.DataFrame) -> str:
@@ -91,14 +90,7 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
     return finish(chart, finding, f"{name} against ε on a log scale, one line a method. {finding}.", bands(summary))
 
 
-def loss_chart(
-    table: pd.DataFrame,
-    *,
-    colour: str = "method",
-    panel: str | None = None,
-    inflections: pd.DataFrame | None = None,
-    title: str = "",
-) -> Any:
+def loss_chart(table: pd.DataFrame, *, colour: str = "method", panel: str | None = None, title: str = "") -> Any:
     """The paper's accuracy loss against ε, with what a majority guess would lose."""
     keys = curve_keys(colour, panel)
     summary = summarise(table, "acl", [*keys, "epsilon"])
@@ -113,24 +105,16 @@ def loss_chart(
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
-    ticks = TRIANGLES if inflections is not None else ""
-    chart = curves(summary, "Accuracy loss (ACL)", colour=colour, panel=panel, levels=levels, inflections=inflections)
+    chart = curves(summary, "Accuracy loss (ACL)", colour=colour, panel=panel, levels=levels)
     return finish(
         chart,
         title,
         f"Accuracy loss against ε on a log scale. {title}.",
-        f"{bands(summary)} Dashed levels: the loss of a majority guess.{ticks}",
+        f"{bands(summary)} Dashed levels: the loss of a majority guess.",
     )
 
 
-def attack_chart(
-    table: pd.DataFrame,
-    attack: str,
-    *,
-    colour: str = "method",
-    panel: str | None = None,
-    inflections: pd.DataFrame | None = None,
-) -> Any:
+def attack_chart(table: pd.DataFrame, attack: str, *, colour: str = "method", panel: str | None = None) -> Any:
     """An attack's advantage against ε, under the most that each guarantee allows, from `with_ceilings`."""
     keys = curve_keys(colour, panel)
     summary = summarise(table, column_of(attack), [*keys, "epsilon"])
@@ -140,8 +124,8 @@ def attack_chart(
     # Where lines differ only in their classes, they share one ceiling.
     apart = [key for key in keys if key != colour or colour in ("method", "stage")]
     allowed = private_rows(table).groupby([*apart, "epsilon"])["ceiling"].max().reset_index(name="mean")
-    chart = curves(summary, ADVANTAGE, colour=colour, panel=panel, ceilings=allowed, inflections=inflections)
-    note = f"{bands(summary)} {ceiling_note(table)}{TRIANGLES if inflections is not None else ''}"
+    chart = curves(summary, ADVANTAGE, colour=colour, panel=panel, ceilings=allowed)
+    note = f"{bands(summary)} {ceiling_note(table)}"
     return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", note)
 
 
