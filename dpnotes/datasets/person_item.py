@@ -16,8 +16,8 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
-from dpnotes.datasets.preparation import PAPER_CLASSES, NamedData, Prepared, cluster_labels
-from dpnotes.messages import InputError, unknown_name
+from dpnotes.datasets.preparation import NamedData, Prepared, cluster_labels
+from dpnotes.messages import InputError, Notices, unknown_name
 from dpnotes.tables.reading import ROW_NAMES, Reading
 
 if TYPE_CHECKING:
@@ -166,7 +166,6 @@ def table_lines(path: Path, names: Sequence[str] = ()) -> Lines:
 def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator["pd.DataFrame"]:
     import pandas as pd
 
-    from dpnotes.messages import Notices
     from dpnotes.tables.cells import Cells
     from dpnotes.tables.delimited import open_delimited
     from dpnotes.tables.parsing import streamed_lines
@@ -204,15 +203,5 @@ def _lines_at(location: str) -> Lines:
     return table_lines(Path(file).expanduser(), names)
 
 
-BASKETS = NamedData(
-    lambda location, classes: prepare_baskets(_lines_at(location), classes),
-    default_classes=(10,),
-    valid_classes=PAPER_CLASSES,
-    obtain=OBTAIN,
-)
-RATINGS = NamedData(
-    lambda location, classes: prepare_ratings(_lines_at(location), classes),
-    default_classes=(10,),
-    valid_classes=PAPER_CLASSES,
-    obtain=OBTAIN,
-)
+BASKETS = NamedData(lambda location, classes: prepare_baskets(_lines_at(location), classes), obtain=OBTAIN)
+RATINGS = NamedData(lambda location, classes: prepare_ratings(_lines_at(location), classes), obtain=OBTAIN)

@@ -37,8 +37,8 @@ class NamedData:
     """
 
     loader: Callable[[str, Sequence[int]], Prepared]
-    default_classes: tuple[int, ...]
-    valid_classes: tuple[int, ...]
+    default_classes: tuple[int, ...] = (10,)
+    valid_classes: tuple[int, ...] = PAPER_CLASSES
     obtain: str = ""
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dpnotes.datasets.person_item import CHUNK_LINES, first_line, prepare_ratings, unpacked
-from dpnotes.datasets.preparation import PAPER_CLASSES, NamedData, Prepared
+from dpnotes.datasets.preparation import NamedData, Prepared
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,10 +52,7 @@ def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
 
 
 NETFLIX = NamedData(
-    load_netflix,
-    default_classes=(10,),
-    valid_classes=PAPER_CLASSES,
-    obtain="Get the Netflix Prize data from Kaggle (it needs a login), unpack it, and name the folder.",
+    load_netflix, obtain="Get the Netflix Prize data from Kaggle (it needs a login), unpack it, and name the folder."
 )
 
 
@@ -84,8 +81,5 @@ def load_jester(location: str, classes: Sequence[int]) -> Prepared:
 
 
 JESTER = NamedData(
-    load_jester,
-    default_classes=(10,),
-    valid_classes=PAPER_CLASSES,
-    obtain="Get jester-data-1.zip from the Jester project at the University of California, Berkeley.",
+    load_jester, obtain="Get jester-data-1.zip from the Jester project at the University of California, Berkeley."
 )

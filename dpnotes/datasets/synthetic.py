@@ -17,4 +17,4 @@ def load(_: str, classes: Sequence[int]) -> Prepared:
     return Prepared(X, list(zip(cluster_labels(X, classes), schemas, strict=True)))
 
 
-ENTRY = NamedData(load, default_classes=(10,), valid_classes=(2, 5, 10, 20, 50, 100, 200))
+ENTRY = NamedData(load, valid_classes=(2, 5, 10, 20, 50, 100, 200))
