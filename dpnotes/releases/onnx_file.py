@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from dpnotes.messages import InputError, quote, quoted
 from dpnotes.plugins import check_extra
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import LARGEST, MISSING, Cells, cell_text
-from dpnotes.tables.matrix import match_categories, measure
+from dpnotes.tables.matrix import marked_numbers, match_categories
 from dpnotes.tables.schema_file import SchemaFile
 
 FORMAT_VERSION = 1
@@ -89,7 +88,7 @@ def _read(graph: Graph, column: Column, schema_file: SchemaFile) -> str:
     markers = schema_file.reading.markers(column.name)
     if isinstance(column, Numeric):
         numbers = column.name
-        for marker in _marked_numbers(column, markers, schema_file):
+        for marker in marked_numbers(markers, schema_file.reading, schema_file.kind(column.name)).tolist():
             numbers = graph("Where", graph("Equal", numbers, marker), np.nan, numbers)
         return numbers
     spellings = _spellings([*map(cell_text, column.categories), *markers, *sorted(MISSING), "NaN"])
@@ -100,16 +99,6 @@ def _read(graph: Graph, column: Column, schema_file: SchemaFile) -> str:
         default_float=np.nan if column.closed else float(column.unknown_code),
     )  # fmt: skip
     return graph.cast(coded, float)
-
-
-def _marked_numbers(column: Numeric, markers: list[str], schema_file: SchemaFile) -> list[float]:
-    """The numbers that reading turns into missing values. A marker may have either decimal mark."""
-    if not markers:
-        return []
-    cells, reading, kind = Cells.of_objects(markers), schema_file.reading, schema_file.kind(column.name)
-    own, pointed = (measure(cells, (), each, kind).values for each in (reading, replace(reading, decimal=".")))
-    values = np.where(np.isnan(own), pointed, own)
-    return values[~np.isnan(values)].tolist()
 
 
 def _spellings(words: list[str]) -> list[str]:

@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
-from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, parse_numbers, spelling_key, value_key
+from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text, spelling_key, value_key
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import frame_table
@@ -54,22 +53,27 @@ class Measured:
 
 def measure(cells: Cells, markers: Sequence[str], reading: Reading, kind: str) -> Measured:
     """`kind` is "number", "date" or "duration"."""
-
-    def parsed(cells: Cells) -> Array:
-        if kind == "number":
-            return cells.numbers(reading.decimal or ".")
-        return parse_dates(cells.text, reading.date_order) if kind == "date" else parse_durations(cells.text)
-
-    values = parsed(cells)
+    values = _parsed(cells, reading, kind)
     gaps = np.flatnonzero(np.isnan(values))
     unreadable = gaps[~cells.take(gaps).spelt_as([*MISSING_NUMBER, *markers])]
     if markers:
-        text = pa.array([marker.strip() for marker in markers])
-        marked = parsed(Cells(text))
-        if kind == "number":  # a marker may be typed with a point, whatever the file uses
-            marked = np.where(np.isnan(marked), parse_numbers(text, "."), marked)
-        values = np.where(np.isin(values, marked), np.nan, values)
+        values = np.where(np.isin(values, marked_numbers(markers, reading, kind)), np.nan, values)
     return Measured(values, unreadable)
+
+
+def marked_numbers(markers: Sequence[str], reading: Reading, kind: str) -> Array:
+    """The numbers that stand for "missing". A marker may be typed with a point, whatever the file uses."""
+    cells = Cells.of_objects([marker.strip() for marker in markers])
+    marked = _parsed(cells, reading, kind)
+    if kind == "number":
+        marked = np.where(np.isnan(marked), cells.numbers("."), marked)
+    return marked[~np.isnan(marked)]
+
+
+def _parsed(cells: Cells, reading: Reading, kind: str) -> Array:
+    if kind == "number":
+        return cells.numbers(reading.decimal or ".")
+    return parse_dates(cells.text, reading.date_order) if kind == "date" else parse_durations(cells.text)
 
 
 def match_categories(cells: Cells, categories: Sequence[Any], markers: Sequence[str]) -> tuple[Array, int]:
