@@ -174,6 +174,14 @@ class Cells:
         """Not cached: a second copy of every column would double a large table's memory."""
         return pc.utf8_trim_whitespace(self.written.cast(pa.string()).fill_null(""))
 
+    def text_at(self, row: int | np.integer) -> str:
+        """One cell's text, to quote in a message."""
+        return self.take(np.array([row])).text[0].as_py()
+
+    def matching(self, pattern: str) -> list[str]:
+        """The text of each cell in which the regular expression is found."""
+        return self.text.filter(pc.match_substring_regex(self.text, pattern)).to_pylist()
+
     @cached_property
     def distinct(self) -> tuple[list[str], list[str], Array]:
         """Each distinct spelling, its key, and each row's position among them."""

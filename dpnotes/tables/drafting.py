@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.messages import InputError, Notices, after, quote, quoted
@@ -144,14 +143,14 @@ def _kind(name: str, cells: Cells, sample: Cells, reading: Reading) -> str:
 
 def _are_packed_dates(sample: Cells, markers: Sequence[str], reading: Reading) -> bool:
     """True for dates such as 20240131, among which a few may be slips."""
-    if 2 * pc.match_substring_regex(sample.text, r"^\d{8}$").true_count < len(sample):  # quick to rule out
+    if 2 * len(sample.matching(r"^\d{8}$")) < len(sample):  # quick to rule out
         return False
     dates = measure(sample, markers, reading, "date")
     return np.count_nonzero(~np.isnan(dates.values)) > 20 * len(dates.unreadable)
 
 
 def _mixes_clocks(sample: Cells) -> bool:
-    return all(pc.match_substring_regex(sample.text, form).true_count for form in (r"^\d+:\d\d$", r"^\d+:\d\d:\d\d"))
+    return all(sample.matching(form) for form in (r"^\d+:\d\d$", r"^\d+:\d\d:\d\d"))
 
 
 def _numeric(name: str, cells: Cells, reading: Reading, kind: str) -> Numeric | str:
@@ -237,9 +236,9 @@ def _evidence(
         best = counts.argmax()
         if counts[0] != counts[1]:
             telling = np.argmax(read[best] & ~read[1 - best])
-            votes.setdefault(options[best], (name, cells.text[telling].as_py()))
+            votes.setdefault(options[best], (name, cells.text_at(telling)))
         elif (differing := read.any(axis=0) & (first != second)).any():
-            ambiguous = name, cells.text[differing.argmax()].as_py()
+            ambiguous = name, cells.text_at(differing.argmax())
     return votes, ambiguous
 
 

@@ -82,12 +82,10 @@ def is_identifier(name: str, cells: Cells, decimal: str) -> bool:
         if _NUMBER_NAME.fullmatch(words) and np.nanmin(values) > 0 and len(np.unique(values)) > FEW_VALUES:
             return True
         return bool(np.ptp(values) < 1.05 * len(values)) and pd.Index(values).is_unique
-    if pc.match_substring_regex(sample.text, _CODE).true_count < 0.9 * len(sample) or has_units(sample):
+    if len(sample.matching(_CODE)) < 0.9 * len(sample) or has_units(sample):
         return False
     times = [parse_durations(sample.text), *(parse_dates(sample.text, order) for order in DATE_ORDERS)]
-    if np.isnan(times).mean(axis=1).min() < 0.5 or 2 * pc.match_substring_regex(
-        sample.text, _DIAGNOSIS
-    ).true_count > len(sample):
+    if np.isnan(times).mean(axis=1).min() < 0.5 or 2 * len(sample.matching(_DIAGNOSIS)) > len(sample):
         return False
     return len(_present(cells).unique()) > max(FEW_VALUES, min(len(cells) / 50, MAX_CATEGORIES))
 
@@ -138,7 +136,7 @@ def _words(name: str) -> str:
 
 def has_units(sample: Cells) -> bool:
     """True for many different values such as "70 kg"."""
-    measures = pc.match_substring_regex(sample.text, r"^-?\d[\d.,]* ?[\pL°/]{1,6}$").true_count
+    measures = len(sample.matching(r"^-?\d[\d.,]* ?[\pL°/]{1,6}$"))
     return 2 * measures > len(sample) and len(sample.text.unique()) > FEW_VALUES
 
 
@@ -156,7 +154,7 @@ def _present(cells: Cells) -> pa.Array:
 
 def sign_of_codes(name: str, sample: Cells) -> str | None:
     """Why the numbers in a column may be codes, if there is a reason."""
-    if len(_matching(sample, _LETTERED)) >= max(_FEWEST, _LEAST_SHARE * len(sample)):
+    if len(sample.matching(_LETTERED)) >= max(_FEWEST, _LEAST_SHARE * len(sample)):
         return LETTERS
     if has_leading_zeros(sample):
         values = np.unique(sample.numbers("."))
@@ -168,7 +166,7 @@ def sign_of_codes(name: str, sample: Cells) -> str | None:
 
 
 def has_leading_zeros(sample: Cells) -> bool:
-    return bool(_matching(sample, _LEADING_ZEROS))
+    return bool(sample.matching(_LEADING_ZEROS))
 
 
 def written_as_codes(cells: Cells) -> Array:
@@ -178,7 +176,7 @@ def written_as_codes(cells: Cells) -> Array:
 
 def lists_choices(sample: Cells, decimal: str | None) -> bool:
     """True for the answers to a question that allows several, such as 1,3. `decimal` is the user's own choice."""
-    lists = _matching(sample, _LIST)
+    lists = sample.matching(_LIST)
     if len(lists) < max(_FEWEST, _LEAST_SHARE * len(sample)):
         return False
     choices = [tuple(map(int, re.findall("[0-9]+", cell))) for cell in lists]
@@ -189,11 +187,7 @@ def lists_choices(sample: Cells, decimal: str | None) -> bool:
     if decimal == "," or any(re.search(",0|^0", cell) for cell in lists):
         return False
     # Unlike the digits after a comma, the later choices come from the same short list as the first.
-    firsts = {chosen[0] for chosen in choices} | set(map(int, _matching(sample, r"^\d{1,2}$")))
+    firsts = {chosen[0] for chosen in choices} | set(map(int, sample.matching(r"^\d{1,2}$")))
     later = {choice for chosen in choices for choice in chosen[1:]}
     is_halves = later == {5}
     return not is_halves and max(later) <= max(firsts) + 1 and len(firsts) <= FEW_VALUES
-
-
-def _matching(sample: Cells, pattern: str) -> list[str]:
-    return list(sample.text.filter(pc.match_substring_regex(sample.text, pattern)).to_pylist())

@@ -80,7 +80,7 @@ def _rows_without_number(table: Table) -> dict[str, Array]:
     readings = (replace(table.reading, decimal=mark) for mark in table.reading.decimal or ".,")
     measured = min((measure(cells, markers, each, "number") for each in readings), key=lambda m: len(m.unreadable))
     if len(measured.unreadable) > np.count_nonzero(~np.isnan(measured.values)):
-        example = cells.take(measured.unreadable[:1]).text[0].as_py()
+        example = cells.text_at(measured.unreadable[0])
         other = "Check --decimal, choose" if table.reading.decimal else "Choose"
         raise InputError(
             f"--task regression needs a number as the label, but most of {quote(label)} is not, as in {quote(example)}."
@@ -129,7 +129,7 @@ def _number_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> t
     advice = "" if 2 * outside <= len(y) else DISCOVERED_LOSSES[OUTSIDE] if schema_file.discovered else advice
     notices.add_counts("Labels outside the schema's bounds, which training clips", {target.name: outside}, advice)
     if len(measured.unreadable):
-        example = quote(cells.take(measured.unreadable[:1]).text[0].as_py())
+        example = quote(cells.text_at(measured.unreadable[0]))
         notices.add(f"Some labels of {quote(target.name)} are not readable numbers.", f"One is {example}.")
     return y, _unnumbered(measured)
 
@@ -158,7 +158,7 @@ def totals_and_headings(table: Table) -> Array:
         rows = rows[cells.take(rows).spelt_as([name])]
     found = np.isin(np.arange(len(table)), rows)
     first = next(iter(table.columns.values()))
-    if len(table) and spelling_key(first.take(np.array([len(table) - 1])).text[0].as_py()) in ("total", "totals"):
+    if len(table) and spelling_key(first.text_at(len(table) - 1)) in ("total", "totals"):
         found[-1] = first.spelt_as(["total", "totals"]).sum() == 1
     return found
 

@@ -146,7 +146,7 @@ def encode_rows(
             counts[OUTSIDE][name] = np.count_nonzero((values < column.lower) | (values > column.upper))
             unplaced = np.isnan(values)
             if len(unreadable):
-                example = f"One is {quote(cells.take(unreadable[:1]).text[0].as_py())}."
+                example = f"One is {quote(cells.text_at(unreadable[0]))}."
                 if name in schema_file.dates:
                     _warn_of_serial_dates(name, cells.take(unreadable), notices)
         X[:, position] = values
