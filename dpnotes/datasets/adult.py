@@ -1,7 +1,7 @@
 """Census income, which comes with the package. Its credit is in `adult.md`."""
 
 from collections.abc import Sequence
-from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,8 +66,7 @@ def adult_frame() -> "pd.DataFrame":
     """Adult as a table of 48,842 rows, with categories as text and missing values as NaN."""
     import pandas as pd
 
-    with (files(__package__) / "adult.csv.gz").open("rb") as stream:
-        return pd.read_csv(stream, compression="gzip")
+    return pd.read_csv(Path(__file__).with_name("adult.csv.gz"))
 
 
 def load(_: str, classes: Sequence[int]) -> Prepared:

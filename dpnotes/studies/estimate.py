@@ -8,7 +8,7 @@ Points marked `held_out` take no part, and measure the error.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,7 @@ COVERAGE = 0.8
 
 
 def measured_shapes() -> pd.DataFrame:
-    with resources.files("dpnotes.studies").joinpath("shapes.csv").open("rb") as stream:
-        return pd.read_csv(stream)
+    return pd.read_csv(Path(__file__).with_name("shapes.csv"))
 
 
 def families(shapes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame, list[str]]]:

@@ -107,12 +107,9 @@ def opened_for_writing(folder: Path) -> Iterator[Store]:
             if (folder / name).exists():
                 raise InputError(f"{folder} holds a {name} that no study wrote. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(blocking=False)
+        held = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(f"Another study is running in {folder}. Wait for it, or choose another folder.") from None
-    try:
+    with held:
         yield Store(folder)
-    finally:
-        lock.release()
