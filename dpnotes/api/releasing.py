@@ -112,9 +112,7 @@ def release(
         class_position(positive, rows.declared.schema_file().schema.classes)
     measure = (schema is None or method is None) if measure is None else measure
     plan = plan_release(rows.declared, chosen, epsilon, delta, held, measure=measure)
-    record = None if study is None else _record_of(study)
-    if record is not None:
-        _check_study(record, rows, plan.method_for(rows.size)[0].name, epsilon)
+    record = None if study is None else _matching_study(study, rows, plan.method_for(rows.size)[0].name, epsilon)
     entries = _entries(plan, rows, schema, Path(out or "").resolve(), noise.rng.bytes(8).hex())
     if dry_run or out is None:
         return rehearse(plan, rows, held, entries)
@@ -241,8 +239,11 @@ def _write_board_page(path: Path, record: "Record", released: Release, rows: Dat
     notify(f"The page for a review board is {path.name}, beside the model. It is not for publication.")
 
 
-def _check_study(record: "Record", rows: ReleaseRows, method: str, epsilon: float) -> None:
-    """A board page may draw only on a study of the same question, method and budget."""
+def _matching_study(study: "Results | Folder", rows: ReleaseRows, method: str, epsilon: float) -> "Record":
+    """The study's record, or a refusal: a board page may draw only on one of the same question, method and budget."""
+    from dpnotes.api.studying import record_of  # only a release with a study pays for this import
+
+    record = record_of(study)
     studied, table, declared = record.manifest.data, record.table, rows.declared
     is_same_unit = studied["unit"] == rows.unit or (studied["unit"] == "row" and not declared.reading.person)
     differences = [
@@ -260,9 +261,4 @@ def _check_study(record: "Record", rows: ReleaseRows, method: str, epsilon: floa
             f"That study has no trial of {method} at ε = {epsilon:g}. Extend it with "
             f"--methods {method} --epsilons {epsilon:g}, or release without --study."
         )
-
-
-def _record_of(study: "Results | Folder") -> "Record":
-    from dpnotes.api.studying import record_of  # only a release with a study pays for this import
-
-    return record_of(study)
+    return record
