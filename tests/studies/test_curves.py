@@ -44,14 +44,12 @@ def study(turn, repeats=4):
     return table.assign(accuracy=1 - table["acl"])
 
 
-@pytest.mark.parametrize(("epsilon", "blank", "replaced"), [(0.1, 0.050, 0.095), (1, 0.462, 0.632), (5, 0.987, 0.993)])
-def test_ceilings_on_advantage(epsilon, blank, replaced):
-    assert highest_advantage(pure(epsilon), replaced=False) == pytest.approx(blank, abs=1e-3)
-    assert highest_advantage(pure(epsilon)) == pytest.approx(replaced, abs=1e-3)
+@pytest.mark.parametrize(("epsilon", "ceiling"), [(0.1, 0.095), (1, 0.632), (5, 0.993)])
+def test_ceilings_on_advantage(epsilon, ceiling):
+    assert highest_advantage(pure(epsilon)) == pytest.approx(ceiling, abs=1e-3)
 
 
 def test_ceilings_at_one_percent():
-    assert highest_tpr(pure(1), 0.01, replaced=False) == pytest.approx(0.0272, abs=1e-4)
     assert highest_tpr(pure(1), 0.01) == pytest.approx(0.074, abs=1e-3)
     assert highest_advantage(pure(math.inf)) == 1
 

@@ -14,7 +14,7 @@ WEAK_ADVANTAGE = 0.95  # a guarantee that allows this much is called weak
 _RATES = np.concatenate([[0], np.geomspace(1e-12, 1e-3, 400), np.linspace(1e-3, 1, 4000)])
 
 
-def highest_tpr(guarantee: Guarantee, fpr: Array | float, *, replaced: bool = True) -> Array:
+def highest_tpr(guarantee: Guarantee, fpr: Array | float) -> Array:
     """The ceiling on the true-positive rate, at each false-positive rate.
 
     Every (ε, δ) on the privacy curve gives TPR ≤ e^ε FPR + δ and 1 - FPR ≤ e^ε (1 - TPR) + δ. That is for a
@@ -26,16 +26,16 @@ def highest_tpr(guarantee: Guarantee, fpr: Array | float, *, replaced: bool = Tr
         return np.ones_like(rate)
     epsilon, delta = np.array([(guarantee.epsilon, guarantee.delta), *guarantee.curve]).T
     factor = np.exp(np.minimum(epsilon, 300))
-    for _ in range(2 if replaced else 1):
+    for _ in range(2):
         rate = rate[..., None]
         rate = np.minimum(factor * rate + delta, 1 - (1 - delta - rate) / factor).min(axis=-1).clip(0, 1)
     return rate
 
 
 @lru_cache(maxsize=4096)  # every chart asks, and a study's guarantees repeat from task to task
-def highest_advantage(guarantee: Guarantee, *, replaced: bool = True) -> float:
+def highest_advantage(guarantee: Guarantee) -> float:
     """The ceiling on TPR - FPR. Each TPR is set against the grid's previous FPR, so the grid errs upwards."""
-    return float((highest_tpr(guarantee, _RATES[1:], replaced=replaced) - _RATES[:-1]).max())
+    return float((highest_tpr(guarantee, _RATES[1:]) - _RATES[:-1]).max())
 
 
 def advantage_ceiling(epsilon: float, delta: float) -> float:
