@@ -61,7 +61,7 @@ def run_release(
         declared, usable = replace(found, discovered=paid), recount or usable
     budget.settle()
     data, of_unknown_class = encode_for_release(rows, schema_file := declared.schema_file())
-    left = _left(budget)
+    left = budget.left  # for the training rows, and again for the held-out ones
 
     share, (method, reason) = plan.held_out_share(count), plan.method_for(count)
     is_held_out = measuring.held_out(len(data.y) + len(of_unknown_class), share, noise.rng)
@@ -104,14 +104,6 @@ def _noisy_count(plan: ReleasePlan, rows: ReleaseRows, budget: Budget) -> int:
             f"check the label's classes, and how the file is read. {SPENT}"
         )
     return round(max(count, error, MIN_ROWS))
-
-
-def _left(budget: Budget) -> Mechanism:
-    """For the training rows, and again for the held-out ones: the rest of the pure part if any, or else of μ²."""
-    plan, spent = budget.plan, budget.spent
-    if plan.pure_epsilon:
-        return Mechanism(1, 1 / (plan.pure_epsilon - spent.pure_epsilon))
-    return Mechanism(2, (plan.mu_squared - spent.mu_squared) ** -0.5)
 
 
 def _task(

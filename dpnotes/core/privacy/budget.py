@@ -134,6 +134,13 @@ class Budget:
             failure_delta=_or_planned(self._failure_delta, plan.failure_delta),
         )
 
+    @property
+    def left(self) -> Mechanism:
+        """The rest of the plan's pure part if it has one, or else of its μ²."""
+        if self.plan.pure_epsilon:
+            return Mechanism(1, 1 / (self.plan.pure_epsilon - self.spent.pure_epsilon))
+        return Mechanism(2, (self.plan.mu_squared - self.spent.mu_squared) ** -0.5)
+
     def settle(self) -> None:
         """End a fit, by pricing what was really asked. Nothing that it made may be used unless this returns."""
         if not self._is_limited:
