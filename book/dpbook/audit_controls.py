@@ -11,6 +11,7 @@ from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import S3NaiveBayes
 from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.networks import S2Network
+from dpnotes.core.methods.synthesis.curated import S1BoostedTrees
 from dpnotes.core.methods.training import Clipping
 from dpnotes.core.privacy.dpsgd import DpSgd
 from dpnotes.core.privacy.guarantee import Guarantee
@@ -78,6 +79,21 @@ class UnclippedNetwork(S2Network):
         return super().train(task, X, y, WeakenedGradients(noise, self.clipping_norm / NEVER_REACHED))
 
 
+class NoNoiseOnCounts(Weakened):
+    """A source that leaves whole numbers as they are. Gradients, and so the labeller's trees, keep their noise."""
+
+    def gaussian(self, values: Array, deviation: float) -> Array:
+        is_count = values.dtype.kind == "i"
+        return self.source.gaussian(values, deviation * (self.factor if is_count else 1))
+
+
+class ExactCounts(S1BoostedTrees):
+    """A private labeller on rows from the true counts. It shows whether an audit sees the synthesiser itself."""
+
+    def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
+        return super().train(task, X, y, NoNoiseOnCounts(noise, 0.0))
+
+
 def with_less_noise(estimator: Any, factor: float) -> type:
     class LessNoise(estimator):
         def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
@@ -92,5 +108,7 @@ BROKEN = {
     "s2-nn, a tenth of the noise": with_less_noise(S2Network, 0.1),
     "s2-nn, no clipping": UnclippedNetwork,
     "s2-gbt, a tenth of the noise": with_less_noise(S2BoostedTrees, 0.1),
+    "s1-gbt, a tenth of the noise": with_less_noise(S1BoostedTrees, 0.1),
+    "s1-gbt, exact column counts": ExactCounts,
     "s3-nb, a tenth of the noise": with_less_noise(S3NaiveBayes, 0.1),
 }

@@ -32,7 +32,7 @@ def load(folder: Folder) -> LoadedModel:
     """A released model, for a service. It prints nothing, and does not import TensorFlow.
 
     The result has `predict` and `predict_proba`, which take a raw DataFrame and return arrays, and `classes_`,
-    `guarantee` and `schema`.
+    `guarantee` and `schema`. From a release by `s1-gbt`, `sample(rows)` draws synthetic rows.
     """
     return LoadedModel(_release_of(folder))
 

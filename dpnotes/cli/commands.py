@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import dpnotes
-from dpnotes.core.methods.registry import DEFAULT_METHODS
+from dpnotes.core.methods.registry import DEFAULT_METHODS, SYNTHETIC
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, metrics_for
 from dpnotes.messages import notify
 from dpnotes.tables.reading import Reading
@@ -147,6 +147,8 @@ def _release(**options: Any) -> None:
         f"Read {folder / CARD}. The full guarantee, with its limits, is in {folder / STATEMENT}.",
         f"To predict: dpnotes predict {shlex.quote(str(folder))} NEW_ROWS.csv",
     ]
+    if released.method == SYNTHETIC:
+        steps.append(f"For synthetic rows: dpnotes sample {shlex.quote(str(folder))} --rows {released.rows}")
     print(as_text(summary_of(released) | {"Next": steps}))
 
 
@@ -206,6 +208,12 @@ def _predict(**options: Any) -> None:
         notify("Labels that a spreadsheet would run as formulas are written with an apostrophe before them.")
 
 
+def _sample(model: str, **options: Any) -> None:
+    from dpnotes.tables.csv_text import csv_text
+
+    sys.stdout.write(csv_text(dpnotes.load(model).sample(**options)))
+
+
 def add_model_commands(commands: Commands) -> None:
     add = add_command(
         commands,
@@ -219,6 +227,11 @@ def add_model_commands(commands: Commands) -> None:
     add("--keep", metavar="COL,...", help="columns to copy into the output, such as an identifier")
     add("--threshold", metavar="T", help="predict the positive class wherever its probability is at least T")
     add("--positive", metavar="CLASS", help="the class that T is for (default: the release's, or else the second)")
+
+    add = add_command(commands, "sample", "draw synthetic rows from a release, as CSV; it spends nothing", _sample)
+    add("model", metavar="MODEL_DIR", help=f"a release by {SYNTHETIC}")
+    add("--rows", type=int, metavar="N", required=True, help="how many; any number costs the same")
+    add("--seed", type=int, metavar="S", help="default: other rows each time")
 
     add = add_command(
         commands,

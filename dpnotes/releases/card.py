@@ -17,7 +17,8 @@ from dpnotes.messages import shortened
 from dpnotes.pages import render_page
 from dpnotes.releases.prediction import positive_position
 from dpnotes.releases.released import Release, privacy_statement
-from dpnotes.releases.scorecard import MISSING, OTHER, points_of, value_text
+from dpnotes.releases.sampling import OTHER
+from dpnotes.releases.scorecard import MISSING, points_of, value_text
 from dpnotes.releases.summary import summary_of
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.schema_file import SchemaFile

@@ -12,6 +12,7 @@ from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatche
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, notify, quote
 from dpnotes.releases.released import Release
+from dpnotes.releases.sampling import sampled_table
 from dpnotes.tables.labels import class_position
 from dpnotes.tables.matrix import UNREADABLE, encode_frame
 from dpnotes.tables.new_rows import read_for_prediction
@@ -116,6 +117,14 @@ class LoadedModel:
         if not self.schema.classes:
             raise InputError(f"{quote(self.schema.label)} is a number, so it has no probabilities. Use `predict`.")
         return np.exp(self.release.model.log_proba(self._encoded(rows)))
+
+    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
+        """So many synthetic rows, from a release by `s1-gbt`. This reads only the folder, so spends no privacy.
+
+        Args:
+            seed: Makes the draw repeatable. It need not be secret.
+        """
+        return sampled_table(self.release, rows, seed)
 
     def _encoded(self, rows: pd.DataFrame) -> Array:
         if not isinstance(rows, pd.DataFrame):

@@ -13,6 +13,7 @@ from dpnotes.core.schema import Array, Categorical, Column, Numeric
 from dpnotes.messages import InputError, quote
 from dpnotes.releases.prediction import positive_position
 from dpnotes.releases.released import Release
+from dpnotes.releases.sampling import OTHER
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.csv_text import csv_text
 from dpnotes.tables.schema_file import SchemaFile
@@ -20,7 +21,7 @@ from dpnotes.tables.times import date_of
 
 FIRST_HEADINGS = ("column", "range_or_category", "points", "kind")
 SLOPES = ("points_per_unit", "points_per_unit_squared")
-MISSING, OTHER = "(missing)", "(any other)"
+MISSING = "(missing)"
 
 
 def points_of(model: ArrayModel) -> tuple[Array, list[Term]] | None:

@@ -13,7 +13,7 @@ def csv_text(frame: pd.DataFrame) -> str:
     """The frame without its index. Text that could start a formula gets an apostrophe before it."""
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
+        if dtype.kind not in "biufM":  # numbers and dates
             cells = [_as_text(value) for value in frame.iloc[:, position]]
             safe.isetitem(position, pd.Series(cells, frame.index, object))
     safe.columns = [_as_text(name) for name in frame.columns]

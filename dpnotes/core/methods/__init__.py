@@ -7,7 +7,7 @@ Start at `registry.py`, which lists them, and `BudgetedEstimator` in `base.py`, 
 |---|---|
 | The paper's methods, flaws included | `paper.py` |
 | S1, local | `reports.py` adds the noise; `local_classifiers.py` and `linear/local_regression.py` learn from it |
-| S1, with a curator | `synthesis.py` |
+| S1, with a curator | `synthesis/` |
 | S2 | `networks.py`, with the loop in `training.py`; `boosting/` |
 | S3 | `naive_bayes.py`, `logistic.py`, `forest.py`, `linear/noisy_statistics.py` |
 | Other libraries' methods, and a user's own | `peers.py`, `declared.py` |

@@ -12,6 +12,7 @@ from dpnotes.core.methods.naive_bayes import ClassStatistics, class_indicator, c
 from dpnotes.core.methods.networks import LOGISTIC, NETWORK, fit_ordinary
 from dpnotes.core.methods.reports import Reports, cells_in_words, collect_reports, cost_of_reports, plan_for, shape_of
 from dpnotes.core.methods.shrinkage import class_variances, towards_mean
+from dpnotes.core.methods.synthesis.synthesiser import draw_from
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.guarantee import LOCAL, Guarantee
@@ -179,13 +180,8 @@ class ReportReader:
                 rates = np.column_stack([1 - rates, rates]) if column.levels == 2 else rates
                 honest = ~np.isnan(cells) * self.truth[block.start] * rates[y, np.nan_to_num(cells).astype(int)]
                 is_kept = rng.random(len(y)) * (honest + self.chance[block.start]) < honest
-                X[:, position] = np.where(is_kept, cells, draw_levels(rates, y, rng))
+                X[:, position] = np.where(is_kept, cells, draw_from(rates[y], rng))
         return X, y
-
-
-def draw_levels(rates: Array, y: Array, rng: np.random.Generator) -> Array:
-    """A level for each row, from its class's line of `rates`."""
-    return (rng.random((len(y), 1)) >= rates.cumsum(axis=1)[:, :-1][y]).sum(axis=1)
 
 
 class S1NaiveBayes(BudgetedClassifier):

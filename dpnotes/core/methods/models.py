@@ -155,7 +155,7 @@ class ArrayModel(Model):
     def unclipped(self, X: Array) -> Array:
         return self.logits(X)[:, 0]
 
-    def rescaled(self, factor: float, shift: float) -> Self:
+    def rescaled(self, factor: float, shift: float | Array) -> Self:
         """The model whose logits are `factor` times these, plus `shift`. It exports as any other does."""
         arrays = self.arrays | {name: factor * self.arrays[name] for name in self.summed}
         return type(self)(self.encoding, arrays | {"bias": arrays["bias"] + shift})

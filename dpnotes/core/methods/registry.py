@@ -117,8 +117,8 @@ class Method:
 
     @property
     def needs_delta(self) -> bool:
-        """Noise in training is Gaussian, and no Gaussian noise gives δ = 0."""
-        return self.stage == "S2"
+        """Noise in training is Gaussian, as is that of the trees which label rows. No Gaussian noise gives δ = 0."""
+        return self.stage == "S2" or self.name == SYNTHETIC
 
     @property
     def audit_plan(self) -> tuple[str, int]:
@@ -175,8 +175,10 @@ METHODS = {method.name: method for method in (
     Method("s1-lr", "local_classifiers:S1LogisticRegression", "sound", "S1", "lr", "#CC79A7",
            "Noisy reports, then logistic or linear regression", LINEAR, revision=2, is_local=True,
            regressor="linear.local_regression:S1LinearRegression", regressor_revision=2),
-    Method("s1-synth", "synthesis:S1Synthetic", "sound", "S1", "lr", "#B03FD0",
-           "Synthetic rows, then logistic regression", LINEAR),
+    Method("s1-synth", "synthesis.curated:S1Synthetic", "sound", "S1", "lr", "#B03FD0",
+           "Synthetic rows, then logistic regression", LINEAR, revision=2),
+    Method("s1-gbt", "synthesis.curated:S1BoostedTrees", "sound", "S1", "gbt", "#228833",
+           "Synthetic rows, then boosted trees", DECISION_TREES, regressor="synthesis.curated:S1BoostedTreesRegressor"),
     Method("s2-nn", "networks:S2Network", "sound", "S2", "nn", "#0072B2", "A network by DP-SGD", NETWORK),
     Method("s2-nn-adaptive", "networks:S2AdaptiveNetwork", "sound", "S2", "nn", "#8877EE",
            "The same, with adaptive clipping", NETWORK),
@@ -222,6 +224,7 @@ DEFAULT_METHODS = {
 }
 # What a release chooses among, if it is given no method.
 ADDITIVE, TREES = "s2-gam", "s2-gbt"
+SYNTHETIC = "s1-gbt"  # the method whose folder can be sampled
 WITHOUT_DELTA = {CLASSIFICATION: "s3-nb", REGRESSION: "s3-lr"}
 
 
@@ -284,6 +287,7 @@ def in_plain_words(name: str) -> Words:
 def model_class(method: str, kind: str) -> "type[ArrayModel] | None":
     """The class of a saved model. The shared kinds load without scikit-learn, which keeps `predict` quick."""
     from dpnotes.core.methods import models, network_model, trees  # noqa: F401 (importing a kind registers it)
+    from dpnotes.core.methods.synthesis import synthesiser  # noqa: F401
 
     if kind not in models.ArrayModel.kinds and method in METHODS:
         METHODS[method].estimator_class()  # a method's own file may bring another
