@@ -22,7 +22,7 @@ CONTROLS = find_methods([LAPLACE_COUNT, *BROKEN.items()])
 # Each isolates one suspected flaw that the usual design would hide or mix with others, or tries its regression.
 FURTHER_DESIGNS = {
     "paper-s3-nb": ("equal-counts",), "diffprivlib-nb": ("rare-label",), "s1-lr": ("lone-number",),
-    **dict.fromkeys(("s2-gbt", "s2-gam", "s3-lr"), ("number-crowd",)),
+    **dict.fromkeys(("s1-gbt", "s2-gbt", "s2-gam", "s3-lr"), ("number-crowd",)),
 }  # fmt: skip
 # The methods that are audited in seconds.
 CHEAP = ("s1-nb", "s3-nb", "s3-lr", "s3-rf", "paper-s1-nb", "paper-s3-nb")

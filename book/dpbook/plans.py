@@ -27,7 +27,8 @@ TEN_SOUND = ("s1-nb", "s1-nn", "s1-lr", "s1-synth", "s2-nn", "s2-nn-adaptive", "
 OTHER_SOUND = tuple(name for name in TEN_SOUND if name not in SOUND)
 LIBRARIES = ("diffprivlib-nb", "diffprivlib-rf", "tfprivacy-nn")
 BOOSTED = ("s2-gbt", "s2-gam")
-PUBLISHED_METHODS = (*TEN_SOUND, *BOOSTED, *PAPER, *LIBRARIES)
+EVERY_SOUND = (*TEN_SOUND, *BOOSTED, "s1-gbt")
+PUBLISHED_METHODS = (*EVERY_SOUND, *PAPER, *LIBRARIES)
 ACCOUNTANTS = ("pld", "rdp", "advanced", "plain")
 CLASS_SIZED = "class-sized-s3-nb"
 STRONG_ATTACKS = ("salem-mi", "yeom-mi", "shokri-mi", "lira", "lira-offline", "rmia", "yeom-ai", "impute-ai")
@@ -99,10 +100,15 @@ def grid_plans(data: str, classes: tuple[int, ...], repeats: int) -> list[Plan]:
     ]
 
 
+def _trust_plan(data: str, classes: tuple[int, ...], repeats: int) -> Plan:
+    """Synthetic rows on the splits of the paper's grid, with the trees that label them."""
+    return Plan(f"trust-{data}", data, classes, ("s1-synth", "s1-gbt", "s2-gbt"), repeats, (1,), {"attacks": "none"})
+
+
 def _stage_plans(data: str, classes: int) -> list[Plan]:
     folder, options = f"stages-{data}", {"attacks": "none"}
     return [
-        Plan(folder, data, (classes,), TEN_SOUND, 5, (0.01, 0.1, 1, 10, 100, 1000), options),
+        Plan(folder, data, (classes,), EVERY_SOUND, 5, (0.01, 0.1, 1, 10, 100, 1000), options),
         Plan(folder, data, (classes,), ("diffprivlib-nb", "diffprivlib-rf"), 5, (0.1, 1, 10), options),
     ]
 
@@ -130,6 +136,13 @@ def _delta_plan(delta: float) -> Plan:
 
 BOOSTING_PLANS = tuple(_boosting_plan(data, classes) for data, classes in BOOSTING_TABLES.items())
 SYNTHETIC, CLUSTERED = (2, 5, 10, 20, 50, 100, 200), (2, 10, 20, 50, 100)
+TRUST_PLANS = (
+    _trust_plan("synthetic", SYNTHETIC, 5),
+    _trust_plan("cifar100", (20, 100), 3),
+    _trust_plan("ta-feng", CLUSTERED, 3),
+    _trust_plan("jester", CLUSTERED, 3),
+    _trust_plan("adult", (2,), 10),
+)
 PLANS = (
     *grid_plans("synthetic", SYNTHETIC, 5),
     Plan("class-size", "synthetic", SYNTHETIC, ((CLASS_SIZED, ClassSizedNaiveBayes),), 5, options={"attacks": "none"}),
@@ -139,12 +152,13 @@ PLANS = (
     *grid_plans("adult", (2,), 10),
     Plan("adult", "adult", (2,), ("tfprivacy-nn", "diffprivlib-nb"), 10),
     *_attack_plans("adult", 2),
-    Plan("attacks-adult", "adult", (2,), (*OTHER_SOUND, *LIBRARIES), 1, (1,), {"attacks": STRONG_ATTACKS}),
+    Plan("attacks-adult", "adult", (2,), (*OTHER_SOUND, "s1-gbt", *LIBRARIES), 1, (1,), {"attacks": STRONG_ATTACKS}),
     *_attack_plans("synthetic", 100),
     *_stage_plans("adult", 2),
     *_stage_plans("cifar100", 20),
     *_stage_plans("dry-bean", 7),
     *_stage_plans("bank", 2),
+    *TRUST_PLANS,
     *BOOSTING_PLANS,
     *map(_delta_plan, DELTAS),
     Plan("groups-adult", "adult", (2,), SOUND, 10, (0.1, 1, 10), {"attacks": "none", "group": "sex,race"}),

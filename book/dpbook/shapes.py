@@ -11,7 +11,7 @@ import pandas as pd
 
 import dpnotes
 from dpbook.notebook import PUBLISHED
-from dpbook.plans import BOOSTED, TEN_SOUND
+from dpbook.plans import BOOSTED, EVERY_SOUND
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.datasets import load_named
 from dpnotes.studies.estimate import SHAPE, design_matrix, families
@@ -42,7 +42,7 @@ def shapes_path(results: Path) -> Path:
 
 def measure_shapes(
     work: Path, files: Mapping[str, str], shapes: Iterable[tuple[str, int, int, int]] = SHAPES,
-    methods: Sequence[str] = (*TEN_SOUND, *BOOSTED), **options: Any,
+    methods: Sequence[str] = EVERY_SOUND, **options: Any,
 ) -> pd.DataFrame:  # fmt: skip
     """One study a shape, kept in `work` so that it resumes. A shape whose file is not given is left out."""
     found = []
@@ -80,7 +80,7 @@ def _points(record: Record, *, held_out: bool) -> pd.DataFrame:
         if math.isfinite(epsilon)
     }
     # Boosting sizes its rounds by the rows, and picks among the columns, so gets powers of its own.
-    trust |= dict.fromkeys(BOOSTED, "boosted")
+    trust |= dict.fromkeys((*BOOSTED, "s1-gbt"), "boosted")
     points = inflections(record.table[record.table["family"] == "sound"]).round({"epsilon": 5})
     points = points.assign(
         rows=record.manifest.settings.train_size,

@@ -53,7 +53,12 @@ def test_the_same_audit_catches_a_tenth_of_the_noise(name):
 
 @pytest.mark.parametrize(
     ("name", "design", "runs"),
-    [("s2-gbt", "number-crowd", 90), ("s3-lr", "number-crowd", 600), ("s1-lr", "lone-number", 300)],
+    [
+        ("s2-gbt", "number-crowd", 90),
+        ("s1-gbt", "number-crowd", 60),
+        ("s3-lr", "number-crowd", 600),
+        ("s1-lr", "lone-number", 300),
+    ],
 )
 def test_a_regression_is_caught_only_with_too_little_noise(name, design, runs):
     weak = with_less_noise(METHODS[name].estimator_class("regression"), 0.1)
@@ -64,6 +69,10 @@ def test_a_regression_is_caught_only_with_too_little_noise(name, design, runs):
 def test_a_design_for_a_task_that_the_method_cannot_do_is_refused():
     with pytest.raises(InputError, match="s3-nb cannot do regression"):
         audit("s3-nb", 6, design="number-crowd")
+
+
+def test_a_synthesiser_with_exact_counts_is_caught_though_its_labeller_is_private():
+    assert audit("s1-gbt, exact column counts", 30).violated
 
 
 def test_a_network_that_does_not_clip_is_caught():

@@ -15,8 +15,11 @@ from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.boosting.losses import Huber
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.methods.reports import collect_reports, cost_of_reports
+from dpnotes.core.methods.synthesis.pairs import noisy_weights
+from dpnotes.core.methods.synthesis.synthesiser import Marginal
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.local import truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
@@ -109,6 +112,29 @@ def with_outcome(data, kind):
 def test_no_row_spends_more_than_the_budget_of_boosting(name, outcome, epsilon, train):
     tables = [with_outcome(data, outcome) for data in (wide_table(), *(ending_in(*odd) for odd in ODD_ROWS))]
     assert 0.7 < max(share_spent(name, data, epsilon, train=train) for data in tables) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("outcome", [2, 4, "number"])
+@pytest.mark.parametrize(("epsilon", "train"), [(0.1, fit), (100, fit), (1, released)])
+def test_no_row_spends_more_than_the_budget_of_synthesis(outcome, epsilon, train):
+    tables = [with_outcome(ending_in(*odd), outcome) for odd in [*ODD_ROWS, ([50, 1000.5, 0.3, 1, 0], 1)]]
+    assert 0.7 < max(share_spent("s1-gbt", data, epsilon, train=train) for data in tables) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_one_row_moves_every_pairs_distance_and_all_of_them_are_paid_for(norm, is_sound, monkeypatch):
+    """The last row is alone in a group that is expected to be all but empty, in each column: the worst case."""
+    whole, rows = Mechanism(norm, 1.0), np.vstack([np.zeros((50, 6), np.uint8), np.ones(6, np.uint8)])
+    column = Marginal(np.array(1.0), np.array([0, 1, 2, np.nan]), np.array([1 - 1e-9, 1e-9, 0]), np.array([0, 1, 1]))
+    if not is_sound:
+        honest = Budget.add
+        monkeypatch.setattr(Budget, "add", lambda self, why, part, values, _: honest(self, why, part, values, 1))
+    replays = [Replay()]
+    replays.append(Replay(replays[0]))
+    for noise, groups in zip(replays, (rows, rows[:-1]), strict=True):
+        noisy_weights([column] * 6, groups, 50, whole, Budget(Cost.of(whole), 10, 1e-5, noise))
+    assert distance(*replays) == pytest.approx(1, abs=0.02) if is_sound else distance(*replays) > 2
 
 
 def test_boosting_that_does_not_clip_residuals_is_caught(monkeypatch):

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from support import SOUND, fit, mixed_table
 
-from dpnotes.core.methods import forest, logistic, naive_bayes, networks, reports, synthesis
+from dpnotes.core.methods import forest, logistic, naive_bayes, networks, reports
 from dpnotes.core.methods.base import BudgetedClassifier
 from dpnotes.core.methods.boosting import booster
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.messages import OverspendError
 
@@ -24,9 +25,10 @@ def altered(owner, name, change):
 
 S1_BUG = altered(reports, "plan_reports", lambda plan: replace(plan, reported=plan.reported + 1))
 S2_BUG = altered(networks.S2Network, "clipping", lambda own: replace(own, noise_multiplier=own.noise_multiplier / 2))
+SYNTHESIS_BUG = (Budget, "left", property(lambda budget: Mechanism(2, budget.plan.gaussian_multiplier)))
 BUGS = {
     **dict.fromkeys(("s1-nb", "s1-nn", "s1-lr"), S1_BUG),
-    "s1-synth": (synthesis, "MARGINAL_SHARE", 0.9),
+    **dict.fromkeys(("s1-synth", "s1-gbt"), SYNTHESIS_BUG),
     **dict.fromkeys(("s2-nn", "s2-lr"), S2_BUG),
     "s2-nn-adaptive": altered(networks.S2AdaptiveNetwork, "clipping", lambda own: replace(own, count_deviation=1.0)),
     **dict.fromkeys(("s2-gbt", "s2-gam"), altered(booster, "Booster", lambda own: own.add_deep_tree() or own)),

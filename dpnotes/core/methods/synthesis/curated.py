@@ -26,7 +26,7 @@ LABELLER_SHARE = 0.7
 MARGINALS_SHARE, NUMBER_CELLS, LABEL_FACTOR = 0.45, 20, 4
 # A number has as many groups as would leave each cell of a pair's table this many deviations of the noise, within
 # these limits. A category may have twice as many.
-DEVIATIONS_IN_A_CELL, FEWEST_GROUPS, MOST_GROUPS = 4.0, 3, 32
+DEVIATIONS_IN_A_CELL, FEWEST_GROUPS, MOST_GROUPS = 6.0, 3, 32
 # The learner gets so many synthetic rows for each true one, up to a limit.
 ROWS_FACTOR, MOST_ROWS = 10, 30_000
 

@@ -53,11 +53,13 @@ def noisy_weights(
         distances = np.array([np.abs(true[pair] - rows * expected[pair]).sum() for pair in tried])
         distances = budget.add("choosing pairs", choosing, distances, len(tried) ** (1 / choosing.norm))
         if measured:  # some of each distance is then only chance in the fitted rows
-            distances -= [0.8 * rows * np.sqrt(expected[pair] / FITTED_ROWS).sum() for pair in tried]
+            chance = np.array([np.sqrt(2 / np.pi * expected[pair] / FITTED_ROWS).sum() for pair in tried]) * rows
+            distances = np.sqrt(np.maximum(distances, chance) ** 2 - chance**2)
         chosen = _worth_measuring(tried, distances, np.array([true[pair].size for pair in tried]), measuring)
         for pair in chosen:
             noisy = budget.add("a pair's table", measuring.part(1 / len(chosen)), true[pair], 1)
-            measured[pair] = _with_margins_of(independent[pair], nonnegative(noisy, rows) / rows)
+            table = _with_margins_of(independent[pair], nonnegative(noisy, rows) / rows)
+            measured[pair] = (measured.get(pair, table) + table) / 2
         weights, fitted = _fitted(marginals, measured, budget.rng)
         expected = {pair: table / FITTED_ROWS for pair, table in tables_of(fitted).items()}
     return weights
