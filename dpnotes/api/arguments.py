@@ -60,7 +60,7 @@ AnySchema: TypeAlias = str | Path | Schema | SchemaFile
 
 def with_label_of(data: Data, reading: Reading, schema: AnySchema | None = None) -> Reading:
     """Arrays name their own label, unless an option or a schema does."""
-    is_file = isinstance(data, str | Path) and Path(data).suffix.lower() == ARRAYS_SUFFIX
+    is_file = isinstance(data, str | Path) and Path(data).suffix.lower() == ARRAYS_SUFFIX and not is_named(str(data))
     if (is_file or isinstance(data, tuple)) and reading.label is None and schema is None:
         return replace(reading, label=ARRAYS_LABEL)
     return reading
