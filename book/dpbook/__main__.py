@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import papermill
 
-from dpbook import audits, discovery, dp_ebm
+from dpbook import audits, discovery, dp_ebm, synthetic_tables
 from dpbook.costs import measure_costs
 from dpbook.notebook import PUBLISHED
 from dpbook.plans import NEED_FILES, PLANS, UNPUBLISHED
@@ -23,6 +23,7 @@ PARTS = (
     *dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)),
     "dp-ebm",
     "discovery",
+    "synthetic-tables",
     "shapes",
     "audits",
     "costs",
@@ -48,6 +49,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
         dp_ebm.remake(out, files)
     if "discovery" in parts:
         discovery.remake(out / discovery.FILE, files)
+    if "synthetic-tables" in parts:
+        synthetic_tables.remake(out, files)
     if "shapes" in parts:
         points = [measure_shapes(work, files, **options), *held_out_shapes(out)]
         write_text(shapes_path(out), csv_text(pd.concat(points)))

@@ -8,6 +8,7 @@ from threading import Thread
 import numpy as np
 import pytest
 
+import dpnotes
 from dpnotes.datasets import cifar100, load_named
 from dpnotes.messages import InputError
 
@@ -88,3 +89,10 @@ def test_a_wrong_or_failed_download_leaves_nothing(served, cache):
     with pytest.raises(InputError, match="Cannot fetch"):
         load_named("cifar100=download")
     assert list(cache.iterdir()) == []
+
+
+def test_a_study_takes_a_prepared_file_as_named_data_and_not_as_arrays(tmp_path):
+    labels = np.arange(400) % 100
+    np.savez(tmp_path / "c.npz", features=np.random.default_rng(0).random((400, 50)), coarse=labels // 5, fine=labels)
+    grid = {"methods": "s3-nb", "epsilons": 1, "repeats": 1, "attacks": "none", "train_size": 200, "jobs": 1}
+    assert set(dpnotes.study(f"cifar100={tmp_path}/c.npz", classes=20, **grid).table["classes"]) == {20}
