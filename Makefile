@@ -28,6 +28,7 @@ bench: .venv/installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/boosting.py
+	$(BIN)/python benchmarks/synthesis.py
 	$(BIN)/python benchmarks/release.py
 
 # For example: make results OUT=runs/book DATA="cifar100=download" PARTS="synthetic cifar100"

@@ -17,6 +17,7 @@ parts:
       - file: notebooks/audits
       - file: notebooks/stage_or_model
       - file: notebooks/boosting
+      - file: notebooks/trust
       - file: notebooks/delta
       - file: notebooks/groups
       - file: notebooks/costs

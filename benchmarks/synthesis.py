@@ -29,7 +29,7 @@ from dpnotes import dataset, make_method
 from dpnotes.core.schema import Array, Categorical, Schema, unit_cube
 from dpnotes.tables.csv_text import csv_text
 
-EPSILON, DELTA, REPEATS = 1.0, 1e-5, 3
+EPSILON, DELTA, REPEATS = 1.0, 1e-5, 1
 FITS = Path("runs/aim-fits")
 # AIM takes only categories. These bins were set by hand, and cost it nothing, while ours are bought from the budget.
 CUTS = {
@@ -78,17 +78,17 @@ def against_aim(python: str) -> Iterator[dict[str, Any]]:
         measures = {
             "s1-gbt": {
                 "seconds": time.process_time() - started,
-                "roc_auc": downstream_score(schema, X, y, adult.X[test], adult.y[test]),
+                "roc_auc": downstream_score(schema, (X, y), (adult.X[test], adult.y[test])),
             },
             "AIM": {
                 "seconds": their_seconds,
-                "roc_auc": downstream_score(schema, theirs[:, :-1], theirs[:, -1], codes[test, :-1], adult.y[test]),
+                "roc_auc": downstream_score(schema, *((rows[:, :-1], rows[:, -1]) for rows in (theirs, codes[test]))),
             },
             "shuffled columns": {},
         }
         tables = in_aims_bins(schema, X, y), theirs, shuffled(codes[train], rng)
         for (method, own), table in zip(measures.items(), tables, strict=True):
-            own |= pair_distances(binned, codes[train], table).rename(" and ".join).to_dict()
+            own |= pair_distances(binned, codes[train], table).to_dict()
             yield from ({"method": method, "repeat": repeat, "measure": key, "value": own[key]} for key in own)
 
 

@@ -40,7 +40,16 @@ def test_a_version_2_study_opens_whole():
 
 
 @pytest.mark.parametrize(
-    "kind", ["v1-additive", "v1-network", "v1-forest", "v1-reports", "schema-v2-regression", "schema-v2-discovered"]
+    "kind",
+    [
+        "v1-additive",
+        "v1-network",
+        "v1-forest",
+        "v1-reports",
+        "schema-v2-regression",
+        "schema-v2-discovered",
+        "schema-v2-synthetic",
+    ],
 )
 def test_a_stored_model_predicts_as_it_did(kind):
     expected = pd.read_csv(FIXTURES / f"model-{kind}.csv")

@@ -203,6 +203,13 @@ def later_stages_win_for_one_model(run: Run) -> list[Evidence]:
     ]
 
 
+def later_stages_win_with_a_curator(run: Run) -> list[Evidence]:
+    return [
+        Evidence(f"accuracy, {later} minus {first}", run.mean(later, "accuracy") - run.mean(first, "accuracy"))
+        for later, first in (("s2-lr", "s1-synth"), ("s3-lr", "s1-synth"), ("s2-gbt", "s1-gbt"))
+    ]
+
+
 @dataclass(frozen=True)
 class Claim:
     """`gist` is our paraphrase."""
@@ -213,7 +220,9 @@ class Claim:
 
 
 CLAIMS = (
-    Claim("Takeaway 1", "At one ε, later noise leaves a better model", later_stages_predict_better),
+    Claim(
+        "Takeaway 1", "At one ε, later noise leaves a better model than local input noise", later_stages_predict_better
+    ),
     Claim("Takeaway 2", "Earlier noise holds off an attack up to a larger ε", earlier_stages_resist_longer),
     Claim("Takeaway 3", "Method and stage set where an attack starts to work", the_stage_sets_where_attacks_turn),
     Claim(

@@ -26,13 +26,11 @@ def pair_distances(schema: Schema, true: Array, other: Array) -> pd.Series:
             values = np.where(np.isnan(values), BINS, np.searchsorted(cuts, values))
         codes[column.name] = values.astype(int)
     signed = np.repeat([1 / len(true), -1 / len(other)], [len(true), len(other)])
-    return pd.Series(
-        {
-            (first, second): np.abs(np.bincount(codes[first] * (codes[second].max() + 1) + codes[second], signed)).sum()
-            / 2
-            for first, second in combinations(codes, 2)
-        }
-    )
+    distances = {}
+    for first, second in combinations(codes, 2):
+        cells = codes[first] * (codes[second].max() + 1) + codes[second]
+        distances[f"{first} and {second}"] = np.abs(np.bincount(cells, signed)).sum() / 2
+    return pd.Series(distances)
 
 
 def shuffled(X: Array, rng: np.random.Generator) -> Array:
@@ -40,12 +38,12 @@ def shuffled(X: Array, rng: np.random.Generator) -> Array:
     return rng.permuted(X, axis=0)
 
 
-def downstream_score(schema: Schema, X: Array, y: Array, test_X: Array, test_y: Array) -> float:
-    """The AUC, or R², on true rows, of scikit-learn's boosting at its defaults, trained on `X` and `y`."""
+def downstream_score(schema: Schema, train: tuple[Array, Array], test: tuple[Array, Array]) -> float:
+    """The AUC, or R², of scikit-learn's boosting at its defaults. Each set of rows is X and y."""
     settings = {"categorical_features": [isinstance(each, Categorical) for each in schema.columns], "random_state": 0}
     if not schema.classes:
-        return float(HistGradientBoostingRegressor(**settings).fit(X, y).score(test_X, test_y))
-    return auc(test_y, HistGradientBoostingClassifier(**settings).fit(X, y).predict_proba(test_X))
+        return float(HistGradientBoostingRegressor(**settings).fit(*train).score(*test))
+    return auc(test[1], HistGradientBoostingClassifier(**settings).fit(*train).predict_proba(test[0]))
 
 
 def auc(y: Array, chances: Array) -> float:

@@ -24,7 +24,8 @@ from dpnotes.studies.intervals import TASK, budget_names, figure, interval, priv
 from dpnotes.studies.report.study_charts import nearest_epsilon
 
 __all__ = [
-    "STRENGTH_FOR_TREES", "TASK", "adult_frame", "budget_names", "clopper_pearson_bound", "column_of", "error_in_words",
+    "STRENGTH_FOR_TREES", "TASK", "Noise",
+    "adult_frame", "budget_names", "clopper_pearson_bound", "column_of", "error_in_words",
     "figure", "held_out_errors", "interval", "measured_shapes", "nearest_epsilon", "noisy_parameters",
     "non_private_rows", "private_rows", "strongest_attack", "two_digits", "with_interval",
 ]  # fmt: skip

@@ -59,7 +59,7 @@ def _measured(data: Dataset) -> Iterator[dict[str, float]]:
         rng = np.random.default_rng(repeat)
         test, train = np.split(rng.permutation(len(data.y)), [len(data.y) // 5])
         X, y, held_out = data.X[train], data.y[train], (data.X[test], data.y[test])
-        figures: dict[str, float] = {"repeat": repeat, "on true rows": downstream_score(schema, X, y, *held_out)}
+        figures: dict[str, float] = {"repeat": repeat, "on true rows": downstream_score(schema, (X, y), held_out)}
         for method in ("s2-gbt", "s1-gbt"):
             model = make_method(method, epsilon=EPSILON, delta=DELTA, schema=schema, random_state=repeat).fit(X, y)
             if data.classes:
@@ -68,8 +68,8 @@ def _measured(data: Dataset) -> Iterator[dict[str, float]]:
                 figures[method] = r2_score(held_out[1], model.predict(held_out[0]))
         sampled, as_many = (model.model_.synthesiser.rows(count, rng) for count in (SAMPLED_ROWS, len(y)))
         yield figures | {
-            "on sampled rows": downstream_score(schema, *sampled, *held_out),
-            "on as many rows": downstream_score(schema, *as_many, *held_out),
+            "on sampled rows": downstream_score(schema, sampled, held_out),
+            "on as many rows": downstream_score(schema, as_many, held_out),
             "distance": pair_distances(schema, X, sampled[0]).mean(),
             "shuffled distance": pair_distances(schema, X, shuffled(X, rng)).mean(),
             "resampled distance": pair_distances(schema, X, rng.choice(X, len(X))).mean(),

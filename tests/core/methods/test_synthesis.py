@@ -32,7 +32,7 @@ def test_adults_rows_keep_its_pairs_and_teach_nearly_as_well_as_the_private_tree
     apart = pair_distances(train.schema, train.X, shuffled(train.X, np.random.default_rng(0)))
     assert pair_distances(train.schema, train.X, X).mean() < 0.5 * apart.mean()
     direct = auc(adult.y[test], fit("s2-gbt", train).predict_proba(adult.X[test]))
-    assert downstream_score(train.schema, X, y, adult.X[test], adult.y[test]) > direct - 0.015
+    assert downstream_score(train.schema, (X, y), (adult.X[test], adult.y[test])) > direct - 0.015
     assert y.mean() == pytest.approx(train.y.mean(), abs=0.015)
 
 
