@@ -11,6 +11,7 @@ import pandas as pd
 from IPython import get_ipython
 from IPython.display import Markdown, display
 
+from dpbook.tooltips import with_tooltips
 from dpnotes.messages import unknown_name
 from dpnotes.studies.report.charts import HEIGHT, WIDTH, rounded
 from dpnotes.studies.report.display import mime_bundle
@@ -33,7 +34,7 @@ RESULTS = Path(os.environ.get("DPNOTES_RESULTS") or PUBLISHED)
 
 def begin() -> None:
     """Draw charts offline, fit tables to the page, and check the notebook's parameters."""
-    alt.renderers.register("dpnotes", mime_bundle)
+    alt.renderers.register("dpnotes", lambda spec, **_: mime_bundle(with_tooltips(spec)))
     alt.renderers.enable("dpnotes")
     alt.data_transformers.register("dpnotes", _rounded_values)
     alt.data_transformers.enable("dpnotes")

@@ -15,7 +15,8 @@ from docutils import nodes
 
 import dpnotes
 from dpbook.notebook import RESULTS
-from dpnotes.studies.report.display import VEGALITE_MIME, VEGALITE_VERSION, column_titles, to_svg
+from dpbook.tooltips import column_titles
+from dpnotes.studies.report.display import VEGALITE_MIME, VEGALITE_VERSION, to_svg
 from dpnotes.tables.csv_text import csv_text
 
 _PACKAGES = (Path(dpnotes.__file__).parent, Path(__file__).parent)

@@ -4,7 +4,7 @@ import pytest
 
 from dpbook.charts import band, log_x, loss_chart, series
 from dpbook.notebook import table_html
-from dpnotes.studies.report.display import column_titles
+from dpbook.tooltips import column_titles
 
 
 def test_a_band_runs_from_low_to_high_and_leaves_its_line_on_the_mean():

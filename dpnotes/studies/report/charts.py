@@ -147,9 +147,24 @@ def curves(
         if summary["epsilon"].nunique() > 1
         else ceiling.mark_rule(**dotted),
         line.mark_line(clip=True).encode(strokeDash=dashes),
-        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(shape=told_apart["shape"]),
+        line.mark_point(filled=True, opacity=1, size=36, clip=True).encode(
+            shape=told_apart["shape"], tooltip=_tooltip(panel, colour, y_title)
+        ),
     ]
     return in_panels(alt.layer(*layers, data=rounded(data)), panel, summary[panel].unique().tolist() if panel else [])
+
+
+def _tooltip(panel: str | None, colour: str, y_title: str) -> list[alt.Tooltip]:
+    """What a point on a curve says of itself, in a live chart."""
+    figures = {
+        "epsilon": EPSILON_TITLE,
+        "mean": y_title,
+        "low": f"{y_title}, lower end",
+        "high": f"{y_title}, upper end",
+        "repeats": "Repeats",
+    }
+    names = [alt.Tooltip(f"{field}:N", title=field.capitalize()) for field in (panel, colour) if field]
+    return names + [alt.Tooltip(f"{field}:Q", title=title, format=",.4~r") for field, title in figures.items()]
 
 
 def in_panels(chart: Any, panel: str | None, order: Sequence[Any], height: int = 170) -> Any:
