@@ -1,12 +1,15 @@
 """Stored studies as the plain tables that chapters work on."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from dpbook.plans import Plan
-from dpnotes.core.attacks.ceiling import as_stated, from_budget_alone, highest_advantage, highest_tpr, with_ceilings
+from dpnotes.core.attacks.ceiling import highest_advantage, highest_tpr, with_ceilings
 from dpnotes.core.methods.registry import find_method
-from dpnotes.core.privacy.guarantee import DECLARED
+from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.messages import InputError
 from dpnotes.plugins import is_import_name
 from dpnotes.studies.intervals import TASK
@@ -84,6 +87,16 @@ def _titled(tables: list[pd.DataFrame]) -> pd.DataFrame:
 def _points_on_a_curve(plan: Plan, method: str) -> int:
     """A reader's method that takes no ε runs only without privacy."""
     return 1 if is_import_name(method) and not find_method(method).takes_epsilon else len(plan.epsilons) + 1
+
+
+def as_stated(guarantee: Guarantee) -> Guarantee:
+    """For a method with no guarantee, the one that it claims, so that a chart can show what it should allow."""
+    return replace(guarantee, epsilon=guarantee.stated_epsilon) if math.isinf(guarantee.epsilon) else guarantee
+
+
+def from_budget_alone(guarantee: Guarantee) -> Guarantee:
+    """`as_stated`, without the tighter privacy curve of the particular noise."""
+    return replace(as_stated(guarantee), curve=())
 
 
 def _whole_curves(record: Record, plan: Plan) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """The most that a guarantee allows any membership attack."""
 
 import math
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -83,16 +82,6 @@ def _shown(advantage: float) -> str:
     return f"{math.ceil(1000 * advantage) / 1000:.3f}"
 
 
-def as_stated(guarantee: Guarantee) -> Guarantee:
-    """For a method with no guarantee, the one that it claims, so that a chart can show what it should allow."""
-    return replace(guarantee, epsilon=guarantee.stated_epsilon) if math.isinf(guarantee.epsilon) else guarantee
-
-
-def from_budget_alone(guarantee: Guarantee) -> Guarantee:
-    """`as_stated`, without the tighter privacy curve of the particular noise."""
-    return replace(as_stated(guarantee), curve=())
-
-
 def with_ceilings(table: pd.DataFrame, guarantees: dict[tuple[int, str, float], Guarantee]) -> pd.DataFrame:
     """`table` with the `ceiling` on advantage, from (ε, δ) alone, for each private row's classes, method and ε.
 
@@ -100,13 +89,15 @@ def with_ceilings(table: pd.DataFrame, guarantees: dict[tuple[int, str, float], 
     one.
     """
 
-    def is_claimed(guarantee: Guarantee) -> bool:
-        return math.isinf(guarantee.epsilon) or guarantee.standing == DECLARED
+    def ceiling_of(guarantee: Guarantee) -> tuple[float, bool]:
+        if math.isinf(guarantee.epsilon):
+            return advantage_ceiling(guarantee.stated_epsilon, guarantee.delta), True
+        return advantage_ceiling(guarantee.epsilon, guarantee.delta), guarantee.standing == DECLARED
 
     place = ["classes", "method", "epsilon"]
     ceilings = pd.DataFrame(
         [
-            (classes, method, epsilon, highest_advantage(from_budget_alone(guarantee)), is_claimed(guarantee))
+            (classes, method, epsilon, *ceiling_of(guarantee))
             for (classes, method, epsilon), guarantee in guarantees.items()
             if math.isfinite(epsilon)
         ],
