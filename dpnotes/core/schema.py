@@ -28,10 +28,17 @@ class Numeric:
     closed: bool = False
 
     def __post_init__(self) -> None:
-        if not (math.isfinite(self.upper - self.lower) and self.lower < self.upper):
+        if not (math.isfinite(self.width) and self.lower < self.upper):
             raise InputError(
                 f"Column {quote(self.name)} needs finite bounds with lower < upper, not {self.lower} and {self.upper}."
             )
+
+    @property
+    def width(self) -> float:
+        return self.upper - self.lower
+
+    def clip(self, values: Array) -> Array:
+        return np.clip(values, self.lower, self.upper)
 
 
 @dataclass(frozen=True)

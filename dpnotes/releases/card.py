@@ -193,7 +193,7 @@ def _chart(effect: Effect, scale: Array, schema_file: SchemaFile) -> dict[str, A
             order = np.concatenate([order[: MOST_VALUES_SHOWN // 2], order[-MOST_VALUES_SHOWN // 2 :]])
         bars = [(names[at], _points_text(points[at]), min(zero, places[at]), abs(places[at] - zero)) for at in order]
         return chart | {"bars": bars}
-    across, kind = 100 * ((values - column.lower) / (column.upper - column.lower)), schema_file.kind(column.name)
+    across, kind = 100 * ((values - column.lower) / column.width), schema_file.kind(column.name)
     return chart | {
         "line": " ".join(f"{x:.1f},{100 - y:.1f}" for x, y in zip(across, places, strict=True)),
         "ticks": [value_text(value, kind) for value in np.linspace(column.lower, column.upper, 3)],

@@ -46,7 +46,7 @@ class EstimatorModel(Model):
             numbers = np.asarray(self.estimator.predict(self._inputs(X)), dtype=float)
             if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
                 raise InputError("A regressor must predict one number for each row, and never NaN.")
-        return np.clip(numbers.ravel(), self.encoding.schema.target.lower, self.encoding.schema.target.upper)
+        return self.encoding.schema.target.clip(numbers.ravel())
 
     def _inputs(self, X: Array) -> Any:
         return self.encoding(X)
@@ -214,4 +214,4 @@ class DeclaredRegressor(PrivateRegressor, DeclaredEstimator):
     def _labels_for(self, estimator: Any, schema: Schema, y: Array) -> Array:
         if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
             raise InputError("It is a classifier, so cannot do regression.")
-        return np.clip(y, schema.target.lower, schema.target.upper)
+        return schema.target.clip(y)

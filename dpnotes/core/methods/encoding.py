@@ -74,7 +74,7 @@ class Encoding:
         if isinstance(column, Categorical):
             return category_codes(column, values)[:, None] == np.arange(column.levels)[-width:]
         missing = np.isnan(values)
-        unit = (np.clip(values, column.lower, column.upper) - column.lower) / (column.upper - column.lower)
+        unit = (column.clip(values) - column.lower) / column.width
         unit[missing] = 0.5
         scaled = unit if self.plain else 2 * unit - 1
         return scaled[:, None] if width == 1 else np.column_stack([scaled, missing])

@@ -174,7 +174,7 @@ class ReportReader:
                 report_weight = ~np.isnan(cells) * variance / (variance + self.noise_variance)
                 centre = mean + report_weight * (np.nan_to_num(cells) - mean)
                 drawn = rng.normal(centre, np.sqrt((1 - report_weight) * variance))
-                X[:, position] = column.lower + (drawn + 1) / 2 * (column.upper - column.lower)
+                X[:, position] = column.lower + (drawn + 1) / 2 * column.width
             else:
                 rates = fitted.means[:, block]
                 rates = np.column_stack([1 - rates, rates]) if column.levels == 2 else rates

@@ -48,12 +48,12 @@ def with_mean_matched(
         return train(whole)[0]
     model, radius = train(whole.part(1 - share))
     target, predictions = task.schema.target, model.numbers(X)
-    width = target.upper - target.lower
+    width = target.width
 
     def noisy_mean(values: Array, part: float) -> Array:
         return _noisy_sum(values / width, radius / width, matching.part(part), budget) * width / task.usable
 
-    bias, error = noisy_mean(np.clip(y, target.lower, target.upper) - predictions, RESIDUAL_PART)
+    bias, error = noisy_mean(target.clip(y) - predictions, RESIDUAL_PART)
     # Under loose bounds, noise can fake a far group and so raise the cap. The sum is then noise, and is discounted.
     plausible = max(USUAL_BIAS * radius, abs(bias) if abs(bias) > CLEAR * error else 0)
     bias *= plausible**2 / (plausible**2 + error**2)

@@ -144,9 +144,8 @@ class ArrayModel(Model):
         return np.concatenate(pieces) if pieces else np.empty((0, len(self.encoding.schema.classes)))
 
     def numbers(self, X: Array) -> Array:
-        target = self.encoding.schema.target
-        pieces = [self.logits(X[rows])[:, 0] for rows in pieces_of(len(X))]
-        return np.clip(np.concatenate(pieces), target.lower, target.upper) if pieces else np.empty(0)
+        pieces = [self.unclipped(X[rows]) for rows in pieces_of(len(X))]
+        return self.encoding.schema.target.clip(np.concatenate(pieces)) if pieces else np.empty(0)
 
     def logits(self, X: Array) -> Array:
         """Rows x classes. For a number there is one column: the prediction, before it is clipped to its bounds."""
@@ -210,7 +209,7 @@ class AdditiveModel(ArrayModel):
         inputs = self.encoding.column(position, np.array([column.lower, column.upper, np.nan]))
         lowest, highest, missing = self._terms(inputs, block)
         linear, quadratic = self.arrays["linear"][block.start], self.arrays["quadratic"][block.start]
-        first, per_unit = inputs[0, 0], (inputs[1, 0] - inputs[0, 0]) / (column.upper - column.lower)
+        first, per_unit = inputs[0, 0], (inputs[1, 0] - inputs[0, 0]) / column.width
         coefficients = np.zeros((3, 3, len(linear)))
         coefficients[0] = lowest, lowest, highest
         coefficients[1:, 1] = (linear + 2 * quadratic * first) * per_unit, quadratic * per_unit * per_unit

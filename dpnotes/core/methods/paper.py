@@ -51,7 +51,7 @@ def _origin(encoding: Encoding) -> Array:
     origin = np.zeros(encoding.width)
     for _, column, block in encoding:
         if isinstance(column, Numeric) and column.lower < 0 < column.upper:
-            origin[block] = -column.lower / (column.upper - column.lower)
+            origin[block] = -column.lower / column.width
     return origin
 
 

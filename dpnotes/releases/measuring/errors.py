@@ -37,11 +37,11 @@ class Sums(NamedTuple):
 def measure_errors(model: ArrayModel, held: NoisyRows, everyone: NoisyRows) -> Quality:
     target = model.encoding.schema.target
     lower, upper = target.lower, target.upper
-    labels = np.clip(held.y, lower, upper)
+    labels = target.clip(held.y)
     shares, quantiles = held.quantiles(labels, np.zeros(len(labels), int), np.ones(1), (lower, upper), MEDIAN_SHARE)
     median = float(np.interp(0.5, shares, quantiles))
-    [errors] = _sums(np.abs(labels - model.numbers(held.X)), [upper - lower], held, 1 - MEDIAN_SHARE)
-    clipped = np.clip(everyone.y, lower, upper)
+    [errors] = _sums(np.abs(labels - model.numbers(held.X)), [target.width], held, 1 - MEDIAN_SHARE)
+    clipped = target.clip(everyone.y)
     above, below = _sums(clipped - median, [upper - median, median - lower], everyone, 1 - OUTSIDE_SHARE)
     _, outside = everyone.plausible(everyone.sizes(clipped != everyone.y, 2, OUTSIDE_SHARE), OUTSIDE_SHARE).T
 

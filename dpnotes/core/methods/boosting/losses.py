@@ -124,14 +124,14 @@ class Huber(Loss):
 
     def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
         target = task.schema.target
-        self._y, self._rows = np.clip(y, target.lower, target.upper), task.usable
+        self._y, self._rows = target.clip(y), task.usable
         trimmed = min(max(TRIMMED_DEVIATIONS * mechanism.multiplier / task.usable, LEAST_TRIMMED), MOST_TRIMMED)
         histogram = noisy_histogram(target, y, task.usable, mechanism, budget, CLOSER_DEVIATIONS)
         typical = histogram.quantiles(np.linspace(trimmed, 1 - trimmed, 200))
         self.start, self.scores = np.array([typical.mean()]), np.full((1, len(y)), typical.mean())
         noise = whole.multiplier * math.sqrt(len(task.schema.columns)) / task.usable
         share, radius = _clipping(typical - typical.mean(), noise)
-        self._least_radius = 1e-9 * (target.upper - target.lower)
+        self._least_radius = 1e-9 * target.width
         self._clipped_share, self.radius = share, max(radius, self._least_radius)
 
     def derivatives(self, rows: slice) -> tuple[Array, Array]:

@@ -12,13 +12,13 @@ PLAIN_RIDGE = 0.1
 
 
 def scaled_labels(target: Numeric, y: Array) -> Array:
-    return (np.clip(y, target.lower, target.upper) - target.lower) / (target.upper - target.lower) * 2 - 1
+    return (target.clip(y) - target.lower) / target.width * 2 - 1
 
 
 def linear_model(encoding: Encoding, weights: Array, bias: float) -> ArrayModel:
     """The model that predicts in the label's own units, from one that predicts scaled labels."""
     target = encoding.schema.target
-    half_width = (target.upper - target.lower) / 2
+    half_width = target.width / 2
     return dense_model(encoding, [half_width * weights[:, None], np.array([target.lower + half_width * (bias + 1)])])
 
 

@@ -93,7 +93,7 @@ def _fitted(task: Task, X: Array, y: Array, budget: Budget, left: Mechanism) -> 
     radius = ROW_RADIUS * room**RADIUS_POWER * (variances.sum() + 1) ** (1 / left.norm)
     fitted = scale * _noisy_fit(inputs @ basis, labels, radius, label_radius, left, budget)
     model = linear_model(encoding, *unstandardised(encoding, scaling, basis @ fitted[:-1], centre + fitted[-1]))
-    return model, label_radius * scale * (target.upper - target.lower) / 2
+    return model, label_radius * scale * target.width / 2
 
 
 def _mechanism(task: Task) -> Mechanism:
