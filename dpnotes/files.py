@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -42,16 +42,15 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Open a scratch file that takes the place of `path` only once it is whole, with the same mode and group."""
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a scratch file that takes the place of `path` only once it is whole, with the same mode and group."""
     scratch = scratch_beside(path)
     try:
         with named_in_errors(path), scratch.open("wb") as stream:
             with suppress(OSError, AttributeError):  # there is no such file yet, or its group is not ours to give
                 shutil.copymode(path, scratch)
                 os.chown(scratch, -1, path.stat().st_gid)
-            yield stream
+            stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         scratch.replace(path)
@@ -61,8 +60,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode())
+    write_bytes(path, text.encode())
 
 
 def check_can_be_folder(folder: Path) -> None:
@@ -91,6 +89,6 @@ def cached(name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
             return np.load(io.BytesIO(stored), allow_pickle=False)
     array, buffer = compute(), io.BytesIO()
     np.save(buffer, array, allow_pickle=False)
-    with suppress(OSError), replacing(cache_folder() / f"{name}.npy") as stream:
-        stream.write(buffer.getvalue() + hashlib.sha256(buffer.getvalue()).digest())
+    with suppress(OSError):
+        write_bytes(cache_folder() / f"{name}.npy", buffer.getvalue() + hashlib.sha256(buffer.getvalue()).digest())
     return array

@@ -11,7 +11,7 @@ import numpy as np
 
 from dpnotes.core.schema import Array, Schema, bounds_of
 from dpnotes.datasets.preparation import NamedData, Prepared
-from dpnotes.files import cache_folder, cached, replacing
+from dpnotes.files import cache_folder, cached, write_bytes
 from dpnotes.messages import InputError, notify
 
 ARCHIVE = "cifar-100-binary.tar.gz"
@@ -95,8 +95,7 @@ def _download() -> Path:
         raise InputError(f"Cannot fetch {URL} ({error}). Get it yourself, and write cifar100=PATH.") from error
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise InputError(f"What came from {URL} has the wrong checksum, and was discarded. Try again.")
-    with replacing(path) as stream:
-        stream.write(content)
+    write_bytes(path, content)
     return path
 
 

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
-from dpnotes.files import check_can_be_folder, replacing
+from dpnotes.files import check_can_be_folder, write_bytes
 from dpnotes.messages import InputError, quote
 from dpnotes.releases import onnx_file, scorecard
 from dpnotes.releases.folder import STATEMENT
@@ -35,7 +35,6 @@ def write_export(release: Release, path: Path) -> Export:
     if path.exists() and not (path.is_file() and writer.is_export(path)):
         raise InputError(f"{path} exists, and is not an earlier export. Choose another name, or remove it.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as stream:
-        stream.write(content)
+    write_bytes(path, content)
     privacy = f"Exporting spends no privacy. The file has the model's guarantee and its limits: see {STATEMENT}."
     return Export(path, (*writer.instructions(release), privacy))

@@ -24,7 +24,7 @@ from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.registry import model_class
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
 from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
-from dpnotes.files import check_can_be_folder, replacing, scratch_beside, sync_folder
+from dpnotes.files import check_can_be_folder, scratch_beside, sync_folder, write_bytes
 from dpnotes.messages import InputError, in_one_line, notify, quote
 from dpnotes.releases.card import card_page
 from dpnotes.releases.quality import Quality
@@ -81,8 +81,7 @@ def save(release: Release, folder: Path, *, overwrite: bool = False) -> None:
 def _write(files: dict[str, bytes], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        with replacing(folder / name) as stream:
-            stream.write(content)
+        write_bytes(folder / name, content)
 
 
 def _finish_saving(folder: Path) -> None:

@@ -1,5 +1,6 @@
 """A study's folder: the manifest, a journal of finished trials, and reference models' signals."""
 
+import io
 import json
 import os
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from dpnotes.core.schema import Array
-from dpnotes.files import check_can_be_folder, named_in_errors, replacing, write_text
+from dpnotes.files import check_can_be_folder, named_in_errors, write_bytes, write_text
 from dpnotes.messages import InputError, notify
 from dpnotes.studies.manifest import Manifest
 
@@ -80,8 +81,9 @@ class Store:
     def add_reference(self, key: str, reference: int, signals: Array) -> None:
         path = self._reference_path(key, reference)
         path.parent.mkdir(exist_ok=True)
-        with replacing(path) as stream:
-            np.save(stream, signals)
+        buffer = io.BytesIO()
+        np.save(buffer, signals)
+        write_bytes(path, buffer.getvalue())
 
     def reference(self, key: str, reference: int) -> Array | None:
         try:
