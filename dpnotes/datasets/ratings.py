@@ -8,15 +8,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from dpnotes.datasets.person_item import CHUNK_LINES, first_line, prepare_ratings, unpacked
 from dpnotes.datasets.preparation import NamedData, Prepared
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 JOKES, UNRATED = 100, 99
 EXCEL_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
@@ -34,9 +31,7 @@ def load_netflix(location: str, classes: Sequence[int]) -> Prepared:
     return prepare_ratings(partial(_lines, paths), classes)
 
 
-def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
-    import pandas as pd
-
+def _lines(paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
     for path in paths:
         film = first_line(path)
         if not re.fullmatch(r"\d+:", film):
@@ -57,8 +52,6 @@ NETFLIX = NamedData(
 
 
 def load_jester(location: str, classes: Sequence[int]) -> Prepared:
-    import pandas as pd
-
     with unpacked(Path(location).expanduser()) as stream:
         content = stream.read()
     if content.startswith(EXCEL_SIGNATURES):
