@@ -13,6 +13,7 @@ from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError, quote, unknown_name
 
 Array = NDArray[Any]
+Figures = dict[str, Any]  # what an attack or a measure found, by name
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.core.privacy.guarantee import Guarantee
+from dpnotes.core.schema import Figures
 from dpnotes.core.tasks import CLASSIFICATION, METRICS, REGRESSION, headline
 from dpnotes.messages import InputError
 from dpnotes.studies.manifest import Manifest
@@ -35,7 +35,6 @@ LEADING_COLUMNS = {
 }
 # What a trial stores about its split or its running, and not about how well it predicts.
 _NOT_SCORES = ("guess_", "majority_accuracy", "test_classes", "fit_seconds")
-Figures = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class Record:
     """
 
     manifest: Manifest
-    trials: dict[str, dict[str, Any]]
+    trials: dict[str, dict[str, Figures]]
 
     @classmethod
     def read(cls, folder: Path) -> "Record":

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
@@ -11,7 +10,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from dpnotes.core.attacks.scoring import advantage, auc
 from dpnotes.core.attacks.target import Target
 from dpnotes.core.methods.models import Model
-from dpnotes.core.schema import Array, Categorical, Dataset
+from dpnotes.core.schema import Array, Categorical, Dataset, Figures
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 
 # The kinds of measure that a trial stores, besides its attacks.
@@ -29,7 +28,7 @@ MOST_BENCHMARK_CLASSES = 10
 SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss, so that one sure mistake is finite
 
 
-def utility(log_proba: Array, y: Array, training_labels: Array) -> dict[str, Any]:
+def utility(log_proba: Array, y: Array, training_labels: Array) -> Figures:
     """Macro averages and ROC AUC run over the classes in the test rows. Balanced accuracy is macro recall."""
     predicted, present = log_proba.argmax(axis=1), np.unique(y)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # few rows a class is expected
@@ -50,19 +49,19 @@ def utility(log_proba: Array, y: Array, training_labels: Array) -> dict[str, Any
     }
 
 
-def regression_utility(predicted: Array, y: Array, training_labels: Array) -> dict[str, Any]:
+def regression_utility(predicted: Array, y: Array, training_labels: Array) -> Figures:
     """R², RMSE and MAE, and those of guessing the training mean. The test labels are not clipped to any bounds."""
     guessed = _errors(np.full(len(y), training_labels.mean()), y)
     return _errors(predicted, y) | {f"guess_{name}": value for name, value in guessed.items()}
 
 
-def _errors(predicted: Array, y: Array) -> dict[str, Any]:
+def _errors(predicted: Array, y: Array) -> Figures:
     squared = np.mean((predicted - y) ** 2)
     r2 = 1 - squared / y.var() if np.ptp(y) else None
     return {"r2": r2, "rmse": np.sqrt(squared), "mae": np.abs(predicted - y).mean()}
 
 
-def by_group(position: int, X: Array, y: Array, outputs: Array, target: Target) -> dict[str, Any]:
+def by_group(position: int, X: Array, y: Array, outputs: Array, target: Target) -> Figures:
     """Utility and membership leakage within each category of a column, and the fairness gaps between them.
 
     Leakage is the advantage of a threshold on the loss, chosen for that group.
@@ -84,7 +83,7 @@ def by_group(position: int, X: Array, y: Array, outputs: Array, target: Target) 
         leak = advantage(members, outsiders)[0] if min(len(members), len(outsiders)) >= SMALLEST_GROUP / 2 else None
         scores = scoring.in_group(outputs[own], y[own])
         groups.append({"group": names[code], "rows": int(own.sum()), **scores, "advantage": leak})
-    figures: dict[str, Any] = {"groups": groups}
+    figures: Figures = {"groups": groups}
     if len(large) > 1:
         kept = np.isin(codes, large)
         figures |= scoring.gaps(outputs[kept], y[kept], codes[kept])
@@ -123,8 +122,8 @@ class Scoring:
 
     stored: tuple[str, ...]
     outputs: Callable[[Model, Array], Array]
-    utility: Callable[[Array, Array, Array], dict[str, Any]]
-    in_group: Callable[[Array, Array], dict[str, Any]]
+    utility: Callable[[Array, Array, Array], Figures]
+    in_group: Callable[[Array, Array], Figures]
     gaps: Callable[[Array, Array, Array], dict[str, float]]
 
 
@@ -144,7 +143,7 @@ def has_class_figures(data: Dataset) -> bool:
     return not data.benchmark or data.classes <= MOST_BENCHMARK_CLASSES
 
 
-def probability_figures(log_proba: Array, data: Dataset, train: Array, test: Array) -> dict[str, Any]:
+def probability_figures(log_proba: Array, data: Dataset, train: Array, test: Array) -> Figures:
     """Log-loss, Brier score and PR-AUC, and those of guessing each class's share of the training rows.
 
     With two classes, the Brier score is the mean of (p - y)², and PR-AUC is that of the table's rarer class. With
@@ -158,7 +157,7 @@ def probability_figures(log_proba: Array, data: Dataset, train: Array, test: Arr
     ]
     averaged = [by_class[int(data.y.mean() <= 0.5)]] if data.classes == 2 else by_class
     averaged = [each for each in averaged if "pr_auc" in each]
-    figures: dict[str, Any] = {}
+    figures: Figures = {}
     for prefix, proba in (("", np.exp(log_proba)), ("guess_", np.broadcast_to(shares, log_proba.shape))):
         own = proba[np.arange(len(y)), y]
         squares = np.mean((proba**2).sum(axis=1) - 2 * own + 1)
@@ -170,7 +169,7 @@ def probability_figures(log_proba: Array, data: Dataset, train: Array, test: Arr
     return figures | {"by_class": by_class if has_class_figures(data) else []}
 
 
-def _class_figures(log_p: Array, actual: Array, predicted: Array, *, is_guess: bool) -> dict[str, Any]:
+def _class_figures(log_p: Array, actual: Array, predicted: Array, *, is_guess: bool) -> Figures:
     """One class against the rest. A class that is in no test row, or in all, has only `bins`.
 
     `bins` has, for each bin that holds a row: its threshold, its rows, those of this class, and their summed
@@ -179,7 +178,7 @@ def _class_figures(log_p: Array, actual: Array, predicted: Array, *, is_guess: b
     proba = np.exp(log_p)
     bins = np.searchsorted(THRESHOLDS, proba, side="right") - 1
     totals = zip(THRESHOLDS, np.bincount(bins), np.bincount(bins, actual), np.bincount(bins, proba), strict=False)
-    figures: dict[str, Any] = {"bins": [[start, rows, int(hits), total] for start, rows, hits, total in totals if rows]}
+    figures: Figures = {"bins": [[start, rows, int(hits), total] for start, rows, hits, total in totals if rows]}
     share, found = actual.mean(), np.count_nonzero(actual & predicted)
     if 0 < share < 1:
         figures |= {

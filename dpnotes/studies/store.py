@@ -6,12 +6,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Figures
 from dpnotes.files import check_can_be_folder, named_in_errors, write_bytes, write_text
 from dpnotes.messages import InputError, notify
 from dpnotes.studies.manifest import Manifest
@@ -29,7 +28,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = self._read_manifest()
-        self.trials: dict[str, dict[str, Any]] = {}
+        self.trials: dict[str, Figures] = {}
         self._ends_mid_line = False
         self._read_journal()
 
@@ -64,7 +63,7 @@ class Store:
         write_text(self.folder / MANIFEST, json.dumps(manifest.to_json(), indent=1, allow_nan=False) + "\n")
         self.manifest = manifest
 
-    def add(self, key: str, description: str, measures: dict[str, Any]) -> None:
+    def add(self, key: str, description: str, measures: Figures) -> None:
         """Put a trial on disk before returning."""
         record = {"key": key, "trial": description, "measures": measures}
         line = json.dumps(record, separators=(",", ":"), allow_nan=False, ensure_ascii=False)

@@ -17,7 +17,7 @@ from dpnotes.core.attacks.target import Attack, References, Target, log_proba_of
 from dpnotes.core.methods.base import PrivateEstimator
 from dpnotes.core.methods.inputs import SchemaMismatchWarning
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.schema import Array, Dataset
+from dpnotes.core.schema import Array, Dataset, Figures
 from dpnotes.studies.description import Settings, seed_of
 from dpnotes.studies.scores import GROUP, GUARANTEE, PROBABILITIES, SCORING, UTILITY, by_group, probability_figures
 
@@ -107,7 +107,7 @@ def run_reference(tables: Tables, trial: Trial, reference: int) -> Array:
         return signals(model.log_proba(data.X[attacked]), data.y[attacked])
 
 
-def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> dict[str, Any]:
+def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> Figures:
     """Fit, then take each missing measure. Times are CPU seconds, which other work does not inflate."""
     data = tables.by_classes[trial.classes]
     train, test = trial.split(data)
@@ -140,7 +140,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> d
             pool,
         )
 
-        def measure(name: str) -> dict[str, Any]:
+        def measure(name: str) -> Figures:
             if name == UTILITY:
                 return scoring.utility(outputs, data.y[test], data.y[train]) | {"fit_seconds": fit_seconds}
             if name == PROBABILITIES:

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from dpnotes.core.attacks.target import Target
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import LossesOnDemand
-from dpnotes.core.schema import Array, Column, Numeric
+from dpnotes.core.schema import Array, Column, Figures, Numeric
 
 MOST_VALUES = 10
 MOST_COLUMNS = 20
@@ -57,7 +56,7 @@ class Puzzle:
             X, target.y[rows], target.log_proba[rows], dict(zip(target.secrets, tried, strict=True)), list(answers)
         )
 
-    def figures(self, costs: Iterable[Array]) -> dict[str, Any]:
+    def figures(self, costs: Iterable[Array]) -> Figures:
         """Guess each row's cheapest candidate, column by column. Ties share the credit."""
         credit = np.zeros(len(self.y))
         for cost, answer in zip(costs, self.answers, strict=True):
@@ -73,7 +72,7 @@ class Puzzle:
         }
 
 
-def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def yeom(target: Target, rng: np.random.Generator) -> Figures:
     """Yeom et al.'s attack, as the paper describes it: guess the value whose loss is nearest the mean training loss.
 
     The attacker knows the row's other columns, its label and that mean. Each secret column is attacked by itself, with
@@ -100,7 +99,7 @@ def _deciding_costs(losses_of: LossesOnDemand, puzzle: Puzzle, training_loss: fl
         yield costs
 
 
-def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def salem(target: Target, rng: np.random.Generator) -> Figures:
     """Guess the candidate that makes the model most confident, in any class. It does not use the label."""
     puzzle = Puzzle.of(target)
     return puzzle.figures(
@@ -109,7 +108,7 @@ def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     )
 
 
-def impute(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def impute(target: Target, rng: np.random.Generator) -> Figures:
     """The baseline with no model: a random forest learns each column from similar rows and their labels.
 
     It learns from half of the non-members, up to 5,000, and guesses for the other half, both ways round.

@@ -1,20 +1,18 @@
 """Membership inference: from the target's own confidence, or by comparing it with reference models."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import expit, logsumexp
 
 from dpnotes.core.attacks.scoring import membership_figures
 from dpnotes.core.attacks.target import References, Target
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Figures
 
 # With fewer models than this, one variance for all rows is better than one for each (Carlini et al. 2022).
 MODELS_FOR_ROW_VARIANCES = 64
 SHOKRI_ROWS = 100_000
 
 
-def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def salem(target: Target, rng: np.random.Generator) -> Figures:
     """Salem et al.'s attack, as the paper describes it: a confident prediction, right or wrong, suggests a member.
 
     A row's score is its largest log-probability. The threshold is the one with the best advantage on the other half of
@@ -23,7 +21,7 @@ def salem(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     return membership_figures(target.log_proba.max(axis=1), target.is_member)
 
 
-def yeom(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def yeom(target: Target, rng: np.random.Generator) -> Figures:
     """Yeom et al.'s attack, as the paper describes it: a loss below the mean training loss suggests a member.
 
     The loss is the cross-entropy, or the squared error. The mean is that of the members in the other half of the rows.
@@ -75,7 +73,7 @@ def lira_scores(odds: Array, reference_odds: Array, inside: Array, *, online: bo
     return 0.5 * (above_out**2 - ((odds - in_mean) / in_deviation) ** 2) + np.log(out_deviation / in_deviation)
 
 
-def lira_online(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def lira_online(target: Target, rng: np.random.Generator) -> Figures:
     """The likelihood-ratio attack of Carlini et al. (2022).
 
     For each row, one Gaussian is fitted to the label's log-odds under the references that trained on it, and one under
@@ -85,7 +83,7 @@ def lira_online(target: Target, rng: np.random.Generator) -> dict[str, Any]:
     return membership_figures(lira_scores(*_log_odds(target), online=True), target.is_member)
 
 
-def lira_offline(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def lira_offline(target: Target, rng: np.random.Generator) -> Figures:
     """LiRA's one-sided variant: the score is how many deviations the target's log-odds lie above the "out" Gaussian."""
     return membership_figures(lira_scores(*_log_odds(target), online=False), target.is_member)
 
@@ -102,13 +100,13 @@ def rmia_scores(odds: Array, reference_odds: Array) -> Array:
     return -np.logaddexp(0, -odds) - np.where(chance_wrong < 0.5, np.log1p(-np.minimum(chance_wrong, 0.5)), typical)
 
 
-def rmia(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def rmia(target: Target, rng: np.random.Generator) -> Figures:
     """The online attack of Zarifzadeh et al. (2024), on softmax probabilities. `rmia_scores` gives the score."""
     odds, reference_odds, _ = _log_odds(target)
     return membership_figures(rmia_scores(odds, reference_odds), target.is_member)
 
 
-def shokri(target: Target, rng: np.random.Generator) -> dict[str, Any]:
+def shokri(target: Target, rng: np.random.Generator) -> Figures:
     """Shadow models: a classifier learns from the references how members' predictions look.
 
     Boosted trees that are told the label stand in for Shokri et al.'s one network a class. They guess

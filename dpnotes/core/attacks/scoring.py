@@ -6,11 +6,10 @@ threshold in hindsight would show an advantage of about 0.009 on 10,000 + 10,000
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Figures
 
 LOW_RATES = {"1pct": 0.01, "0.1pct": 0.001}
 ROC_RATES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
@@ -62,7 +61,7 @@ def advantage(members: Array, outsiders: Array, rule: ThresholdRule = best_thres
     return tpr - fpr, math.sqrt(tpr * (1 - tpr) / len(members) + fpr * (1 - fpr) / len(outsiders))
 
 
-def membership_figures(scores: Array, is_member: Array, rule: ThresholdRule = best_threshold) -> dict[str, Any]:
+def membership_figures(scores: Array, is_member: Array, rule: ThresholdRule = best_threshold) -> Figures:
     """An attack's figures, from scores that are higher for likely members.
 
     A rate is None when there are too few rows for it: each half needs one expected false positive.
@@ -74,7 +73,7 @@ def membership_figures(scores: Array, is_member: Array, rule: ThresholdRule = be
         if rate * (len(outsiders) // 2) >= 1
     }
     gain, error = advantage(members, outsiders, rule)
-    figures: dict[str, Any] = {"advantage": gain, "se": error, "auc": auc(members, outsiders), "rows": len(members)}
+    figures: Figures = {"advantage": gain, "se": error, "auc": auc(members, outsiders), "rows": len(members)}
     for name, rate in LOW_RATES.items():
         true, false = counts.get(rate, (None, None))
         tpr = None if true is None else true / len(members)

@@ -4,12 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from dpnotes.core.methods.models import Model
-from dpnotes.core.schema import Array, Schema
+from dpnotes.core.schema import Array, Figures, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, TASKS
 from dpnotes.messages import InputError
 from dpnotes.plugins import blaming
@@ -103,7 +102,7 @@ class Attack:
         tasks: Those of "classification" and "regression" that it can do. Reference models need classes.
     """
 
-    run: Callable[[Target, np.random.Generator], dict[str, Any]]
+    run: Callable[[Target, np.random.Generator], Figures]
     needs_references: bool = False
     infers_attributes: bool = False
     uses_model: bool = True
@@ -113,7 +112,7 @@ class Attack:
     def can_do(self, task: str) -> bool:
         return task in self.tasks and (task == CLASSIFICATION or not self.needs_references)
 
-    def figures(self, name: str, target: Target, rng: np.random.Generator) -> dict[str, Any]:
+    def figures(self, name: str, target: Target, rng: np.random.Generator) -> Figures:
         """What `run` returns, with its advantage first. An error names the attack, and a user's own line."""
         with blaming(f"Attack {name}"):
             figures = self.run(target, rng)
