@@ -73,19 +73,18 @@ def lira_scores(odds: Array, reference_odds: Array, inside: Array, *, online: bo
     return 0.5 * (above_out**2 - ((odds - in_mean) / in_deviation) ** 2) + np.log(out_deviation / in_deviation)
 
 
-def lira_online(target: Target, rng: np.random.Generator) -> Figures:
+def lira(target: Target, rng: np.random.Generator, *, online: bool = True) -> Figures:
     """The likelihood-ratio attack of Carlini et al. (2022).
 
     For each row, one Gaussian is fitted to the label's log-odds under the references that trained on it, and one under
     those that did not. The score is the log of the ratio of their densities at the target's log-odds. With fewer than
     `MODELS_FOR_ROW_VARIANCES` references, all rows share each of the two variances.
+
+    Args:
+        online: False for the one-sided variant, whose score is how many deviations the target's log-odds lie above
+            the "out" Gaussian.
     """
-    return membership_figures(lira_scores(*_log_odds(target), online=True), target.is_member)
-
-
-def lira_offline(target: Target, rng: np.random.Generator) -> Figures:
-    """LiRA's one-sided variant: the score is how many deviations the target's log-odds lie above the "out" Gaussian."""
-    return membership_figures(lira_scores(*_log_odds(target), online=False), target.is_member)
+    return membership_figures(lira_scores(*_log_odds(target), online=online), target.is_member)
 
 
 def rmia_scores(odds: Array, reference_odds: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dpnotes.core.attacks import attribute, membership
@@ -15,8 +16,8 @@ ATTACKS = {
     "salem-mi": Attack(membership.salem, tasks=_NEEDS_CLASSES),
     "yeom-mi": Attack(membership.yeom),
     "shokri-mi": Attack(membership.shokri, needs_references=True),
-    "lira": Attack(membership.lira_online, needs_references=True),
-    "lira-offline": Attack(membership.lira_offline, needs_references=True),
+    "lira": Attack(membership.lira, needs_references=True),
+    "lira-offline": Attack(partial(membership.lira, online=False), needs_references=True),
     "rmia": Attack(membership.rmia, needs_references=True),
     "yeom-ai": Attack(attribute.yeom, infers_attributes=True, tasks=_NEEDS_CLASSES),
     "salem-ai": Attack(attribute.salem, infers_attributes=True, tasks=_NEEDS_CLASSES),

@@ -78,8 +78,13 @@ class Task:
 
     def guarantee(self, **stated: Any) -> Guarantee:
         """The guarantee that was asked for, except where `stated` says otherwise."""
-        asked: dict[str, Any] = {"epsilon": self.epsilon, "delta": self.delta, "stated_epsilon": self.epsilon}
-        return Guarantee(standing=stated.pop("standing", SOUND), **asked | stated)
+        asked: dict[str, Any] = {
+            "epsilon": self.epsilon,
+            "delta": self.delta,
+            "stated_epsilon": self.epsilon,
+            "standing": SOUND,
+        }
+        return Guarantee(**asked | stated)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -18,11 +18,10 @@ from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.scaling import private_scaling
 from dpnotes.core.methods.training import Clipping, Schedule, checked_clipping_norm, train_network
-from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.dpsgd import DpSgd
+from dpnotes.core.privacy.dpsgd import ACCOUNTANTS, DpSgd, calibrated
 from dpnotes.core.privacy.guarantee import Guarantee
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
@@ -122,16 +121,16 @@ class S2Network(BudgetedClassifier):
         optional = ("clipping_norm", "epochs", "batch_size", "width")
         return {name: value for name, value in given.items() if name not in optional or value != usual[name].default}
 
-    def run(self, task: Task) -> dpsgd.DpSgd:
+    def run(self, task: Task) -> DpSgd:
         scaling = gaussian_multiplier(task.epsilon, task.delta) / math.sqrt(SCALING_SHARE)
-        return dpsgd.calibrated(
+        return calibrated(
             replace(sampling(task, self.epochs, self.batch_size), scaling_multiplier=scaling),
             task.epsilon,
             task.delta,
             self.accountant,
         )
 
-    def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
+    def clipping(self, run: DpSgd) -> Clipping | None:
         return Clipping(noise_multiplier=run.noise_multiplier, norm=checked_clipping_norm(self.clipping_norm))
 
     def plan(self, task: Task) -> Cost:
@@ -147,7 +146,7 @@ class S2Network(BudgetedClassifier):
         run = self.run(task)
         return (
             f"{run.steps} Poisson batches at rate {run.rate:.3g} with noise multiplier "
-            f"{run.noise_multiplier:.4g}, priced by {dpsgd.ACCOUNTANTS[run.accountant]}"
+            f"{run.noise_multiplier:.4g}, priced by {ACCOUNTANTS[run.accountant]}"
         )
 
     def promise(self, task: Task) -> Guarantee:
@@ -159,14 +158,11 @@ class S2Network(BudgetedClassifier):
 class S2LogisticRegression(S2Network):
     """Multinomial logistic regression: `S2Network` with no hidden layer, and so with its queries and its guarantee."""
 
+    hidden = LOGISTIC
     audit_plan = ("large-crowd", 240)
 
     clipping_norm: float = 1.0
     width: int = field(default=0, init=False)
-
-    @property
-    def hidden(self) -> tuple[int, ...]:
-        return LOGISTIC
 
 
 class S2AdaptiveNetwork(S2Network):
@@ -178,7 +174,7 @@ class S2AdaptiveNetwork(S2Network):
     one Gaussian query of multiplier z on the same batch. So the accountant's z pays for both.
     """
 
-    def clipping(self, run: dpsgd.DpSgd) -> Clipping | None:
+    def clipping(self, run: DpSgd) -> Clipping | None:
         return Clipping(
             noise_multiplier=run.noise_multiplier / math.sqrt(1 - COUNT_SHARE),
             norm=checked_clipping_norm(self.clipping_norm),

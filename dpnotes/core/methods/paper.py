@@ -55,17 +55,20 @@ def _origin(encoding: Encoding) -> Array:
     return origin
 
 
-def _input_promise(task: Task) -> Guarantee:
-    return task.guarantee(
-        epsilon=math.inf,
-        delta=0.0,
-        standing=AS_PUBLISHED,
-        accountant="Laplace noise on each cell, plain composition over columns",
-        not_covered=("labels get no noise", "the noise is scaled by each column's range in the private rows"),
-    )
+class OnNoisyInputs(PrivateClassifier):
+    """A method that trains on `noisy_inputs`."""
+
+    def promise(self, task: Task) -> Guarantee:
+        return task.guarantee(
+            epsilon=math.inf,
+            delta=0.0,
+            standing=AS_PUBLISHED,
+            accountant="Laplace noise on each cell, plain composition over columns",
+            not_covered=("labels get no noise", "the noise is scaled by each column's range in the private rows"),
+        )
 
 
-class PaperS1NaiveBayes(PrivateClassifier):
+class PaperS1NaiveBayes(OnNoisyInputs):
     """Laplace noise on the features, by `noisy_inputs`, then scikit-learn's `GaussianNB`.
 
     It has no guarantee: the labels get no noise, and the noise's scale comes from the private rows' ranges.
@@ -76,9 +79,6 @@ class PaperS1NaiveBayes(PrivateClassifier):
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         encoding = Encoding(task.schema, plain=True)
         return from_gaussian_nb(encoding, GaussianNB().fit(noisy_inputs(encoding(X), task.epsilon, noise), y))
-
-    def promise(self, task: Task) -> Guarantee:
-        return _input_promise(task)
 
 
 class PaperS3NaiveBayes(PrivateClassifier):
@@ -150,7 +150,7 @@ class PaperNetwork(PrivateClassifier):
         return NetworkModel.of(encoding, [weights, bias - origin @ weights, *later])
 
 
-class PaperS1Network(PaperNetwork):
+class PaperS1Network(PaperNetwork, OnNoisyInputs):
     """The paper's network on `noisy_inputs`. As for `PaperS1NaiveBayes`, there is no guarantee."""
 
     audit_plan = ("rare-label", 150)
@@ -158,9 +158,6 @@ class PaperS1Network(PaperNetwork):
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         inputs = noisy_inputs(Encoding(task.schema, plain=True)(X), task.epsilon, noise)
         return self._network(task, inputs, y, noise, None)
-
-    def promise(self, task: Task) -> Guarantee:
-        return _input_promise(task)
 
 
 class PaperS2Network(PaperNetwork):

@@ -14,7 +14,7 @@ from dpnotes.messages import InputError
 Curve = tuple[tuple[float, float], ...]
 
 # Small budgets need very large orders, and large budgets need orders close to 1.
-RDP_ORDERS = (*(1 + np.arange(1, 100) / 10), *range(11, 64), *np.geomspace(64, 8192, 15).round())
+RDP_ORDERS = np.concatenate([1 + np.arange(1, 100) / 10, range(11, 64), np.geomspace(64, 8192, 15).round()])
 # The PLD accountant drops tails of about 1e-15, so it cannot price a δ near that.
 SMALLEST_PLD_DELTA = 1e-12
 # Its grid's step, as a share of ε.

@@ -126,7 +126,7 @@ def fits(cost: Cost, epsilon: float, delta: float) -> bool:
         return run.epsilon(delta, rest) + sum(each for _, each in cost.responses) <= allowed
     if cost.gaussian_multiplier and not cost.responses:
         return accounting.gaussian_delta(cost.gaussian_multiplier, allowed) <= delta
-    divergences = cost.mu_squared * np.array(accounting.RDP_ORDERS) / 2
+    divergences = cost.mu_squared * accounting.RDP_ORDERS / 2
     for (levels, each), count in Counter(cost.responses).items():
         divergences += count * response_rdp(truth_rate(each, levels), levels)
     return bool(compute_epsilon(accounting.RDP_ORDERS, divergences, delta)[0] <= allowed)

@@ -35,13 +35,12 @@ def randomised_response(codes: Array, levels: int, truth: float, rng: np.random.
 
 def response_rdp(truth: float, levels: int) -> Array:
     """The Rényi divergence of a true answer from a blank's, or the reverse if larger, at each order."""
-    orders = np.array(RDP_ORDERS)
     up, down = math.log1p(truth * (levels - 1)), math.log1p(-truth)
     moments = [
         np.logaddexp(power * up - math.log(levels), power * down + math.log1p(-1 / levels))
-        for power in (orders, 1 - orders)
+        for power in (RDP_ORDERS, 1 - RDP_ORDERS)
     ]
-    return np.maximum(0, np.maximum(*moments)) / (orders - 1)
+    return np.maximum(0, np.maximum(*moments)) / (RDP_ORDERS - 1)
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def plan_reports(numeric: int, levels: tuple[int, ...], classes: int, epsilon: f
         budget = epsilon - label_epsilon
 
         def is_enough(deviation: float) -> bool:
-            spent = numeric * np.array(RDP_ORDERS) / (2 * deviation**2)
+            spent = numeric * RDP_ORDERS / (2 * deviation**2)
             for size, count in distinct_levels:
                 spent += count * response_rdp(truth_rate(1 / deviation, size), size)
             return bool(compute_epsilon(RDP_ORDERS, spent, delta)[0] <= budget)
@@ -119,7 +118,7 @@ def local_epsilon(plan: ReportPlan, numeric: int, levels: tuple[int, ...], class
     if plan.numeric.norm == 1:
         return label + sum(sorted([*answers, *[2 / plan.numeric.multiplier] * numeric])[-plan.reported :])
     numbers = gaussian_epsilon(plan.numeric.multiplier / (2 * math.sqrt(numeric)), delta) if numeric else 0.0
-    orders = np.array(RDP_ORDERS)
+    orders = RDP_ORDERS
     divergences = numeric * orders * 2 / plan.numeric.multiplier**2
     for size, count in Counter(levels).items():
         true, other = log_chances(plan.cell_epsilon, size)
