@@ -129,5 +129,5 @@ def _from_classes(model: Model, asked: Array, labels: Array) -> list[Array]:
 
 
 def _from_numbers(model: Model, asked: Array, canaries: int) -> list[Array]:
-    numbers = model.unclipped(asked)
-    return [numbers[:canaries], numbers[:canaries] - numbers.mean()]
+    numbers, offered = model.unclipped(asked), model.audit_signals(asked[:canaries], np.zeros(canaries, int))
+    return [numbers[:canaries], numbers[:canaries] - numbers.mean(), *offered]

@@ -10,9 +10,9 @@ from dpnotes.core.methods.boosting.booster import S2BoostedTrees, S2BoostedTrees
 from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.naive_bayes import S3NaiveBayes
 from dpnotes.core.methods.networks import LOGISTIC, fit_ordinary
-from dpnotes.core.methods.synthesis.marginals import in_domain, noisy_marginal
+from dpnotes.core.methods.synthesis.marginals import noisy_marginal
 from dpnotes.core.methods.synthesis.pairs import FITTED_ROWS, noisy_weights
-from dpnotes.core.methods.synthesis.synthesiser import Synthesiser, TreesAndRows, cells_of
+from dpnotes.core.methods.synthesis.synthesiser import Synthesiser, TreesAndRows
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.schema import Array, Categorical, Numeric
@@ -53,9 +53,9 @@ def synthesise(task: Task, X: Array, y: Array, labeller: BudgetedEstimator, budg
     parts[-1] *= LABEL_FACTOR
     marginals, grouped = [], np.empty((len(y), len(columns)), np.uint8, order="F")
     for at, (column, values) in enumerate(zip(columns, [*X.T, y], strict=True)):
-        values, part = values.astype(float), on_marginals.part(parts[at] / parts.sum())
-        marginals.append(own := noisy_marginal(column, values, task.usable, groups, part, budget))
-        grouped[:, at] = own.groups[cells_of(own.scale, own.ends, in_domain(column, values))]
+        part = on_marginals.part(parts[at] / parts.sum())
+        marginal, grouped[:, at] = noisy_marginal(column, values.astype(float), task.usable, groups, part, budget)
+        marginals.append(marginal)
     weights = noisy_weights(marginals, grouped, task.usable, on_pairs, budget)
     return _calibrated(Synthesiser(marginals, weights, model, np.empty(0), np.empty(0)), budget.rng)
 

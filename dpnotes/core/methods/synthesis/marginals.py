@@ -25,8 +25,8 @@ GROUP_POWER = 0.75
 
 def noisy_marginal(
     column: Column, values: Array, rows: float, groups: float, mechanism: Mechanism, budget: Budget
-) -> Marginal:
-    """The column's noisy counts, made into shares, with its cells joined in about so many `groups`.
+) -> tuple[Marginal, Array]:
+    """The column's noisy shares, with its cells joined in about so many `groups`, and each true row's group.
 
     A row adds 1 to one cell's count, and a blank to none, so the sensitivity is 1. A category's cells are its codes. A
     number's follow from earlier noisy answers: `_noisy_scale` and `noisy_histogram`, each of sensitivity 1.
@@ -36,12 +36,13 @@ def noisy_marginal(
         placing, mechanism = mechanism.part(PLACING_SHARE), mechanism.part(1 - PRECISION_SHARE - PLACING_SHARE)
         count = int(np.clip(rows / (DEVIATIONS_IN_A_CELL * mechanism.deviation(1)), FEWEST_CELLS, MOST_CELLS))
         ends = _ends(column, scale, noisy_histogram(column, values[values != 0], rows, placing, budget).cut_into(count))
-        ordinary = len(ends) - 1
+        values, ordinary = column.clip(values), len(ends) - 1
     else:
-        scale, ends, ordinary, groups = np.array(1.0), np.arange(column.levels + 1), len(column.categories), 2 * groups
+        scale, ends, groups = np.array(1.0), np.arange(column.levels + 1), 2 * groups
+        values, ordinary = category_codes(column, values), len(column.categories)
     ends = np.append(ends, np.nan)
-    counts = np.bincount(cells_of(scale, ends, in_domain(column, values)), minlength=len(ends) - 1)
-    counts = budget.add("a column's counts", mechanism, counts, 1)
+    cells = cells_of(scale, ends, values)
+    counts = budget.add("a column's counts", mechanism, np.bincount(cells, minlength=len(ends) - 1), 1)
 
     # Noise must not make up a missing value, an unknown category or a far tail.
     spare = counts[ordinary:]
@@ -54,13 +55,8 @@ def noisy_marginal(
     else:
         counts[-1] = -np.inf  # a category has a code for a missing value
     shares = nonnegative(counts, rows) / rows
-    return Marginal(scale, ends, shares, _grouped(shares, groups))
-
-
-def in_domain(column: Column, values: Array) -> Array:
-    return (
-        np.clip(values, column.lower, column.upper) if isinstance(column, Numeric) else category_codes(column, values)
-    )
+    marginal = Marginal(scale, ends, shares, _grouped(shares, groups))
+    return marginal, marginal.groups[cells]
 
 
 def _noisy_scale(column: Numeric, values: Array, mechanism: Mechanism, budget: Budget) -> Array:
@@ -69,12 +65,12 @@ def _noisy_scale(column: Numeric, values: Array, mechanism: Mechanism, budget: B
     A value adds 1 to the count of the first scale that makes it whole, or else to the last, so the sensitivity is 1.
     """
     finest = 10 ** min(DIGITS - np.ceil(np.log10(max(-column.lower, column.upper))), 300)
-    scales = np.append(SCALES[(SCALES * (column.upper - column.lower) >= 1) & (finest > SCALES)], finest)
+    scales = np.append(SCALES[(SCALES * column.width >= 1) & (finest > SCALES)], finest)
     multiples = values[(values >= column.lower) & (values <= column.upper), None] * scales
     is_whole = np.isclose(multiples, multiples.round(), rtol=10.0**-DIGITS, atol=0) | (scales == finest)
     counts = np.bincount(is_whole.argmax(axis=1), minlength=len(scales))
     counts = budget.add("a number's precision", mechanism, counts, 1)
-    is_roomy = scales * (column.upper - column.lower) >= 4
+    is_roomy = scales * column.width >= 4
     # One false alarm would give decimals to a whole column, so the bar is higher than for a cell.
     return np.array(max(scales[counts > 1.5 * mechanism.clear_count], default=min(scales[is_roomy], default=finest)))
 

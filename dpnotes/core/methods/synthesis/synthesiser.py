@@ -133,13 +133,9 @@ class TreesAndRows(TreeModel):
 
     def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
         """The synthesiser is published too, so an attacker reads the labeller and the first column's shares."""
-        own = self.synthesiser
-        logits = own.labeller.logits(canaries)
+        logits, first = self.synthesiser.labeller.logits(canaries), self.synthesiser.marginals[0]
         margins = (logits - logits.mean(axis=0))[np.arange(len(labels)), labels]
-        return [
-            margins,
-            own.marginals[0].shares[cells_of(own.marginals[0].scale, own.marginals[0].ends, canaries[:, 0])],
-        ]
+        return [margins, first.shares[cells_of(first.scale, first.ends, canaries[:, 0])]]
 
 
 def cells_of(scale: Array, ends: Array, values: Array) -> Array:
