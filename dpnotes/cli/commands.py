@@ -148,7 +148,7 @@ def _release(**options: Any) -> None:
         f"To predict: dpnotes predict {shlex.quote(str(folder))} NEW_ROWS.csv",
     ]
     if released.method == SYNTHETIC:
-        steps.append(f"For synthetic rows: dpnotes sample {shlex.quote(str(folder))} --rows {released.rows}")
+        steps.append(f"For synthetic rows: dpnotes sample {shlex.quote(str(folder))} --rows 30000")
     print(as_text(summary_of(released) | {"Next": steps}))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from dpnotes.core.attacks.ceiling import risk_in_words
 from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.methods.registry import METHODS, SYNTHETIC
 from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, Guarantee
 from dpnotes.releases.quality import Quality
 from dpnotes.tables.schema_file import SchemaFile
@@ -124,6 +124,8 @@ def privacy_statement(release: Release) -> Statement:
         "A study reads the true data. If one was used to choose this method or ε, that choice is not covered.",
         "The model can reveal what is true of people in general, which needs no row of theirs.",
     ]
+    if method == SYNTHETIC:
+        limits.append("Sampled rows have this guarantee, and no stronger one. One may match a real person by chance.")
     if unit != "person":
         limits.append("The guarantee is for one row. For a person with several rows it is weaker.")
     elif not schema_file.reading.person:

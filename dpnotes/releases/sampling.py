@@ -30,7 +30,7 @@ def sampled_table(release: Release, rows: int, seed: int | None) -> pd.DataFrame
     X, y = synthesiser.rows(rows, np.random.default_rng(None if seed is None else whole_number("--seed", seed, 0)))
     label = () if schema.classes else (schema.target,)
     table = {
-        column.name: _cells(column, values, schema_file.kind(column.name), is_whole=marginal.scale == 1)
+        column.name: _cells(column, values, schema_file.kind(column.name), is_whole=marginal.scale <= 1)
         for column, values, marginal in zip((*schema.columns, *label), (*X.T, y), synthesiser.marginals, strict=False)
     }
     return pd.DataFrame(table | ({schema.label: pd.Index(schema.classes)[y]} if schema.classes else {}))
@@ -43,7 +43,7 @@ def _cells(column: Column, values: Array, kind: str, *, is_whole: bool) -> Any:
         return np.round(values * 24 * 3600).astype("datetime64[s]")
     if kind == "duration":
         return pd.Series(values).map(_clock, na_action="ignore")
-    return pd.array(values, "Int64") if is_whole else values
+    return pd.array(values.round(), "Int64") if is_whole and max(-column.lower, column.upper) < 2**63 else values
 
 
 def _clock(seconds: float) -> str:

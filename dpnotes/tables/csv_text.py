@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_HARMLESS = re.compile(r" *[+-]((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?", re.ASCII)
+_HARMLESS = re.compile(r" *[+-]((\d+(:\d\d)*[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?)?", re.ASCII)
 
 
 def csv_text(frame: pd.DataFrame) -> str:

@@ -61,6 +61,16 @@ def test_spikes_and_missing_values_keep_their_shares_and_loose_bounds_add_no_tai
     assert np.mean((made < -20) | (made > 300)) < 0.001
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_small_fractions_among_zeros_are_not_rounded_away(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((8000, 12))
+    X[:, 0] = (X[:, 0] < 0.07) * rng.choice([0.02, 0.04], 8000)
+    made, _ = synthetic(Dataset("discounts", X, 1 * (X[:, 0] > 0), unit_cube(12, 2, "test")), seed=seed)
+    assert np.mean(made[:, 0] > 0) == pytest.approx(0.07, abs=0.03)
+    assert np.median(made[made[:, 0] > 0, 0]) <= 0.2
+
+
 def test_noise_makes_up_no_missing_value_and_no_unknown_category():
     codes = np.random.default_rng(0).integers(3, size=2000).astype(float)
     assert set(one_column(Categorical("x", ("a", "b", "c")), codes)) == {0, 1, 2}

@@ -32,10 +32,11 @@ def noisy_marginal(
     number's follow from earlier noisy answers: `_noisy_scale` and `noisy_histogram`, each of sensitivity 1.
     """
     if isinstance(column, Numeric):
-        scale = _noisy_scale(column, values, mechanism.part(PRECISION_SHARE), budget)
+        others = values[values != 0]  # 0 has a cell of its own, and says nothing of the rest's precision
+        scale = _noisy_scale(column, others, mechanism.part(PRECISION_SHARE), budget)
         placing, mechanism = mechanism.part(PLACING_SHARE), mechanism.part(1 - PRECISION_SHARE - PLACING_SHARE)
         count = int(np.clip(rows / (DEVIATIONS_IN_A_CELL * mechanism.deviation(1)), FEWEST_CELLS, MOST_CELLS))
-        ends = _ends(column, scale, noisy_histogram(column, values[values != 0], rows, placing, budget).cut_into(count))
+        ends = _ends(column, scale, noisy_histogram(column, others, rows, placing, budget).cut_into(count))
         values, ordinary = column.clip(values), len(ends) - 1
     else:
         scale, ends, groups = np.array(1.0), np.arange(column.levels + 1), 2 * groups

@@ -140,4 +140,6 @@ class TreesAndRows(TreeModel):
 
 def cells_of(scale: Array, ends: Array, values: Array) -> Array:
     """Each value's cell, in a `Marginal` with this scale and these ends. One beyond the ends goes to the nearest."""
-    return np.where(np.isnan(values), len(ends) - 2, np.searchsorted(ends[1:-2], np.round(values * scale), "right"))
+    multiples = np.round(values * scale)
+    multiples = np.where(multiples == 0, np.sign(values), multiples)  # or a coarse scale could erase a column
+    return np.where(np.isnan(values), len(ends) - 2, np.searchsorted(ends[1:-2], multiples, "right"))
