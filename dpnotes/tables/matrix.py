@@ -83,7 +83,8 @@ def match_categories(cells: Cells, categories: Sequence[Any], markers: Sequence[
     spellings, keys, positions = cells.distinct
     exact = {cell_text(category): code for code, category in enumerate(categories)}
     loose = dict.fromkeys(MISSING, len(categories))
-    loose |= {value_key(spelling_key(text)): code for text, code in reversed(exact.items())}
+    for guard in ("'", ""):  # `csv_text` writes an apostrophe before text that looks like a formula
+        loose |= {value_key(spelling_key(guard + text)): code for text, code in reversed(exact.items())}
     marked = {value_key(spelling_key(marker)) for marker in markers}
     codes = np.array(
         [

@@ -73,11 +73,11 @@ class Table:
 
 
 def name_key(name: str) -> str:
-    return re.sub(r"[ _-]", "", spelling_key(name))
+    return re.sub(r"[ _'-]", "", spelling_key(name))
 
 
 def matching_name(name: str, columns: Collection[str]) -> str | None:
-    """The column of that name or, failing that, the only one that differs in case or spacing."""
+    """The column of that name or, failing that, the only one that differs in case, spacing or apostrophes."""
     if name in columns:
         return name
     alike = [column for column in columns if name_key(column) == name_key(name)]

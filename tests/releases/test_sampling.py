@@ -102,6 +102,13 @@ def test_a_number_can_be_the_label_and_the_model_reads_its_own_rows_back(saved_a
     assert np.corrcoef(from_file, table["Age (years)"].astype(float))[0, 1] > 0.7
 
 
+def test_names_and_values_that_were_guarded_from_a_spreadsheet_are_read_back(model, tmp_path, capsys):
+    (tmp_path / "rows.csv").write_text(sampled_text(capsys, model, "--rows", "500", "--seed", "0"), encoding="utf-8")
+    released, from_file = dpnotes.load(model), pd.read_csv(tmp_path / "rows.csv")
+    assert "'=1+1" in set(from_file["'=town"])
+    assert released.predict_proba(from_file) == pytest.approx(released.predict_proba(released.sample(500, seed=0)))
+
+
 def test_the_card_says_what_is_kept_and_what_a_row_carries(model):
     card = " ".join((model / "card.html").read_text(encoding="utf-8").split())
     for words in ("Not kept", "may match a real person by chance", "this release's ε = 5"):
