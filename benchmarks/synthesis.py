@@ -1,11 +1,7 @@
 """The synthesiser's speed and growth. With `--aim PYTHON`, it is set against AIM on Adult, and `aim.csv` is rewritten.
 
-AIM needs other versions of our libraries, so it gets an environment of its own:
-
-    python3.11 -m venv runs/aim && runs/aim/bin/pip install smartnoise-synth==1.0.8
-    python benchmarks/synthesis.py --aim runs/aim/bin/python
-
-Its fits are slow, so each is kept in `runs/aim-fits`, and a second run goes on from there.
+AIM has an environment of its own, which the manual's page on speed sets up. Its fits are slow, so each is kept in
+`runs/aim-fits`, and a second run goes on from there.
 """
 
 import argparse

@@ -262,7 +262,10 @@ best.assign(cell=cells).pivot(index="epsilon", columns="stage", values="cell")
 winners = means.drop_duplicates("epsilon", keep="last").sort_values("epsilon")
 budgets = winners["epsilon"].map("{:g}".format).groupby(winners["method"], sort=False).agg(", ".join)
 said = "; ".join(f"`{method}` at ε = {listed}" for method, listed in budgets.items())
-caveat = "A stage is only as good as the best model that has been put there, and we have boosted trees at S2 alone."
+caveat = (
+    "A stage is only as good as the best model that has been put there. S1 is local here; [the next"
+    " chapter](trust.ipynb) gives it a curator, and these trees."
+)
 say(f"The best method is {said}. {caveat}" if said else NOT_RUN)
 
 # %% [markdown]

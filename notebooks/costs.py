@@ -26,7 +26,7 @@ import pandas as pd
 from dpbook.charts import finish, log_x, series
 from dpbook.costs import measure_costs
 from dpbook.parts import budget_names
-from dpbook.plans import TEN_SOUND
+from dpbook.plans import EVERY_SOUND
 from dpbook.profiles import published_path
 
 if profile == "published":
@@ -37,7 +37,7 @@ else:
     costs = measure_costs()
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-sound = costs[np.isfinite(costs["epsilon"]) & costs["method"].isin(TEN_SOUND)]
+sound = costs[np.isfinite(costs["epsilon"]) & costs["method"].isin(EVERY_SOUND)]
 plain = costs[np.isinf(costs["epsilon"])].set_index("method")["seconds"]
 ratios = (sound.groupby("method")["seconds"].median() / plain).dropna()
 say(

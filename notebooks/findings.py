@@ -36,7 +36,7 @@ import pandas as pd
 from dpbook import verdicts
 from dpbook.charts import GREY, colour_of, finish, row_labels
 from dpbook.parts import TASK, nearest_epsilon, two_digits
-from dpbook.plans import BOOSTING_PLANS, CLASS_SIZED
+from dpbook.plans import BOOSTING_PLANS, CLASS_SIZED, TRUST_PLANS
 from dpbook.profiles import GRID, load_results
 from dpbook.summaries import NOT_RUN, over_tasks, show_readers_own
 from dpbook.trials import by_family, with_every_method
@@ -60,9 +60,23 @@ sound = with_every_method(by_family(trials[trials["folder"] != "class-size"])[1]
 epsilon = nearest_epsilon(trials)
 at_epsilon = sound[sound["epsilon"] == epsilon]
 
+# Synthetic rows, and the trees that label them, on the same tasks and splits. They are stored at ε = 1 only.
+charted = at_epsilon
+if not at_epsilon.empty and (profile != "published" or epsilon == 1):
+    same = {"classes": classes, "repeats": repeats, "train_size": train_size, "jobs": jobs, "seed": seed, "out": out}
+    curated = load_results([plan.folder for plan in TRUST_PLANS], profile, epsilons=epsilon, **same)[0]
+    both = pd.concat([at_epsilon, curated[curated["epsilon"] == epsilon]]).drop_duplicates([*TASK, "method", "repeat"])
+    charted = with_every_method(both)
+charted = charted.assign(stage=charted["stage"].mask(charted["method"].isin(["s1-synth", "s1-gbt"]), "rows"))
+
 # %% jupyter={"source_hidden": true} tags=["remove-cell"]
-STAGES = {"S2": "Noise in training (S2)", "S3": "Noise on the parameters (S3)", "S1": "Noise on the input (S1)"}
-MODELS = {"nn": "neural network", "nb": "Naive Bayes"}
+STAGES = {
+    "S2": "A curator, noise in training (S2)",
+    "S3": "A curator, noise on the parameters (S3)",
+    "rows": "A curator, synthetic rows (S1)",
+    "S1": "No curator, noise on each row (S1)",
+}
+MODELS = {"nn": "network", "nb": "Naive Bayes", "gbt": "boosted trees", "synth": "linear model"}
 
 
 def best_of(trials, label, measure="accuracy"):
@@ -103,8 +117,12 @@ def cost_chart(costs):
         f"At ε = {epsilon:g}, the best stage scores {mean.drop(['none', 'guess']).max():.0%}, against"
         f" {mean['none']:.0%} with no privacy"
     )
+    if {"rows", "S1"} <= set(mean.index):
+        title = (
+            f"At ε = {epsilon:g}, input noise scores {mean['rows']:.0%} with a curator, and {mean['S1']:.0%} without"
+        )
     method = (
-        f"Each stage's better model, all under one guarantee, averaged over {at_epsilon.groupby(list(TASK)).ngroups}"
+        f"Each bar's better model, all under one guarantee, averaged over {charted.groupby(list(TASK)).ngroups}"
         " tasks (a data set with one number of classes). Thin lines are 95% intervals."
     )
     chart = (bars + intervals + values).properties(height=alt.Step(36))
@@ -112,17 +130,19 @@ def cost_chart(costs):
 
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-if at_epsilon.empty:
+if charted.empty:
     say(NOT_RUN)
 else:
-    costs = cost_of_each_stage(at_epsilon)
+    costs = cost_of_each_stage(charted)
     mean = costs.set_index("stage")["mean"]
-    early, late = mean.get("S1", np.nan), mean.reindex(["S2", "S3"]).max()
-    if late > early:
+    local, rows, late = mean.get("S1", np.nan), mean.get("rows", np.nan), mean.reindex(["S2", "S3"]).max()
+    if np.isfinite([local, rows, late]).all():
+        lead = "Whom you trust matters more than" if rows - local > late - rows else "Whom you trust matters less than"
         say(
-            f"**If someone may hold the raw table, add the noise late.** At ε = {epsilon:g}, accuracy on our tasks then"
-            f" goes from {mean['none']:.0%} to {late:.0%}. Noise on the input needs no trust in anyone, and leaves"
-            f" {early:.0%}."
+            f"**{lead} where the noise goes.** At ε = {epsilon:g}, noise on the input leaves an accuracy of {local:.0%}"
+            f" on our tasks if nobody may see the raw table. If a *curator* may, and publishes synthetic rows, it"
+            f" leaves {rows:.0%}. Adding the noise later, which also needs a curator, leaves {late:.0%}, against"
+            f" {mean['none']:.0%} with no privacy. [Who must be trusted?](trust.ipynb) climbs the steps between."
         )
     cost_chart(costs).display()
 
@@ -141,7 +161,8 @@ if not at_epsilon.empty:
     by_task = at_epsilon.groupby([*TASK, "method"])["accuracy"].mean().unstack()
     wins = " and ".join(f"`{name}` for {count}" for name, count in by_task.idxmax(axis=1).value_counts().items())
     found.append(
-        f"On {len(by_task)} tasks at ε = {epsilon:g}, the [most accurate method](recommendations.ipynb) is {wins}."
+        f"Of the paper's four methods made sound, the [most accurate](recommendations.ipynb) on {len(by_task)} tasks at"
+        f" ε = {epsilon:g} is {wins}."
     )
 
 synthetic = trials[(trials["dataset"] == "synthetic") & trials["method"].isin(["paper-s3-nb", CLASS_SIZED])]
@@ -190,10 +211,10 @@ import dpnotes
 adult = dpnotes.dataset("adult")
 X, y, schema = adult.X, adult.y, adult.schema.coded()
 
-for noise, method, budget in [("none", "s3-nb", float("inf")), ("S3", "s3-nb", 1), ("S1", "s1-nb", 1)]:
+for noise, method, budget in [("none", "s3-nb", float("inf")), ("S3", "s3-nb", 1), ("local S1", "s1-nb", 1)]:
     model = dpnotes.make_method(method, epsilon=budget, schema=schema, random_state=0)
     model.fit(X[:10_000], y[:10_000])
-    print(f"noise: {noise:4}  accuracy: {model.score(X[10_000:], y[10_000:]):.1%}")
+    print(f"noise: {noise:8}  accuracy: {model.score(X[10_000:], y[10_000:]):.1%}")
 
 # %% [markdown]
 # ## Where to go next

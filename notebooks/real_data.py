@@ -70,8 +70,8 @@ by_task = by_task.reindex(columns=["s1-nb", "s1-nn", "s2-nn", "s3-nb"])
 gaps = pd.concat([by_task["s1-nb"] - by_task["s3-nb"], by_task["s1-nn"] - by_task["s2-nn"]]).dropna()
 rising = [own.iloc[-1] > own.iloc[0] for _, own in found.groupby(["dataset", "method"])["epsilon"] if len(own) > 1]
 answer = (
-    f"With the sound methods, on {', '.join(points['dataset'].unique())}, later noise learns at a smaller ε than input"
-    f" noise in {(gaps > 0).sum()} of {len(gaps)} comparisons."
+    f"With the sound methods, on {', '.join(points['dataset'].unique())}, later noise learns at a smaller ε than local"
+    f" input noise in {(gaps > 0).sum()} of {len(gaps)} comparisons."
 )
 if rising:
     answer += f" The most classes need a larger ε than the fewest in {sum(rising)} of {len(rising)}."

@@ -70,17 +70,20 @@ def spread(*methods):
     return 100 * (means[list(methods)].max(axis=1) - means[list(methods)].min(axis=1))
 
 
-needed = ["s1-lr", "s1-synth", "s2-lr", "s2-nn", "s3-lr", "s3-nb", "s3-rf"]
+stage_of = at_epsilon.groupby("method")["stage"].first()
+needed = ["s1-lr", "s1-synth", "s1-gbt", "s2-lr", "s2-gbt", "s3-lr"]
 if set(needed) <= set(means):
-    trust, stage = spread("s1-lr", "s1-synth"), spread("s1-synth", "s2-lr", "s3-lr").mean()
-    at_s2, at_s3 = spread("s2-lr", "s2-nn").mean(), spread("s3-lr", "s3-nb", "s3-rf").mean()
-    sizes = {"Trust": trust.mean(), "The stage": stage, "The model": max(at_s2, at_s3)}
+    trust = spread("s1-lr", "s1-synth")
+    linear, trees = spread("s1-synth", "s2-lr", "s3-lr").mean(), spread("s1-gbt", "s2-gbt").mean()
+    at_s2, at_s3 = (spread(*stage_of.index[stage_of == stage]).mean() for stage in ("S2", "S3"))
+    sizes = {"Trust": trust.mean(), "The stage": max(linear, trees), "The model": max(at_s2, at_s3)}
     answer = (
         f"**{max(sizes, key=sizes.get)} matters most.** At ε = {epsilon:g}, averaged over {', '.join(means.index)},"
-        f" having a trusted curator or not moves the accuracy of input noise by {trust.mean():.1f} points (most on"
-        f" {trust.idxmax()}: {trust.max():.0f}). Given a curator, the best stage and the worst are {stage:.1f} points"
-        f" apart, for logistic regression. The best model and the worst are {at_s2:.1f} points apart at S2, and"
-        f" {at_s3:.1f} at S3."
+        f" [having a curator or not](trust.ipynb) moves the accuracy of input noise by {trust.mean():.1f} points (most"
+        f" on {trust.idxmax()}: {trust.max():.0f}). Given a curator, the best stage and the worst are {linear:.1f}"
+        f" points apart for logistic regression, and {trees:.1f} for boosted trees. The best method and the worst are"
+        f" {at_s2:.1f} points apart at S2, and {at_s3:.1f} at S3. Each gap is taken within a data set, from the table"
+        " under “Every method”."
     )
 else:
     answer = f"An answer needs these methods: {', '.join(needed)}."
@@ -115,8 +118,9 @@ pd.DataFrame({"method": method, "accuracy at ε = 1": accuracy(method)} for meth
 # The stored sweep, `trials`, repeats that on four tables and at six budgets.
 #
 # Dry Bean and Bank are read as a user's tables would be, training on 80% of the rows. Their bounds were
-# drafted from the data, and every method gets the same ones. No method's settings were chosen on them, or
-# on CIFAR.
+# drafted from the data, and every method gets the same ones. No method's settings were chosen on CIFAR, and most
+# were chosen with Adult in view. Dry Bean and Bank also helped to tune the boosted trees and the synthesiser, so they
+# may flatter `s2-gbt`, `s2-gam`, `s1-gbt` and `s1-synth`.
 
 # %%
 by_method = non_private_rows(trials).groupby(["dataset", "method"])["accuracy"].mean()
@@ -151,24 +155,29 @@ def compare(*methods):
 compare("s1-lr", "s2-lr", "s3-lr")
 
 # %% [markdown]
-# ## Local or central trust
-#
-# S1 by noisy reports is *local*: each row is private before it leaves its owner, and nobody need be
-# trusted. S2 and S3 are *central*: a curator sees every row, and the noise is added once, to sums.
-#
-# `s1-synth` tells stage from trust. It too works on the input, but centrally: a curator measures each
-# column against the label with noise, draws synthetic rows from those tables, and trains ordinary logistic
-# regression on them.
+# That changes two things at once. `s1-lr` is *local*: each row is private before it leaves its owner. The other two
+# have a curator, who sees every row and adds the noise once, to sums. In `s1-synth` a curator publishes synthetic rows,
+# and ordinary logistic regression trains on those. So here only the stage differs. [A later chapter](trust.ipynb)
+# varies the trust.
 
 # %%
-compare("s1-lr", "s1-synth", "s2-lr")
+compare("s1-synth", "s2-lr", "s3-lr")
+
+# %% [markdown]
+# ## Trees at two stages
+#
+# `s2-gbt` trains [boosted trees](boosting.ipynb) with noise. `s1-gbt` trains the same trees on synthetic rows.
+
+# %%
+compare("s1-gbt", "s2-gbt")
 
 # %% [markdown]
 # ## Every method
 #
-# Two more join here. `s3-rf` is a forest whose splits are drawn from the schema alone; each row goes to one tree, and
-# every leaf's class counts get noise. `s2-nn-adaptive` moves its clipping norm towards the median gradient norm, as
-# Andrew and others (2021) propose, and pays for that from its budget. The table gives accuracy, with 95% intervals.
+# Three more join here. `s2-gam` is boosting with one curve for each column. `s3-rf` is a forest whose splits are drawn
+# from the schema alone; each row goes to one tree, and every leaf's class counts get noise. `s2-nn-adaptive` moves its
+# clipping norm towards the median gradient norm, as Andrew and others (2021) propose, and pays for that from its
+# budget. The table gives accuracy, with 95% intervals.
 
 # %%
 means_table(trials[trials["epsilon"] == epsilon], "accuracy", ["method", "epsilon"], "dataset")
@@ -178,7 +187,7 @@ means_table(trials[trials["epsilon"] == epsilon], "accuracy", ["method", "epsilo
 #
 # Our best sound method beside the better of diffprivlib's Naive Bayes and forest. Its logistic regression
 # is left out, because in version 0.6.5 it is at chance on recent scikit-learn. "Given up" is accuracy below
-# the best non-private model. We pick from ten methods and it from two, which favours us a little, so the
+# the best non-private model. We pick from all our methods and it from two, which favours us, so the
 # table also shows one fixed choice, `s2-lr`.
 
 # %%

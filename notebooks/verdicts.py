@@ -182,10 +182,10 @@ say(f"The S2 network is ahead at {', and at '.join(leads)}." if leads else "The 
 # (4.1.3), and that the S1 network wins at the smallest budgets (Table 4). We test the takeaway as it is worded, with
 # no exceptions.
 #
-# **We infer:** S1 pays for something that the others do not offer. Each row must hide by itself, with no
-# curator to pool it with the rest. Where the paper's S2 network trails its S1 network, we blame the unequal
-# guarantees and not the stage: S2 gets [far more noise than its ε needs](delta.ipynb), while S1 keeps its true
-# labels, and so can always guess the commonest class.
+# **We infer:** this compares trust as much as stages. Each row at S1 must hide by itself, with no curator to pool it
+# with the rest, and [with a curator](#checks-that-the-paper-could-not-make) most of the gap goes. Where the paper's S2
+# network trails its S1 network, we blame the unequal guarantees and not the stage: S2 gets [far more noise than its ε
+# needs](delta.ipynb), while S1 keeps its true labels, and so can always guess the commonest class.
 
 # %% [markdown]
 # ## Takeaway 2
@@ -349,9 +349,9 @@ judge(claims.input_noise_wins_at_high_privacy, runs)
 
 # %% [markdown]
 # **We infer:** at these budgets a win for S1 is the win of a majority guess, made from labels that were
-# never protected.
+# never protected. This verdict, like the others, is on local noise; the checks below give S1 a curator.
 #
-# ## Two checks that the paper could not make
+# ## Checks that the paper could not make
 #
 # Stage and model are mixed up in the paper. With logistic regression at all three stages, Takeaway 1 can be
 # tested on one model.
@@ -360,6 +360,24 @@ judge(claims.input_noise_wins_at_high_privacy, runs)
 folders = ["stages-adult", "stages-cifar100", "stages-dry-bean", "stages-bank"]
 every_stage, _ = load_results(folders, profile, jobs=jobs, seed=seed, out=out)
 judge(claims.later_stages_win_for_one_model, {EQUAL: claims.Run(every_stage)})
+
+# %% [markdown]
+# Stage and trust are mixed up too, in the paper and in every verdict above: S1 is local, and the later stages have a
+# curator. The paper counts a curator's synthetic data as S1, but runs none. Here is Takeaway 1 with [such
+# rows](trust.ipynb), so that trust is equal as well.
+
+# %%
+judge(claims.later_stages_win_with_a_curator, {EQUAL: claims.Run(every_stage)})
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+local, curated = (
+    100 * test(claims.Run(every_stage))[0].values.mean()
+    for test in (claims.later_stages_win_for_one_model, claims.later_stages_win_with_a_curator)
+)
+say(
+    f"Over all budgets, `s2-lr` leads local input noise by {local:.1f} points, and a curator's by {curated:.1f}. So"
+    f" trust accounts for {1 - curated / local:.0%} of what Takeaway 1 credits to the stage."
+)
 
 # %% [markdown]
 # The verdicts above use the paper's membership attack. [The next chapter](strong_attacks.ipynb#do-the-rankings-survive)
