@@ -30,7 +30,7 @@ def sampled_table(release: Release, rows: int, seed: int | None) -> pd.DataFrame
     X, y = synthesiser.rows(rows, np.random.default_rng(None if seed is None else whole_number("--seed", seed, 0)))
     label = () if schema.classes else (schema.target,)
     table = {
-        column.name: _cells(column, values, schema_file.kind(column.name), is_whole=marginal.scale <= 1)
+        column.name: _cells(column, values, schema_file.kind(column.name), is_whole=bool(marginal.scale <= 1))
         for column, values, marginal in zip((*schema.columns, *label), (*X.T, y), synthesiser.marginals, strict=False)
     }
     return pd.DataFrame(table | ({schema.label: pd.Index(schema.classes)[y]} if schema.classes else {}))
