@@ -14,7 +14,7 @@
 # %% tags=["parameters", "remove-cell"]
 profile = "published"  # or "quick" or "full", which compute the study on many classes
 epsilon = 1.0  # for the ladder, which is always computed; the stored results are at 1
-repeats = 5  # of the ladder
+repeats = 10  # of the ladder
 attacks = None  # for a computed profile, any attacks to run on that study
 jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
@@ -109,11 +109,11 @@ record("1. Nobody", "Naive Bayes", [fit("s1-nb", epsilon, run) for run in runs])
 # as well have been yours, so each needs less noise. Feldman, McMillan and Talwar prove how much less. If each report is
 # ε₀-DP with no δ, and *n* people are honest, then the shuffled reports together are (ε, δ)-DP, with
 #
-# $$\varepsilon \le \ln\left(1 + 8\sqrt{\frac{e^{\varepsilon_0}\ln(4/\delta)}{n}} + \frac{8e^{\varepsilon_0}}{n}\right),
-# \quad\text{provided that}\quad \varepsilon_0 \le \ln\frac{n}{16\ln(4/\delta)}.$$
+# $$\varepsilon \le \ln\left(1 + 8\sqrt{\frac{e^{\varepsilon_0}\ln(4/\delta)}{n}} + \frac{8e^{\varepsilon_0}}{n}\right)
+# $$
 #
-# That is their closed form, with a factor just under 1 left out. Their numerical bound is tighter, so a shuffler can do
-# somewhat better than ours.
+# provided that $e^{\varepsilon_0} \le n / (16\ln(4/\delta))$. That is their closed form, with a factor just under 1
+# left out. Their numerical bound is tighter, so a shuffler can do somewhat better than ours.
 
 
 # %%
@@ -237,15 +237,19 @@ rungs = pd.DataFrame(
 bayes = rungs[rungs["model"] == "Naive Bayes"]["mean"].to_numpy()
 colours = alt.Scale(domain=["Naive Bayes", "boosted trees"], range=[colour_of("s3-nb"), colour_of("s2-gbt")])
 base = alt.Chart(rungs, height=alt.Step(44))
-marks = base.encode(y=row_labels("rung", "Who is trusted", grid=True), color=alt.Color("model", scale=colours))
-across = alt.X("mean", title="AUC on Adult").scale(domain=[0.4, 1], clamp=True)
+legend = alt.Legend(orient="bottom", title=None)
+marks = base.encode(
+    x=alt.X("mean", title="AUC on Adult").scale(domain=[0.4, 1], clamp=True),
+    y=row_labels("rung", "Who is trusted", grid=True),
+    color=alt.Color("model", scale=colours, legend=legend),
+)
 dots = marks.mark_point(filled=True, opacity=1, size=70).encode(
-    x=across, color=alt.Color("model", scale=colours).legend(orient="bottom", title=None), shape="model"
+    shape=alt.Shape("model", legend=legend).scale(domain=colours.domain)
 )
 chance = base.transform_aggregate(rows="count()").mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0.5))
 title = f"At ε = {epsilon:g}, Naive Bayes has AUC {bayes[0]:.2f} with no trust, and {bayes[1]:.2f} with a shuffler"
 subtitle = f"A curator gives it {bayes[-1]:.2f}. Lines are 95% intervals over {repeats} runs. Dashed: guessing."
-finish(marks.mark_rule().encode(x="low", x2="high") + dots + chance, title, f"AUC on each rung. {title}.", subtitle)
+finish(dots + marks.mark_rule().encode(x="low", x2="high") + chance, title, f"AUC on each rung. {title}.", subtitle)
 
 # %% [markdown]
 # The large step is the first one. Once the noise can be pooled, by whatever means, it matters little who pools it or
@@ -290,14 +294,14 @@ pd.DataFrame(
 with tempfile.TemporaryDirectory() as folder, quietly():
     dpnotes.release("adult", label="income", method="s1-gbt", epsilon=1, out=folder)
     sample = dpnotes.load(folder).sample(5)
-sample[["age", "education", "education-num", "relationship", "sex", "hours-per-week", "income"]]
+sample[["age", "education", "relationship", "sex", "income"]]
 
 # %% [markdown]
 # We set two targets at ε = 1 before measuring. The constants were tuned on nine tables, and then frozen and tried on
 # [ten others](../book/manual/rerunning.md#the-tables). Each has a drafted schema, and five splits that train on 80%.
 #
 # **Labels.** scikit-learn's boosting, trained on 30,000 sampled rows, should give up at most 0.01 of mean AUC against
-# `s2-gbt`. Scores are AUC or, for a number, R².
+# `s2-gbt`. Scores are AUC or, for a number, R². “True rows” and “sampled” are that boosting's.
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 tables = tables.assign(
@@ -314,7 +318,8 @@ say(
     f" {on_many['yes']:.3f}. With only as many sampled rows as true ones, those are {on_few['no']:.3f} and"
     f" {on_few['yes']:.3f}: the learner then overfits the drawn labels, so sample plenty."
 )
-tables[["tuned", "size", "score", "on true rows", "s2-gbt", "s1-gbt", "on sampled rows"]]
+scores = tables[["tuned", "score", "on true rows", "s2-gbt", "s1-gbt", "on sampled rows"]]
+scores.rename(columns={"on true rows": "true rows", "on sampled rows": "sampled"})
 
 # %% [markdown]
 # **Pairs.** For two columns, the *distance* is the share of synthetic rows that would have to move for their table to
@@ -328,8 +333,9 @@ counted = tables[(tables["rows"] >= 5000) & (tables["shuffled distance"] > 2 * t
 fresh = counted[counted["tuned"] == "no"]
 missed = [f"{name} ({ratio:.2f})" for name, ratio in counted["ratio"].items() if ratio > 0.7]
 say(
-    f"The target is met on **{(fresh['ratio'] <= 0.7).sum()} of {len(fresh)}** unseen tables, where the mean ratio is"
-    f" {fresh['ratio'].mean():.2f}. Among all that count, it is missed on {', '.join(missed) or 'none'}."
+    f"The target is met on **{(fresh['ratio'] <= 0.7).sum()} of {len(fresh)}** unseen tables, whose ratios average"
+    f" {fresh['ratio'].mean():.2f}. Among all that count, it is missed on {', '.join(missed) or 'none'}. These are too"
+    f" small, or their columns depend too little, to count: {', '.join(tables.index.difference(counted.index))}."
 )
 tables[["tuned", "size", "distance", "shuffled distance", "ratio"]]
 
@@ -370,8 +376,8 @@ say(
 #
 # The paper's tasks have up to 200 classes, and only 10,000 rows. There, the labeller loses much by having half of the
 # budget, and 30,000 drawn rows are too few to hand on all that it knows. `s1-synth` is logistic regression on rows from
-# the same synthesiser, which `s3-nb` labels if there are more than two classes. This is accuracy at ε = 1, and the
-# [front page](findings.ipynb) has the mean.
+# the same synthesiser, which `s3-nb` labels if there are more than two classes. We chose that rule on these very tasks.
+# This is accuracy at ε = 1, and the [front page](findings.ipynb) has the mean.
 
 # %%
 means_table(many[np.isfinite(many["epsilon"])], "accuracy", ["dataset", "classes"], "method").sort_index()

@@ -93,7 +93,7 @@ def test_the_next_steps_release_the_model_and_its_board_page(home, label, tmp_pa
 
 def test_an_older_study_says_what_it_lacks_and_why_higher_lines_lose(monkeypatch):
     without_charts(monkeypatch)
-    text = text_of(study_page(dpnotes.open_study(RESULTS / "stages-adult").record))
+    text = text_of(study_page(dpnotes.open_study(RESULTS / "groups-adult").record))
     for part in ("lacks the yardstick", "--remeasure", "a larger ε protects people less", "dpnotes release adult"):
         assert part in text
 

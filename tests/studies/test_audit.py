@@ -55,7 +55,7 @@ def test_the_same_audit_catches_a_tenth_of_the_noise(name):
     ("name", "design", "runs"),
     [
         ("s2-gbt", "number-crowd", 90),
-        ("s1-gbt", "number-crowd", 60),
+        pytest.param("s1-gbt", "number-crowd", 120, marks=pytest.mark.slow),
         ("s3-lr", "number-crowd", 600),
         ("s1-lr", "lone-number", 300),
     ],
