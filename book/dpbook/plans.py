@@ -24,7 +24,7 @@ PAPER = ("paper-s1-nb", "paper-s1-nn", "paper-s2-nn", "paper-s3-nb")
 SOUND = ("s1-nb", "s1-nn", "s2-nn", "s3-nb")
 # Methods are listed by name, so that adding one to dpnotes leaves every published study as it is.
 TEN_SOUND = ("s1-nb", "s1-nn", "s1-lr", "s1-synth", "s2-nn", "s2-nn-adaptive", "s2-lr", "s3-nb", "s3-lr", "s3-rf")
-OTHER_SOUND = tuple(name for name in TEN_SOUND if name not in SOUND)
+OTHER_SOUND = tuple(name for name in (*TEN_SOUND, "s1-gbt") if name not in SOUND)
 LIBRARIES = ("diffprivlib-nb", "diffprivlib-rf", "tfprivacy-nn")
 BOOSTED = ("s2-gbt", "s2-gam")
 EVERY_SOUND = (*TEN_SOUND, *BOOSTED, "s1-gbt")
@@ -152,7 +152,7 @@ PLANS = (
     *grid_plans("adult", (2,), 10),
     Plan("adult", "adult", (2,), ("tfprivacy-nn", "diffprivlib-nb"), 10),
     *_attack_plans("adult", 2),
-    Plan("attacks-adult", "adult", (2,), (*OTHER_SOUND, "s1-gbt", *LIBRARIES), 1, (1,), {"attacks": STRONG_ATTACKS}),
+    Plan("attacks-adult", "adult", (2,), (*OTHER_SOUND, *LIBRARIES), 1, (1,), {"attacks": STRONG_ATTACKS}),
     *_attack_plans("synthetic", 100),
     *_stage_plans("adult", 2),
     *_stage_plans("cifar100", 20),
