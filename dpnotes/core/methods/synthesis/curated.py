@@ -127,7 +127,6 @@ class S1Synthetic(S1BoostedTrees):
     """
 
     extra = "tensorflow"
-    audit_plan = ("crowd", 240)
 
     def labeller(self, task: Task) -> BudgetedEstimator:
         return S2BoostedTrees() if task.delta and task.classes == 2 else S3NaiveBayes()
