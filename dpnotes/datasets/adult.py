@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.datasets.preparation import NamedData, Prepared
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _categorical(name: str, categories: str) -> Categorical:
@@ -59,8 +62,10 @@ SCHEMA = Schema(
 )
 
 
-def adult_frame() -> pd.DataFrame:
+def adult_frame() -> "pd.DataFrame":
     """Adult as a table of 48,842 rows, with categories as text and missing values as NaN."""
+    import pandas as pd
+
     return pd.read_csv(Path(__file__).with_name("adult.csv.gz"))
 
 

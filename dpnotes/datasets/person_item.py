@@ -11,15 +11,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
 from dpnotes.datasets.preparation import NamedData, Prepared, cluster_labels
 from dpnotes.messages import InputError, Notices, unknown_name
 from dpnotes.tables.reading import ROW_NAMES, Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # What a damaged, cut or foreign file raises. Parsers' errors are all kinds of ValueError.
 UNREADABLE = (OSError, EOFError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
@@ -66,7 +68,7 @@ def _visible(member: str) -> bool:
 
 
 # Each call reads the file afresh, as chunks with columns `person` and `item` (text) and `value`.
-Lines = Callable[[], Iterable[pd.DataFrame]]
+Lines = Callable[[], Iterable["pd.DataFrame"]]
 
 
 def prepare_baskets(lines: Lines, classes: Sequence[int]) -> Prepared:
@@ -79,7 +81,7 @@ def prepare_baskets(lines: Lines, classes: Sequence[int]) -> Prepared:
 def prepare_ratings(lines: Lines, classes: Sequence[int]) -> Prepared:
     """The paper's Netflix: a rating up to 5 for each often rated item, or 0 for none."""
 
-    def checked() -> Iterator[pd.DataFrame]:
+    def checked() -> Iterator["pd.DataFrame"]:
         for chunk in lines():
             if not chunk["value"].dropna().between(0, 5).all():
                 raise InputError("Ratings must lie from 1 to 5, or be 0 for unrated. Rescale them first.")
@@ -101,7 +103,7 @@ def labelled(
     return Prepared(X, list(zip(labels, schemas, strict=True)), notices)
 
 
-def _usable(chunk: pd.DataFrame) -> pd.DataFrame:
+def _usable(chunk: "pd.DataFrame") -> "pd.DataFrame":
     return chunk[chunk["value"] > 0].dropna()
 
 
@@ -132,6 +134,8 @@ def _sample_people(lines: Lines, items: list[str], most_people: int) -> Array:
 
     The bar only ever falls, so whoever is held at the end was held from their first line.
     """
+    import pandas as pd
+
     X = np.zeros((most_people, len(items)), np.float32)
     held, rows = np.empty(0, np.uint64), np.empty(0, np.intp)  # sorted hashes, and their rows in X
     item_index = pd.Index(items)
@@ -159,7 +163,9 @@ def table_lines(path: Path, names: Sequence[str] = ()) -> Lines:
     return lambda: _chunks(path, names, quiet=next(passes) > 0)
 
 
-def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator[pd.DataFrame]:
+def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator["pd.DataFrame"]:
+    import pandas as pd
+
     from dpnotes.tables.cells import Cells
     from dpnotes.tables.delimited import open_delimited
     from dpnotes.tables.parsing import streamed_lines

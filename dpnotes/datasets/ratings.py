@@ -8,12 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from dpnotes.datasets.person_item import CHUNK_LINES, first_line, prepare_ratings, unpacked
 from dpnotes.datasets.preparation import NamedData, Prepared
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 JOKES, UNRATED = 100, 99
 EXCEL_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
@@ -31,7 +34,9 @@ def load_netflix(location: str, classes: Sequence[int]) -> Prepared:
     return prepare_ratings(partial(_lines, paths), classes)
 
 
-def _lines(paths: Sequence[Path]) -> Iterator[pd.DataFrame]:
+def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
+    import pandas as pd
+
     for path in paths:
         film = first_line(path)
         if not re.fullmatch(r"\d+:", film):
@@ -52,6 +57,8 @@ NETFLIX = NamedData(
 
 
 def load_jester(location: str, classes: Sequence[int]) -> Prepared:
+    import pandas as pd
+
     with unpacked(Path(location).expanduser()) as stream:
         content = stream.read()
     if content.startswith(EXCEL_SIGNATURES):

@@ -71,6 +71,6 @@ def test_a_missing_or_foreign_file_gets_one_line_on_where_to_obtain_it(name, con
     assert "\n" not in str(error.value)
 
 
-def test_importing_loads_no_scikit_learn():
-    code = "import sys, dpnotes.datasets; print({'sklearn'} & set(sys.modules))"
+def test_importing_loads_no_heavy_library():
+    code = "import sys, dpnotes.datasets; print({'pandas', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
