@@ -12,6 +12,7 @@ import papermill
 
 from dpbook import audits, discovery, dp_ebm, synthetic_tables
 from dpbook.costs import measure_costs
+from dpbook.features import remake_zero_shot
 from dpbook.notebook import PUBLISHED
 from dpbook.plans import NEED_FILES, PLANS, UNPUBLISHED
 from dpbook.shapes import held_out_shapes, measure_shapes, shapes_path
@@ -24,6 +25,7 @@ PARTS = (
     "dp-ebm",
     "discovery",
     "synthetic-tables",
+    "zero-shot",
     "shapes",
     "audits",
     "costs",
@@ -51,6 +53,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
         discovery.remake(out / discovery.FILE, files)
     if "synthetic-tables" in parts:
         synthetic_tables.remake(out, files)
+    if "zero-shot" in parts and "banking77" in files:
+        remake_zero_shot(out, files["banking77"])
     if "shapes" in parts:
         points = [measure_shapes(work, files, **options), *held_out_shapes(out)]
         write_text(shapes_path(out), csv_text(pd.concat(points)))

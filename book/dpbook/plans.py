@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import dpnotes
+from dpbook.features import LABELS, encoded_dataset
 from dpnotes.api.arguments import open_data
 from dpnotes.core.methods.networks import S2Network
 from dpnotes.core.methods.paper import ClassSizedNaiveBayes
@@ -50,7 +51,7 @@ BOOSTING_TABLES = {
     "ames": 0, "diamond-price": 0, "cps1988": 0,
 }  # fmt: skip
 ADULT_TRAINING_ROWS = 39_073  # 80%, as for the other tables
-NEED_FILES = ("cifar100", "ta-feng", "jester", "purchase", "netflix", *TABLES)
+NEED_FILES = ("cifar100", "ta-feng", "jester", "purchase", "netflix", *TABLES, *LABELS)
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,7 @@ class Plan:
         return self.data not in NEED_FILES or bool(files.get(self.data))
 
     def run(self, root: Path, files: Mapping[str, str], **options: Any) -> Results:
-        data, reading = self.data, TABLES.get(self.data, {})
-        if data in NEED_FILES:
-            data = files[data] if data in TABLES else f"{data}={files[data]}"
+        reading = TABLES.get(self.data, {})
         grid: dict[str, Any] = {
             "classes": None if self.classes == (0,) else self.classes,
             "methods": self.methods,
@@ -88,8 +87,18 @@ class Plan:
             "repeats": self.repeats,
         }
         return dpnotes.study(
-            self.own_data or data, out=root / self.folder, **grid, **reading, **{**self.options, **options}
+            self._rows(files), out=root / self.folder, **grid, **reading, **{**self.options, **options}
         )
+
+    def _rows(self, files: Mapping[str, str]) -> Dataset | str:
+        """What `dpnotes.study` takes as its data."""
+        if self.own_data:
+            return self.own_data
+        if self.data in LABELS:
+            return encoded_dataset(self.data, files[self.data], *self.classes)
+        if self.data in TABLES:
+            return files[self.data]
+        return f"{self.data}={files[self.data]}" if self.data in NEED_FILES else self.data
 
 
 def grid_plans(data: str, classes: tuple[int, ...], repeats: int) -> list[Plan]:
@@ -128,6 +137,17 @@ def _attack_plans(data: str, classes: int) -> list[Plan]:
     ]
 
 
+def _feature_plans(name: str, data: str, classes: tuple[int, ...], rows: int = 10_000) -> list[Plan]:
+    """The paper's four methods and a linear layer. Synthetic rows are slow with 384 columns, so get fewer budgets."""
+    folder, options = f"features-{name}", {"attacks": "salem-mi,yeom-mi", "delta": 1e-5, "train_size": rows}
+    if rows > 20_000:
+        return [Plan(folder, data, classes, ("s1-nb", "s2-lr", "s3-nb"), 3, (0.1, 1, 10), options)]
+    return [
+        Plan(folder, data, classes, (*SOUND, "s2-lr"), 3, (0.01, 0.1, 0.5, 1, 5, 10, 100, 1000), options),
+        Plan(folder, data, classes, ("s1-synth",), 3, (0.1, 1, 10), options),
+    ]
+
+
 def _delta_plan(delta: float) -> Plan:
     usable = [name for name in ACCOUNTANTS if name != "pld" or delta >= SMALLEST_PLD_DELTA]
     methods = tuple((name, S2Network(accountant=name)) for name in usable)
@@ -142,6 +162,13 @@ TRUST_PLANS = (
     _trust_plan("ta-feng", CLUSTERED, 3),
     _trust_plan("jester", CLUSTERED, 3),
     _trust_plan("adult", (2,), 10),
+)
+FEATURE_PLANS = (
+    *_feature_plans("pca", "cifar100", (20, 100)),
+    *_feature_plans("cifar20", "cifar100-dinov2", (20,)),
+    *_feature_plans("cifar100", "cifar100-dinov2", (100,)),
+    *_feature_plans("cifar100-all", "cifar100-dinov2", (100,), rows=50_000),
+    *_feature_plans("banking77", "banking77", (77,)),
 )
 PLANS = (
     *grid_plans("synthetic", SYNTHETIC, 5),
@@ -160,6 +187,7 @@ PLANS = (
     *_stage_plans("bank", 2),
     *TRUST_PLANS,
     *BOOSTING_PLANS,
+    *FEATURE_PLANS,
     *map(_delta_plan, DELTAS),
     Plan("groups-adult", "adult", (2,), SOUND, 10, (0.1, 1, 10), {"attacks": "none", "group": "sex,race"}),
 )
