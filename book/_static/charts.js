@@ -1,12 +1,12 @@
 // Replace each static chart by a live one that fits the page, and redraw when the theme or width changes.
 document.addEventListener("DOMContentLoaded", () => {
   const root = document.documentElement;
-  const TAP_RADIUS = 30, NARROWEST = 150;
+  const TAP_RADIUS = 30, NARROWEST = 150, SCREEN_MARGIN = 8;
+  const GREY = "#808080"; // as the chapters draw it, for any background
+  const themeColour = (name) => getComputedStyle(root).getPropertyValue(`--pst-color-${name}`).trim();
 
   const colours = () => {
-    const css = getComputedStyle(root);
-    const ink = css.getPropertyValue("--pst-color-text-base").trim();
-    const rule = css.getPropertyValue("--pst-color-border").trim();
+    const ink = themeColour("text-base"), rule = themeColour("border");
     const text = { labelColor: ink, titleColor: ink };
     return {
       background: "transparent",
@@ -20,9 +20,14 @@ document.addEventListener("DOMContentLoaded", () => {
   };
 
   const fitted = (source, width, legendColumns) => {
-    const spec = JSON.parse(source, (key, value) =>
-      key === "legend" && value?.columns ? { ...value, columns: Math.min(value.columns, legendColumns) } : value);
-    if (spec.facet) {
+    const hasPanels = "facet" in JSON.parse(source);
+    const spec = JSON.parse(source, (key, value) => {
+      if (key === "mark" && value.type === "text" && value.color === GREY) value.color = themeColour("text-muted");
+      if (key === "legend" && value?.columns) value.columns = Math.min(value.columns, legendColumns);
+      if (key === "legend" && value && hasPanels) value.orient = "top"; // below, it may be screens from the first panel
+      return value;
+    });
+    if (hasPanels) {
       spec.columns = width < 520 ? 1 : 2;
       spec.spec.width = Math.floor(width / spec.columns) - 75;
     } else {
@@ -61,6 +66,17 @@ document.addEventListener("DOMContentLoaded", () => {
     view.tooltip()(null, event, nearest, nearest?.tooltip);
   };
 
+  // Vega moves a tooltip that would pass the right edge to the left of the pointer, whether or not it fits there.
+  const tooltip = () => document.getElementById("vg-tooltip-element");
+  const keepTooltipOnScreen = () => {
+    if (!tooltip()?.classList.contains("visible")) return;
+    const { left, top, width, height } = tooltip().getBoundingClientRect();
+    const inside = (start, size, room) => `${Math.max(SCREEN_MARGIN, Math.min(start, room - size - SCREEN_MARGIN))}px`;
+    tooltip().style.left = inside(left, width, root.clientWidth);
+    tooltip().style.top = inside(top, height, root.clientHeight);
+  };
+  addEventListener("scroll", () => tooltip()?.classList.remove("visible"), { capture: true, passive: true });
+
   for (const chart of document.querySelectorAll(".dp-chart")) {
     const source = chart.querySelector("script").textContent;
     const holder = chart.querySelector(".dp-view");
@@ -74,6 +90,8 @@ document.addEventListener("DOMContentLoaded", () => {
         actions: false, renderer: "svg", config: colours(), tooltip: { theme: root.dataset.theme },
       });
       showPowersOfTen(holder, current);
+      // After Back, a browser would restore the controls' values and not tell the chart.
+      for (const control of holder.querySelectorAll("input, select")) control.autocomplete = "off";
     };
     const legendIsCutOff = () => [...holder.querySelectorAll(".role-legend-label")].some((label) =>
       label.getBoundingClientRect().right > chart.getBoundingClientRect().right - 5);
@@ -91,6 +109,7 @@ document.addEventListener("DOMContentLoaded", () => {
     };
     draw();
     holder.addEventListener("click", (event) => current && showNearestValues(holder, current.view, event));
+    for (const type of ["pointermove", "mousemove", "click"]) holder.addEventListener(type, keepTooltipOnScreen);
     new MutationObserver(draw).observe(root, { attributeFilter: ["data-theme"] });
     new ResizeObserver(draw).observe(chart);
   }
