@@ -62,8 +62,8 @@ def _forecast(plan: ReleasePlan, rows: ReleaseRows) -> Iterator[str]:
         needs = [roughly(discovery.rows_for_class(look)) for look in discovery.label_looks]
         yield (
             f"A class needs about {needs[0]} {rows.units} to be found, and the second commonest at least {needs[-1]}, "
-            "or the budget is spent for no model. A second look takes a quarter of it. If the classes are public "
-            "knowledge, give --classes."
+            "or the budget is spent for no model. A second look at the label takes a quarter of the budget. If the"
+            " classes are public knowledge, give --classes."
         )
     if discovery.undeclared:
         least = discovery.category_threshold(discovery.mechanism("values"), discovery.undeclared)

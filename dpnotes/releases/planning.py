@@ -1,6 +1,5 @@
 """A release's whole cost, fixed from the header, the options and the ledger, before any row is counted."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -31,7 +30,7 @@ ENOUGH_HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 450, 0.10, 0.15
 # A few large errors can hide in the noise, and only more rows make those count for less.
 HELD_OUT_FOR_NUMBERS = 0.2
 
-# From this strength on, trees do better on average. The chapter on discovery derives it.
+# Below about this strength, trees clearly gained on no table that we tried. See the chapter on discovery.
 STRENGTH_FOR_TREES = 100
 # Of the Gaussian budget, discovery takes this beside a method whose noise cannot be Gaussian.
 FIXED_DISCOVERY_SHARE = 0.11
@@ -94,20 +93,12 @@ class ReleasePlan:
             reason = "dpnotes chose it because δ is 0, and boosting needs a δ."
             return METHODS[WITHOUT_DELTA[self.declared.task]], reason
         columns = len(self.declared.columns)
-        own = strength(rows, columns, gaussian_budget(self.epsilon, self.delta))
-        name, verdict = (
-            (TREES, f"From {STRENGTH_FOR_TREES} on, there is room to learn how columns interact")
-            if own >= STRENGTH_FOR_TREES
-            else (
-                ADDITIVE,
-                f"Below {STRENGTH_FOR_TREES}, noise would hide how columns interact, so each gets one curve",
-            )
-        )
-        return METHODS[name], (
-            f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns at "
-            f"ε = {self.epsilon:g} give a strength (rows over the noise on each column's count) of "
-            f"{math.floor(own):,}. {verdict}."
-        )
+        shape = f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns."
+        if strength(rows, columns, gaussian_budget(self.epsilon, self.delta)) >= STRENGTH_FOR_TREES:
+            return METHODS[TREES], f"{shape} At this ε, trees do a little better than {ADDITIVE} on some such tables."
+        return METHODS[
+            ADDITIVE
+        ], f"{shape} At this ε, trees have done no better on such tables, and are harder to read."
 
     def check_size(self, size: int, ledger: Ledger | None) -> None:
         """Refuse a table that is too large for δ, or too small to discover. Only its holder sees a refusal."""

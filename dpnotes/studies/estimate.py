@@ -70,11 +70,10 @@ def held_out_errors(shapes: pd.DataFrame) -> pd.DataFrame:
 def error_in_words(errors: pd.DataFrame) -> str:
     return (
         f"On {len(errors)} curves from {errors['dataset'].nunique()} real data sets that were left out of the fit, the "
-        f"median error was a factor of {errors['factor'].median():.1f} and the worst {errors['factor'].max():.0f}; "
-        f"{(errors['factor'] <= 3).mean():.0%} were within a factor of 3, and {errors['covered'].mean():.0%} within "
-        f"their {COVERAGE:.0%} range, which typically spans a factor of "
-        f"{(errors['high'] / errors['low']).median():.0f}. "
-        f"The estimate was too low for {(errors['expected'] < errors['epsilon']).mean():.0%} of them."
+        f"median error was a factor of {errors['factor'].median():.1f} and the worst {errors['factor'].max():.0f}. "
+        f"{(errors['factor'] <= 3).mean():.0%} were within a factor of 3. The {COVERAGE:.0%} range held "
+        f"{errors['covered'].mean():.0%}; its top is typically {(errors['high'] / errors['low']).median():.0f} times"
+        f" its bottom. The estimate was too low for {(errors['expected'] < errors['epsilon']).mean():.0%} of them."
     )
 
 

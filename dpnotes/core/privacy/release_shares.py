@@ -21,7 +21,7 @@ CLASSES_DELTA_PART, CATEGORIES_DELTA_PART, MODEL_DELTA_PART = 0.2, 0.5, 0.1  # t
 # By norm. At ε = 1, the count is then off by about 30 rows with Laplace noise, and 35 with Gaussian.
 COUNT_SHARES = {1: 0.05, 2: 0.015}
 
-# Tuned for accuracy, on Adult, Bank, Churn, Lending Club, Ames, CPS 1988, Diamonds and Dry Bean.
+# Tuned for accuracy, on Adult, Bank, Churn, Loans, House price, Wages, Diamond cut and Dry Bean.
 LEAST_SHARE, MOST_SHARE = 0.11, 0.35
 # Discovery's share is this over the square root of the table's strength.
 SHARE_FACTOR = 1.0

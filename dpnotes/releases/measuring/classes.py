@@ -20,7 +20,7 @@ from dpnotes.core.schema import Array
 from dpnotes.releases.measuring.counts import DRAWS, MOST_BINS, NoisyRows, share_of
 from dpnotes.releases.quality import Interval, Quality, Threshold
 
-# These constants were tuned for coverage and width on Adult, Bank, mlc_churn and lending_club. None of them can
+# These constants were tuned for coverage and width on Adult, Bank, Churn and Loans. None of them can
 # affect the guarantee.
 SIZES_SHARE, SEARCH_SHARES = 0.08, {1: 0.35, 2: 0.14}  # by norm: Laplace noise grows faster as a share shrinks
 USUAL_SCORE = 3.0  # it is squashed to 0.5

@@ -39,12 +39,14 @@ def finish(chart: Any, title: str, description: str, subtitle: str = "") -> Any:
 
 
 def log_axis(channel: Any, field: str, title: str, values: pd.Series) -> Any:
-    """A logarithmic axis with a tick at each power of ten, or at the values if they are few or span too few."""
+    """A logarithmic axis with a tick at each power of ten, or at the values if they are few and round."""
     low, high = values.min(), values.max()
-    ticks = [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
-    distinct = sorted(set(values.dropna()))
-    is_grid = len(distinct) <= 7 and all(each == float(f"{each:.2g}") for each in distinct) and len(distinct) > 2
-    axis = alt.Axis(values=distinct if is_grid or len(ticks) < 2 else ticks, format="~g", labelOverlap=True)
+    ticks = sorted(set(values.dropna()))
+    if len(ticks) > 7 or any(each != float(f"{each:.2g}") for each in ticks):
+        ticks = [10.0**power for power in range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)]
+        if len(ticks) < 4:  # at most one of them lies inside the range, so show those around it
+            low, high = ticks[0], ticks[-1]
+    axis = alt.Axis(values=ticks, format="~g", labelOverlap=True)
     return channel(
         f"{field}:Q", title=title, axis=axis, scale=alt.Scale(type="log", nice=False, padding=8, domain=[low, high])
     )

@@ -120,7 +120,9 @@ def attack_chart(table: pd.DataFrame, attack: str, *, colour: str = "method", pa
     summary = summarise(table, column_of(attack), [*keys, "epsilon"])
     top = furthest_from_zero(private_rows(summary))
     where = ", ".join(f"{top[key]} classes" if key == "classes" else str(top[key]) for key in keys)
-    finding = f"The largest gap that {attack} finds is {top['mean']:z.3f} ({where}, ε = {top['epsilon']:g})"
+    finding = (
+        f"The advantage of {attack} that is furthest from zero is {top['mean']:z.3f} ({where}, ε = {top['epsilon']:g})"
+    )
     # Where lines differ only in their classes, they share one ceiling.
     apart = [key for key in keys if key != colour or colour in ("method", "stage")]
     allowed = private_rows(table).groupby([*apart, "epsilon"])["ceiling"].max().reset_index(name="mean")
@@ -142,9 +144,9 @@ def ceiling_note(table: pd.DataFrame) -> str:
         ends = table[table["epsilon"] == epsilon][column].agg(["min", "max"]).dropna()
         return " to ".join(dict.fromkeys(f"{math.ceil(1000 * end) / 1000:g}" for end in ends))
 
-    note = f"Dotted, until it leaves the chart: {CEILING} ({span('ceiling')} at ε = {epsilon:g}"
+    note = f"Dotted, until it leaves the chart: {CEILING} (at ε = {epsilon:g}, {span('ceiling')}"
     if "noise_ceiling" in table and span("noise_ceiling") != span("ceiling"):
-        note += f"; these methods' particular noise tightens that to {span('noise_ceiling')}"
+        note += f"; or, allowing for each method's kind of noise, {span('noise_ceiling')}"
     if table["ceiling_is_claimed"].any():
         return f"{note}). Where a method has no verified guarantee, it is drawn for the stated ε."
     return f"{note})."
