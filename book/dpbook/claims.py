@@ -7,11 +7,13 @@ The claim holds if every test passes, fails if any interval lies wholly outside,
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from dpbook.summaries import over_tasks
+from dpbook.take_off import take_off_of
 from dpnotes.studies.inflection import midpoint_of
 from dpnotes.studies.intervals import TASK, private_rows
 
@@ -53,13 +55,24 @@ def verdict_of(evidence: list[Evidence]) -> str:
 
 
 class Run:
-    """One of the book's two runs, of the paper's methods or of the sound ones, under their shared short names."""
+    """One of the book's two runs, of the paper's methods or of the sound ones, under their shared short names.
 
-    def __init__(self, table: pd.DataFrame, prefix: str = "") -> None:
-        self.table, self.prefix = table, prefix
+    Args:
+        point_of: What counts as a curve's inflection point.
+    """
+
+    def __init__(
+        self, table: pd.DataFrame, prefix: str = "", point_of: Callable[[pd.DataFrame, str], float] = midpoint_of
+    ) -> None:
+        self.table, self.prefix, self.point_of = table, prefix, point_of
         # The paper itself finds no leak to speak of in its S2 network, so no attack on that one turns.
         self.leaking = [method for method in METHODS if prefix + method != "paper-s2-nn"]
         self._inflections: dict[tuple[str, str], pd.Series] = {}
+
+    @cached_property
+    def by_take_off(self) -> "Run":
+        """The same trials, read by the paper's own inflection point."""
+        return Run(self.table, self.prefix, take_off_of)
 
     def trials(self, method: str) -> pd.DataFrame:
         return self.table[self.table["method"] == self.prefix + method]
@@ -73,7 +86,7 @@ class Run:
         """The log of the inflection point, for each task and repeat that has one."""
         if (method, measure) not in self._inflections:
             curves = self.trials(method).groupby([*TASK, "repeat"])
-            points = [midpoint_of(curve, measure) for _, curve in curves]
+            points = [self.point_of(curve, measure) for _, curve in curves]
             self._inflections[method, measure] = np.log10(pd.Series(points, curves.size().index, float).dropna())
         return self._inflections[method, measure]
 

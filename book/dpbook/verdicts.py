@@ -8,7 +8,7 @@ import pandas as pd
 from IPython.display import display
 
 from dpbook import claims
-from dpbook.notebook import say
+from dpbook.notebook import say, table_html
 from dpbook.summaries import in_words, over_tasks
 from dpbook.trials import like_the_papers
 from dpnotes.studies.inflection import two_digits
@@ -22,6 +22,10 @@ Criterion = Callable[[claims.Run], list[claims.Evidence]]
 def both_runs(trials: pd.DataFrame) -> Runs:
     trials = like_the_papers(trials)
     return {PUBLISHED: claims.Run(trials, "paper-"), EQUAL: claims.Run(trials)}
+
+
+def by_take_off(runs: Runs) -> Runs:
+    return {name: run.by_take_off for name, run in runs.items()}
 
 
 def summary(runs: Runs) -> pd.DataFrame:
@@ -48,21 +52,48 @@ def tally(verdicts: pd.DataFrame) -> str:
 
 
 def judge(criterion: Criterion, runs: Runs) -> None:
-    """Show each test's quantity, the range that it needs and what each run measured, then the criterion's code."""
+    """Show each test's quantity, the range that it needs and what each run measured, then the criterion's code.
+
+    A criterion on inflection points is judged by the half-way point, and then again by the take-off point.
+    """
     evidence = {name: criterion(run) for name, run in runs.items()}
-    rows: dict[str, dict[str, str]] = {}
-    for name, tests in evidence.items():
-        for each in tests:
-            rows.setdefault(each.quantity, {"quantity": each.quantity, "needs": _needed(each)})[name] = _measured(each)
-    display(pd.DataFrame(rows.values(), columns=["quantity", "needs", *runs]).fillna("not tested"))
+    display(_tests_table(evidence))
     is_counted = criterion in [claim.criterion for claim in claims.CLAIMS]
     outcomes = " ".join(f"{name.capitalize()}: {_outcome(tests, is_counted)}." for name, tests in evidence.items())
+    is_on_points = any(each.is_ratio for tests in evidence.values() for each in tests)
     say(
         outcomes if is_counted else f"*Not counted in the totals.* {outcomes}",
+        *(_second_reading(criterion, runs) if is_on_points else []),
         "<details><summary>The criterion, in code</summary>",
         f"```python\n{inspect.getsource(criterion)}```",
         "</details>",
     )
+
+
+def _tests_table(evidence: dict[str, list[claims.Evidence]]) -> pd.DataFrame:
+    rows: dict[str, dict[str, str]] = {}
+    for name, tests in evidence.items():
+        for each in tests:
+            rows.setdefault(each.quantity, {"quantity": each.quantity, "needs": _needed(each)})[name] = _measured(each)
+    return pd.DataFrame(rows.values(), columns=["quantity", "needs", *evidence]).fillna("not tested")
+
+
+def _second_reading(criterion: Criterion, runs: Runs) -> list[str]:
+    """Paragraphs on what the paper's own inflection point changes, with its tests folded away."""
+    evidence = {name: criterion(run.by_take_off) for name, run in runs.items()}
+    changed = [
+        f"{name}, **{claims.verdict_of(tests)}**"
+        for name, tests in evidence.items()
+        if claims.verdict_of(tests) != claims.verdict_of(criterion(runs[name]))
+    ]
+    return [
+        f"This depends on the choice of point. By the take-off point: {'; '.join(changed)}."
+        if changed
+        else "The take-off point gives the same verdicts.",
+        "<details><summary>The same tests, by the take-off point</summary>",
+        table_html(_tests_table(evidence)),
+        "</details>",
+    ]
 
 
 def resting_on_s2_network(criterion: Criterion, runs: Runs) -> bool:
