@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
+from dpbook.tooltips import NUMBER, OTHER_TITLES
 from dpbook.trials import non_private_rows
 from dpnotes.core.tasks import METRICS
 from dpnotes.studies.intervals import private_rows, summarise
@@ -94,18 +95,19 @@ def _with_inflections(chart: Any, points: pd.DataFrame | None) -> Any:
     if isinstance(chart, alt.FacetChart):
         layered, panel = chart.spec, chart.facet.shorthand.removesuffix(":N")
         points = points[points[panel].isin(data[panel])]
-    rows = rounded(points.assign(kind="inflection").filter(data.columns))
+    # A curve's `low` and `high` are heights, and a point's are values of ε.
+    ends = {"low": "epsilon_low", "high": "epsilon_high"}
+    rows = rounded(points.assign(kind="inflection").filter(data.columns).rename(columns=ends))
     chart.data = pd.concat([data, rows], ignore_index=True)
     *below, lines, dots = layered.layer
+    names = [each for each in dots.encoding.tooltip if each.shorthand.endswith(":N")]
+    figures = {"epsilon": "Inflection point (ε)"} | {end: OTHER_TITLES[end] for end in ends.values() if end in rows}
+    tooltip = [*names, *(alt.Tooltip(f"{field}:Q", title=title, format=NUMBER) for field, title in figures.items())]
     triangles = (
         alt.Chart()
         .transform_filter("datum.kind == 'inflection' && isValid(datum.epsilon)")
         .mark_point(shape="triangle-up", filled=True, y="height", size=70, opacity=0.9)
-        .encode(
-            x=lines.encoding.x,
-            color=lines.encoding.color,
-            tooltip=alt.Tooltip("epsilon:Q", title="Inflection point (ε)"),
-        )
+        .encode(x=lines.encoding.x, color=lines.encoding.color, tooltip=tooltip)
     )
     layered.layer = [*below, triangles, lines, dots]
     chart.title.subtitle = textwrap.wrap(" ".join(chart.title.subtitle) + TRIANGLES, 100)
@@ -150,8 +152,8 @@ def group_chart(groups: pd.DataFrame, measure: str) -> Any:
     epsilon, column = nearest_epsilon(groups), groups["column"].iloc[0]
     by_group = summary[summary["epsilon"] == epsilon].groupby("group")["mean"].mean()
     finding = (
-        f"By {column}, at ε = {epsilon:g}, mean {measure} runs from {by_group.min():z.3f} ({by_group.idxmin()}) to"
-        f" {by_group.max():z.3f} ({by_group.idxmax()})"
+        f"By {column}, at ε = {epsilon:g} and averaged over the methods, {measure} runs from {by_group.min():z.3f}"
+        f" ({by_group.idxmin()}) to {by_group.max():z.3f} ({by_group.idxmax()})"
     )
     if measure in METRICS:
         chart = curves(

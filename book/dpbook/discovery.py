@@ -59,14 +59,14 @@ class Question:
 QUESTIONS = (
     Question("Adult", "adult", "income", CLASSIFICATION, True),
     Question("Bank", "bank", "y", CLASSIFICATION, True, {"sep": ";"}),
-    Question("Ames", "ames", "Sale_Price", REGRESSION, True),
-    Question("CPS 1988", "cps1988", "wage", REGRESSION, True),
+    Question("House price", "ames", "Sale_Price", REGRESSION, True),
+    Question("Wages", "cps1988", "wage", REGRESSION, True),
     Question("Churn", "mlc-churn", "churn", CLASSIFICATION, True),
-    Question("Lending Club", "lending-club", "Class", CLASSIFICATION, True),
-    Question("Diamonds, cut", "diamond-cut", "cut", CLASSIFICATION, True),
+    Question("Loans", "lending-club", "Class", CLASSIFICATION, True),
+    Question("Diamond cut", "diamond-cut", "cut", CLASSIFICATION, True),
     Question("Dry Bean", "dry-bean", "Class", CLASSIFICATION, True, {"sep": ";", "decimal": ","}),
-    Question("Diamonds, price", "diamond-price", "price", REGRESSION, False),
-    Question("CPS 1988, part-time", "cps1988", "parttime", CLASSIFICATION, False),
+    Question("Diamond price", "diamond-price", "price", REGRESSION, False),
+    Question("Part-time work", "cps1988", "parttime", CLASSIFICATION, False),
 )
 NEED_FILES = tuple(dict.fromkeys(question.data for question in QUESTIONS[1:]))
 

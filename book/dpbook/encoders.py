@@ -23,7 +23,7 @@ IMAGES_AT_ONCE = 64
 
 
 def encode_images(images: np.ndarray) -> np.ndarray:
-    """384 numbers for each image, from bytes of shape (images, height, width, 3). No image affects another's."""
+    """384 numbers for each image, from bytes of shape (images, height, width, 3)."""
     import torch
     from transformers import AutoModel
 

@@ -21,8 +21,8 @@ def encoded_dataset(name: str, path: str, classes: int) -> Dataset:
     """Each row's features, scaled to unit length, inside public bounds."""
     with np.load(path, allow_pickle=False) as arrays:
         X, y = normalize(arrays["features"].astype(np.float32)), arrays[LABELS[name][classes]]
-    columns = [Numeric(f"x{position + 1}", -BOUND, BOUND) for position in range(X.shape[1])]
-    return Dataset(name, X, y, Schema(columns, classes=range(classes)), benchmark=True)
+    columns = tuple(Numeric(f"x{position + 1}", -BOUND, BOUND) for position in range(X.shape[1]))
+    return Dataset(name, X, y, Schema(columns, classes=tuple(range(classes))), benchmark=True)
 
 
 def remake_zero_shot(out: Path, banking77: str) -> None:

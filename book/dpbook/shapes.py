@@ -102,4 +102,4 @@ def exponents(shapes: pd.DataFrame) -> pd.DataFrame:
         )
         for trust, points, methods in families(shapes)
     ]
-    return pd.DataFrame(fits, columns=["trust", *SHAPE, "points"])
+    return pd.DataFrame(fits, columns=["group", *SHAPE, "points"])

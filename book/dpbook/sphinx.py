@@ -6,6 +6,7 @@ import html
 import json
 import re
 import shutil
+import zipfile
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,6 +22,14 @@ from dpnotes.tables.csv_text import csv_text
 
 _PACKAGES = (Path(dpnotes.__file__).parent, Path(__file__).parent)
 _WORDS_IN_A_FILE_NAME = 12
+# With the chapters, all that installing and building need. Files are named by kind, so that no stray table goes along.
+_SOURCE = (
+    "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "CITATION.cff", "Makefile", "pyproject.toml",
+    "requirements.txt", "environment.yml", "_config.yml", "_toc.yml",
+    "dpnotes/**/*.py", "dpnotes/**/*.html", "dpnotes/py.typed", "dpnotes/datasets/adult.*",
+    "dpnotes/studies/shapes.csv", "book/pyproject.toml", "book/_toc.yml", "book/dpbook/*.py", "book/_static/*",
+    "book/results/*.*", "book/results/*/study.json", "book/results/*/trials.jsonl",
+)  # fmt: skip
 
 
 class VegaLiteRenderer:
@@ -54,13 +63,18 @@ def _headings(title: Any) -> list[str]:
     return [lines if isinstance(lines, str) else " ".join(lines) for lines in parts]
 
 
+def file_name_words(title: str) -> list[str]:
+    """A title's first words, with its symbols and minus signs spelt out."""
+    spelt = re.sub(r"(?<!\w)[-−](?=\d)", "minus-", title.lower().replace("ε", "epsilon").replace("δ", "delta"))
+    return re.findall(r"(?:minus-)?[a-z0-9]+(?:\.[0-9]+)?", spelt)[:_WORDS_IN_A_FILE_NAME]
+
+
 def _data_link(spec: dict[str, Any], title: str, env: Any) -> str:
     """Write the chart's data, in a file named after its chapter, its place there and its title."""
     rows: list[Any] = max(spec.get("datasets", {}).values(), key=len, default=[])
     table = pd.DataFrame(rows).dropna(axis=1, how="all").rename(columns=column_titles(spec))
-    words = re.findall(r"[a-z0-9]+(?:\.[0-9]+)?", title.lower().replace("ε", "epsilon").replace("δ", "delta"))
     place = [env.docname.rpartition("/")[2], "chart", str(env.new_serialno("chart") + 1)]
-    name = f"_static/data/{'-'.join([*place, *words[:_WORDS_IN_A_FILE_NAME]])}.csv"
+    name = f"_static/data/{'-'.join([*place, *file_name_words(title)])}.csv"
     path = Path(env.app.outdir, name)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(csv_text(table).encode())
@@ -114,11 +128,22 @@ def _offer_executed_notebooks(app: Any, error: Exception | None) -> None:
                 shutil.copyfile(executed / f"{page}.ipynb", Path(app.outdir, "_sources", f"{page}.ipynb"))
 
 
+def _offer_source(app: Any, error: Exception | None) -> None:
+    """The page on installing links to this, so that a reader needs nothing but the built book."""
+    if error is None and app.builder.format == "html":
+        root = Path(app.srcdir)
+        chapters = [f"{page}.*" for page in app.env.found_docs]
+        with zipfile.ZipFile(Path(app.outdir, "_static", "dpnotes.zip"), "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in sorted({path for pattern in (*_SOURCE, *chapters) for path in root.glob(pattern)}):
+                archive.write(path, Path("dpnotes", path.relative_to(root)))
+
+
 def setup(app: Any) -> dict[str, bool]:
     app.keep_going = True  # as -W --keep-going: any warning makes the exit status 1
     app.connect("config-inited", _build_from_root, priority=100)
     app.connect("config-inited", _drop_thebe, priority=1)
     app.connect("build-finished", _offer_executed_notebooks)
+    app.connect("build-finished", _offer_source)
     app.connect("env-get-outdated", _rerun_when_code_or_results_change)
     app.connect("builder-inited", _write_vega)
     app.connect("html-page-context", _load_vega_where_needed)

@@ -45,7 +45,7 @@ def largest_advantage(trials: pd.DataFrame, attack: str, among: str) -> str:
         return ""
     top = furthest_from_zero(summary)
     where = f"`{top['method']}`, {top['classes']} classes, {budget_names([top['epsilon']])[0]}"
-    return f"{among}, the largest advantage is {top['mean']:z.3f} ({where})."
+    return f"{among}, the advantage furthest from zero is {top['mean']:z.3f} ({where})."
 
 
 def over_tasks(values: pd.Series) -> tuple[float, float, float]:

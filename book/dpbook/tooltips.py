@@ -1,10 +1,15 @@
 """Tooltips and readable column names for the chapters' charts, which are written in plain Altair."""
 
+import json
+
 from dpnotes.studies.report.display import Spec, layers_of
 
+NUMBER = ",.4~r"
 BAND_ENDS = {"low": "lower end", "high": "upper end"}
 OTHER_TITLES = {
     "epsilon": "ε",
+    "epsilon_low": "ε, lower end",
+    "epsilon_high": "ε, upper end",
     "kind": "Part of the chart",
     "inflection": "Inflection point (ε)",
     "guess": "Always guessing the commonest class",
@@ -20,7 +25,20 @@ def with_tooltips(spec: Spec) -> Spec:
         has_points = layer["mark"]["type"] in ("point", "circle", "bar") or layer["mark"].get("point")
         if has_points and "tooltip" not in layer["encoding"]:
             layer["encoding"]["tooltip"] = _tooltip(layer["encoding"], spec.get("facet", {}), titles)
+        if isinstance(layer["encoding"].get("tooltip"), list):
+            _leave_out_missing_values(layer)
     return spec
+
+
+def _leave_out_missing_values(layer: Spec) -> None:
+    """Vega-Lite would print "null" for the interval of a point that has none. So each point works out its own lines."""
+    lines = []
+    for line in layer["encoding"]["tooltip"]:
+        value = f"datum[{json.dumps(line['field'])}]"
+        shown = f"format({value}, '{line['format']}')" if "format" in line else value
+        lines.append(f"isValid({value}) ? {{{json.dumps(line['title'], ensure_ascii=False)}: {shown}}} : {{}}")
+    layer["transform"] = [*layer.get("transform", []), {"calculate": f"merge({', '.join(lines)})", "as": "tooltip"}]
+    layer["encoding"]["tooltip"] = {"field": "tooltip", "type": "nominal"}
 
 
 def column_titles(spec: Spec) -> dict[str, str]:
@@ -43,6 +61,6 @@ def _tooltip(encoding: Spec, facet: Spec, titles: dict[str, str]) -> list[Spec]:
     if "field" in encoding.get("x", {}) and "field" in encoding.get("y", {}):
         kinds |= {column: "quantitative" for column in (*BAND_ENDS, "repeats") if column in titles}
     return [
-        {"field": field, "type": kind, "title": titles[field]} | ({"format": ",.4~r"} if kind == "quantitative" else {})
+        {"field": field, "type": kind, "title": titles[field]} | ({"format": NUMBER} if kind == "quantitative" else {})
         for field, kind in kinds.items()
     ]

@@ -15,10 +15,13 @@ from dpnotes.plugins import is_import_name
 from dpnotes.studies.intervals import TASK
 from dpnotes.studies.record import Record
 
+# Each table's one name in the book: by its name in a plan, and then by its file's, which is what a study stores.
 TITLES = {
     "synthetic": "synthetic", "cifar100": "CIFAR", "ta-feng": "Ta-Feng", "jester": "Jester", "adult": "Adult",
-    "purchase": "Purchase", "netflix": "Netflix", "Dry_Bean_Dataset": "Dry Bean", "bank-additional": "Bank",
-    "lending_club": "Lending Club", "ames": "Ames", "cps1988": "CPS 1988",
+    "purchase": "Purchase", "netflix": "Netflix", "dry-bean": "Dry Bean", "bank": "Bank", "mlc-churn": "Churn",
+    "lending-club": "Loans", "diamond-cut": "Diamond cut", "diamond-price": "Diamond price", "ames": "House price",
+    "cps1988": "Wages", "cifar100-dinov2": "CIFAR (encoder)", "banking77": "Banking77",
+    "Dry_Bean_Dataset": "Dry Bean", "bank-additional": "Bank", "mlc_churn": "Churn", "lending_club": "Loans",
 }  # fmt: skip
 # A model that always gives one answer has a balanced accuracy of 1 / classes. Within this factor, it learnt nothing.
 NEARLY_CONSTANT = 1.02
