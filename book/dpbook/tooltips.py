@@ -44,7 +44,7 @@ def _leave_out_missing_values(layer: Spec) -> None:
 def column_titles(spec: Spec) -> dict[str, str]:
     """A reader's name for each column of the chart's data: its axis's title, or else its own name as words."""
     columns = [column for rows in spec.get("datasets", {}).values() for row in rows[:1] for column in row]
-    titles = {column: OTHER_TITLES.get(column, column.replace("_", " ").capitalize()) for column in columns}
+    titles = {column: OTHER_TITLES.get(column, column[:1].upper() + column[1:].replace("_", " ")) for column in columns}
     on_axes = [layer["encoding"][axis] for layer in layers_of(spec) for axis in "xy" if axis in layer["encoding"]]
     named = {each["field"]: each["title"] for each in on_axes if "field" in each and each.get("title")}
     measured = [each["field"] for each in on_axes if each.get("type") == "quantitative" and each.get("field") in named]

@@ -44,7 +44,7 @@ def log_axis(channel: Any, field: str, title: str, values: pd.Series) -> Any:
     ticks = sorted(set(values.dropna()))
     if len(ticks) > 7 or any(each != float(f"{each:.2g}") for each in ticks):
         ticks = [10.0**power for power in range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)]
-        if len(ticks) < 4:  # at most one of them lies inside the range, so show those around it
+        if sum(low <= tick <= high for tick in ticks) < 2:  # too few to read a scale from, so take in those around
             low, high = ticks[0], ticks[-1]
     axis = alt.Axis(values=ticks, format="~g", labelOverlap=True)
     return channel(
