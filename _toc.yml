@@ -18,6 +18,7 @@ parts:
       - file: notebooks/stage_or_model
       - file: notebooks/boosting
       - file: notebooks/trust
+      - file: notebooks/features
       - file: notebooks/delta
       - file: notebooks/groups
       - file: notebooks/costs
@@ -28,6 +29,7 @@ parts:
       - file: notebooks/discovery
   - caption: Manual
     chapters:
+      - file: book/manual/install
       - file: book/manual/commands
       - file: book/manual/advice
       - file: book/manual/releasing
