@@ -11,7 +11,7 @@
 #
 # **At what ε does each method learn, and does the number of classes move that point?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
@@ -35,12 +35,14 @@ from functools import partial
 import altair as alt
 import numpy as np
 import pandas as pd
+from IPython.display import display
 
 from dpbook.charts import GREY, TRIANGLES, band, bands, finish, in_panels, level, log_x, log_y, series
 from dpbook.parts import private_rows, two_digits
 from dpbook.plans import CLASS_SIZED
 from dpbook.profiles import load_results
-from dpbook.summaries import NOT_RUN, inflection_table, means_table, show_readers_own
+from dpbook.summaries import NOT_RUN, in_words, inflection_table, means_table, show_readers_own
+from dpbook.take_off import take_offs
 from dpbook.trials import by_family
 from dpnotes import inflections, summarise
 
@@ -110,8 +112,8 @@ fits
 # ## The whole grid
 #
 # The stored sweep does the same for every method, budget and number of classes, several times over. `trials` has a row
-# for each fit, and `points` each curve's inflection point. We average over the repeats, and work out what a blind guess
-# would lose.
+# for each fit, and `points` each curve's inflection point. We average over the repeats, which gives a `mean` loss, with
+# a 95% interval from `low` to `high`. `guess` is the loss of always predicting the commonest class.
 
 # %%
 curve = ["method", "classes"]
@@ -161,8 +163,8 @@ def figure(trials):
 figure(paper)
 
 # %% [markdown]
-# Here is the ε of each inflection point, with its 95% interval. "None in range" means that no single step fits within
-# these budgets; the curve need not be flat.
+# Here is the ε of each inflection point, with its 95% interval. "None in range" means that the curve is flat within its
+# noise, turns outside our budgets, or is not one S shape.
 
 # %%
 inflection_table(points[points["method"].isin(paper["method"])], ["classes"])
@@ -178,9 +180,42 @@ inflection_table(points[points["method"].isin(paper["method"])], ["classes"])
 # so adds far more noise than its ε needs. The chapter on [δ and accounting](delta.ipynb) measures what that
 # caution costs. Where its point is "none in range", the loss has not come down by the largest budget.
 #
-# That panel also differs from the paper's Figure 2(c). The paper reports a turn at about ε = 10, whatever the number
-# of classes. Ours moves right as classes are added. We took the network, its training and its noise from the authors'
-# code, and **have not found the reason**. [Some verdicts](verdicts.ipynb#takeaway-4) rest on it.
+# ## Where the paper puts the point
+#
+# The paper names far smaller budgets than that table does: 10 for its S2 network, and 0.01 for S3. But it means another
+# point. It names the ε at which a curve first beats guessing, which we call the *take-off point*. We place it where the
+# curve has come a twentieth of the way from guessing to its best.
+
+# %%
+first_rises = take_offs(trials, "acl", by=curve)
+inflection_table(first_rises[first_rises["method"].isin(paper["method"])], ["classes"])
+
+# %% [markdown]
+# Here are the paper's four values of ε, beside both of our readings. Its authors read theirs off a chart, where a line
+# bends at the last budget at which the model still only guesses. Its budgets are up to a factor of 5 apart, so expect
+# agreement in order of size, and no closer.
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+PRINTED = {"paper-s1-nb": 10, "paper-s1-nn": 100, "paper-s2-nn": 10, "paper-s3-nb": 0.01}  # its section 4.1.1
+usable = first_rises[first_rises["method"].isin(PRINTED)]
+if data == "synthetic" and len(usable):
+    middle = min(usable["classes"], key=lambda count: abs(count - 10))
+    side_by_side = pd.DataFrame({"the paper": {name: f"{PRINTED[name]:g}" for name in usable["method"]}})
+    for reading, own in {"take-off": first_rises, "half way": points}.items():
+        own = own[own["classes"] == middle].itertuples()
+        cells = {point.method: in_words(point.epsilon, point.low, point.high) for point in own}
+        side_by_side[f"{reading}, {middle} classes"] = pd.Series(cells)
+    display(side_by_side.rename_axis("method"))
+    ratios = usable["epsilon"] / usable["method"].map(PRINTED)
+    near = ratios.between(0.1, 10).groupby(usable["method"]).agg(["sum", "size"])
+    counts = ", ".join(f"{row.sum} of {row.size} with `{row.Index}`" for row in near.itertuples())
+    say(f"Counting each number of classes, our take-off is within a factor of 10 of the paper's value for {counts}.")
+
+# %% [markdown]
+# So most of the gap between the paper's figures and ours is one of definition. **One difference remains, and we have
+# not found its reason.** The paper says that its S2 network turns at one ε whatever the number of classes (its Figure
+# 2(c)). By either reading ours moves far to the right as classes are added, although we took the network, its training
+# and its noise from the authors' code. [Some verdicts](verdicts.ipynb#takeaway-4) rest on that.
 #
 # ## One thing changed
 #
@@ -227,6 +262,13 @@ def growth_chart(compared):
 
 growth_chart(compared) if len(compared) else say("No curve turns within these budgets.")
 
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+for method, words in {"paper-s3-nb": "As published", CLASS_SIZED: "With only that rule corrected"}.items():
+    own = compared[compared["method"] == method].sort_values("classes")
+    if len(own) > 1:
+        ends = [f"ε = {two_digits(end.epsilon)} with {end.classes} classes" for end in own.iloc[[0, -1]].itertuples()]
+        say(f"{words}, S3 is half way at {', and at '.join(ends)}.")
+
 # %% [markdown]
 # ## With equal guarantees
 
@@ -240,10 +282,10 @@ inflection_table(points[points["method"].isin(sound["method"])], ["classes"])
 # With a true guarantee, classes must matter. Ten times as many leave a tenth of the rows in each, while one
 # row's influence, and so the noise, stays the same.
 #
-# Do not read the two figures as a race. The paper's S3 adds too little noise for its claim, but it also
-# splits ε evenly over every mean and variance, each sized for the worst row, where ours clips whole rows
-# and spends most of ε on the means. So a sound method can need a smaller ε all the same. What the flaw changes
-# is whether the lines in a panel lie together or apart.
+# Our S3 often needs a smaller ε than the paper's, although the paper's adds too little noise. That is because ours
+# spends its budget better. The paper's splits ε evenly over every mean and variance, and assumes the worst row for
+# each. Ours limits each row's total influence, and spends most of ε on the means. What the flaw changes is whether the
+# lines in a panel lie together or apart.
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 show_readers_own(trials, "acl", figure)
@@ -251,7 +293,8 @@ show_readers_own(trials, "acl", figure)
 # %% [markdown]
 # ## Loss is not accuracy
 #
-# ACL compares each model with itself. To choose between models, look at accuracy.
+# ACL compares each model with itself. To choose between models, look at accuracy. These are means over repeats, so they
+# differ a little from our single fit above.
 
 # %%
 means_table(sound[sound["epsilon"].isin([1, np.inf])], "accuracy", ["classes", "epsilon"], "method")
@@ -259,9 +302,9 @@ means_table(sound[sound["epsilon"].isin([1, np.inf])], "accuracy", ["classes", "
 # %% [markdown]
 # ## Clipping's cost, and noise's
 #
-# Some loss comes from what makes the noise possible: clipping rows and gradients, and for S1, drawing rows from
-# the reports. The loss at the largest budget is the most that those can cost. With many classes the curves are
-# still falling there, so part of it is noise.
+# Some loss comes from what makes the noise possible: clipping rows and gradients, and for `s1-nn`, training on
+# plausible rows that were rebuilt from the noisy ones. The loss at the largest budget is the most that those can cost.
+# With many classes the curves are still falling there, so part of it is noise.
 
 # %%
 largest = private_rows(trials)["epsilon"].max()
@@ -279,7 +322,14 @@ for rows, epsilon in [(2_500, 0.8), (10_000, 0.2), (40_000, 0.05)]:
     print(f"{rows:>6,} rows at ε = {epsilon:<4}: ACL {loss:.2f}")
 
 # %% [markdown]
-# **2.** Move the noise to the input, with `s1-nb`. What budget does it need to match `s3-nb` at ε = 1?
+# **2.** A twentieth is a judgement. How far do the paper's take-off points move if it is a fiftieth, or a tenth?
+
+# %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
+moved = pd.concat(take_offs(trials, "acl", curve, share).assign(share=share) for share in (0.02, 0.05, 0.1))
+moved.pivot_table("epsilon", "method", "share", aggfunc="median").map(two_digits)
+
+# %% [markdown]
+# **3.** Move the noise to the input, with `s1-nb`. What budget does it need to match `s3-nb` at ε = 1?
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
 print(f"s3-nb at ε = 1: {accuracy('s3-nb', 1):.3f}")

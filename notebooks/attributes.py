@@ -11,7 +11,7 @@
 #
 # **If an attacker knows all but one thing about a person, does the model give away the last?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
@@ -61,10 +61,9 @@ paper, sound = by_family(trials)
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 answers = [
     "The *advantage* is how much more often the paper's attack guesses rightly for people in the training data than"
-    " for others.",
+    " for others. A negative one is a leak too: the attack then treats members differently, only the wrong way round.",
     largest_advantage(trials[trials["epsilon"] <= 1], "yeom_ai", "At ε up to 1"),
-    largest_advantage(trials, "yeom_ai", "Over all runs"),
-    "A negative one is a leak too: the attack then behaves differently on members, only the wrong way round.",
+    largest_advantage(trials, "yeom_ai", "Counting every budget, and the models without privacy"),
 ]
 say(" ".join(answers), note)
 
@@ -91,9 +90,10 @@ print(f"accuracy: {overfitted.score(*members):.2f} on members, and {overfitted.s
 # %% [markdown]
 # ## Attack it
 #
-# The attack of Yeom and others hides one column of a row and tries up to 10 values for it. It knows the model's mean
-# loss on the training rows, and picks the value whose loss comes nearest to that. Here the secret is the first
-# column, and we try the middle of each tenth of its range.
+# The attacker knows a row's label, and every column but one, the *secret*. A row's *loss* is minus the log of the
+# probability that the model gives to its label. The attack of Yeom and others tries up to 10 values for the secret. It
+# knows the model's mean loss on the training rows, and picks the value whose loss comes nearest to that. Here the
+# secret is the first column, and we try the middle of each tenth of its range.
 
 # %%
 TRIED = np.arange(0.05, 1, 0.1)
@@ -130,8 +130,8 @@ typical = level(line, loss(overfitted, *members).mean(), "mean training loss")
 finish(line + typical, title, f"One member's loss for each value tried. {title}.")
 
 # %% [markdown]
-# A guess is a *hit* if it lands in the right tenth, so blind guessing hits 0.1. Some guesses would be right for anyone,
-# so the advantage is the hit rate on members less the hit rate on other rows.
+# A guess is a *hit* if it lands in the right tenth, so blind guessing hits 0.1. The model's general patterns help the
+# attacker with any row, member or not. So the advantage is the hit rate on members less the hit rate on other rows.
 
 
 # %%
@@ -149,8 +149,8 @@ pd.DataFrame([hit_rates(overfitted)])
 # %% [markdown]
 # ## Add noise, and attack again
 #
-# Train the same network by DP-SGD. One column gives a rough figure, so the last two columns show the package's version
-# of the attack, `yeom-ai`, which averages over 20 secrets, and its standard error.
+# Train the same network by DP-SGD. One secret gives only a rough figure. The package's version of the attack,
+# `yeom-ai`, averages over 20, and the table ends with that average and its standard error.
 
 # %%
 attacked = []
@@ -164,8 +164,11 @@ pd.DataFrame(attacked)
 # ## As published (Figure 4)
 #
 # The stored sweep runs that attack on every method: on all 10,000 members and as many others for the paper's methods,
-# and on 2,500 of each for the sound ones. Under each chart is the ε of each curve's inflection point, with its 95%
-# interval. "None in range" means that no single step fits within these budgets; the curve need not be flat.
+# and on 2,500 of each for the sound ones.
+#
+# The table under each chart gives the ε at which each curve is [half way](method.ipynb#measures) through its rise or
+# fall, with a 95% interval if the repeats allow one. "None in range" means that the curve is flat within its noise,
+# turns outside our budgets, or is not one S shape.
 
 # %%
 from IPython.display import display
@@ -183,6 +186,8 @@ figure(paper)
 
 # %% [markdown]
 # ## With equal guarantees
+#
+# The same attack, on the four sound methods.
 
 # %%
 figure(sound)
@@ -204,7 +209,8 @@ show_readers_own(trials, "yeom_ai", figure)
 # explanation, not a measurement. It stops applying when a model fits nearly every member closely: the mean is
 # then close to their losses, and the gap turns positive.
 #
-# The table shows both hit rates without privacy, on the task with most classes.
+# The table shows both hit rates without privacy, on the task with most classes. With no noise, methods that share a
+# model give the same figures.
 
 # %%
 plain = non_private_rows(trials[trials["classes"] == trials["classes"].max()])

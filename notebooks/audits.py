@@ -11,7 +11,7 @@
 #
 # **Does each method's code keep the promise that its ε makes?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # "published" reads stored audits, "quick" runs a few, and "full" runs them all
 methods = None  # names or groups, such as ["s3-nb", "paper"]; None means all that the profile has
 epsilon = 1.0
@@ -44,7 +44,8 @@ if len(caught):
     answers = [f"Not every one. These leak more than they claim: `{'`, `'.join(caught['method'].unique())}`."]
 if len(sound):
     answers.append(
-        f"Of the sound methods, {len(sound)} audited, **{(sound['verdict'] == VIOLATED).sum() or 'none'}** caught. The"
+        f"Of {len(sound)} audits of {sound['method'].nunique()} sound methods,"
+        f" **{(sound['verdict'] == VIOLATED).sum() or 'none'}** found a violation. The"
         f" bounds proved for them run from {sound['proved'].min():.2f} to {sound['proved'].max():.2f}, against a claim"
         f" of {epsilon:g}."
     )
@@ -82,8 +83,9 @@ def noisy_sum(values, runs):
 
 
 # %% [markdown]
-# Our rule calls heads when the answer is more than 1 above the crowd's sum. Take each rate at the cautious end of its
-# interval, and the log of their ratio is a lower bound on ε, with 95% confidence.
+# Our rule calls heads when the answer is more than 1 above the crowd's sum. Measure how often it does so with the
+# canary, and how often without. To be cautious, take the low end of the first rate's interval, and the high end of the
+# second's. Here δ is 0, so the log of their ratio is a lower bound on ε, with 95% confidence.
 
 # %%
 from scipy.stats import binomtest
@@ -152,14 +154,16 @@ finish(
     bounds_chart(controls),
     title,
     f"The claimed and the proved ε of each. {title}.",
-    f"The first is correct. {subtitle}",
+    f"The top row is a correct noisy count, for comparison. {subtitle}",
 )
 
 # %% [markdown]
 # ## Every method's claim
 #
 # Methods that you have not met yet are in [the next
-# chapter](stage_or_model.ipynb), and a word in brackets names the [design](../book/manual/audit.md#designs).
+# chapter](stage_or_model.ipynb), and a word in brackets names the *design*: the table that we build. `outlier` has a
+# row far from the rest, `rare-label` has the only row of a class, and `lone-row` has one row in all. A `crowd` holds
+# many canaries, and `number` means that the label is one. The [manual](../book/manual/audit.md#designs) has each.
 
 # %%
 title = f"{(tested['verdict'] == VIOLATED).sum()} of {len(tested)} audits show a larger leak than was claimed"
@@ -170,9 +174,9 @@ findings = {
     "paper-s1-nb": "It adds noise to features and none to labels, so we planted the only row of a class.",
     "paper-s1-nn": "It too leaves labels as they are, and gets the same canary.",
     "paper-s3-nb (outlier)": "Its class counts are exact, and its noise follows the private rows' range.",
-    "paper-s3-nb (equal-counts)": "Here counts and ranges are held equal, by replacing the canary with "
-    "another row of its class. That leaves only the rule that divides a mean's sensitivity by the size of "
-    "the table, not of the class. We double the claim, as we would for a sound method under replacement.",
+    "paper-s3-nb (equal-counts)": "Here we swap the canary for another row of its class. Counts and ranges stay "
+    "equal, so one flaw is left: the noise is sized for a mean over the whole table, though each mean is over one "
+    "class. A swap is two changes, so we double the claim, as we would for a sound method.",
     "diffprivlib-nb (rare-label)": "It takes its list of classes from the private rows, as its guarantee "
     "here warns, so we planted the only row of a class.",
 }
@@ -183,7 +187,8 @@ say(
         for row in tested.itertuples()
         if row.audit in findings
     ),
-    "Each bound holds with 95% confidence by itself. Among many audits, one may pass its claim by chance.",
+    "Each bound holds with 95% confidence by itself. Among many audits, a correct method may be marked as violating"
+    " its claim by chance.",
 )
 
 # %% [markdown]
@@ -205,13 +210,15 @@ table = audits.drop(columns=["audit", "group"])
 table.assign(**{name: table[name].map("{:.2f}".format) for name in MARKS})
 
 # %% [markdown]
-# - **Gaussian noise** reaches its ε only in events about as rare as δ, which an audit of this size does not
+# Our audits have four blind spots.
+#
+# - **Gaussian noise** leaks its full ε only in outputs about as rare as δ, which an audit of this size does not
 #   see. We assume nothing about the noise's shape, so bounds for DP-SGD stay well below the claim.
 # - **The attacker sees only the final model.** The proofs also cover every noisy report, sum and gradient on
 #   the way. A learner that runs on noisy reports hides much of what they leak.
-# - **Each table has one column.** A bug that needs many columns, or the other type of column, would pass.
-#   The test suite checks those sensitivities directly, on neighbouring tables.
-# - **Low bits and timing** are not attacked.
+# - **Each table has one column,** of numbers or of categories. A bug that needs many columns, or the other type, would
+#   go unseen. The test suite checks those sensitivities directly, on neighbouring tables.
+# - **The last digits** of floating-point numbers, and the running time, are not attacked.
 #
 # ## What to take with you
 #

@@ -11,7 +11,7 @@
 #
 # **Does the paper's answer survive the model that wins on tables?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "adult,bank,mlc-churn,lending-club,diamond-cut,ames,diamond-price,cps1988"
 bank = ""  # for a computed profile, the path of each table that you have
@@ -43,12 +43,9 @@ from dpbook.charts import GREY, band, finish, in_panels, level, log_x, series
 from dpbook.parts import nearest_epsilon, private_rows
 from dpbook.profiles import load_results, published_path
 from dpbook.summaries import NOT_RUN
+from dpbook.trials import TITLES
 from dpnotes import summarise
 
-TABLES = {
-    "adult": "Adult", "bank": "Bank", "mlc-churn": "Churn", "lending-club": "Loans", "diamond-cut": "Diamond cut",
-    "ames": "House price", "diamond-price": "Diamond price", "cps1988": "Wages",
-}  # fmt: skip
 files = {"bank": bank, "mlc-churn": mlc_churn, "lending-club": lending_club, "ames": ames, "cps1988": cps1988}
 trials, note = load_results(
     [f"boosting-{name}" for name in data.split(",")],
@@ -67,7 +64,7 @@ epsilon = nearest_epsilon(trials)
 if profile == "published":
     peer = pd.read_csv(published_path(dp_ebm.FILE)).merge(trials[["folder", "epsilon", "repeat"]].drop_duplicates())
     trials = pd.concat([trials, peer], ignore_index=True)
-trials["table"] = trials["folder"].str.removeprefix("boosting-").map(TABLES).fillna(trials["dataset"])
+trials["table"] = trials["folder"].str.removeprefix("boosting-").map(TITLES).fillna(trials["dataset"])
 for measure in ("roc_auc", "log_loss", "r2"):  # a narrowed page may lack a task
     trials = trials.reindex(columns=trials.columns.union([measure, f"yardstick_{measure}"], sort=False))
 
@@ -126,12 +123,13 @@ def random_leaves(position):
 
 
 # %% [markdown]
-# Each row has a score, the log-odds of a high income. A leaf needs two sums: the *gradient*, $y - p$, says which way
-# its scores should move, and the *curvature*, $p(1 - p)$, how far.
+# Each row has a score, the log-odds of a high income. That gives $p$, the predicted chance of one, and the label $y$ is
+# 1 or 0. A leaf needs two sums over its rows. The *gradient* adds up $y - p$, and says which way the scores should
+# move. The *curvature* adds up $p(1 - p)$, and says how far.
 #
-# A row falls in one leaf. It moves that leaf's gradient by at most 1 and its curvature by at most 1/4, so the
-# sensitivity of a round is $\sqrt{1 + 1/16}$. Gaussian noise composes exactly, and $T$ rounds cost the same as one
-# query that is $\sqrt{T}$ times as sensitive.
+# A row falls in one leaf. It moves that leaf's gradient by at most 1, and its curvature by at most 1/4. For Gaussian
+# noise, sensitivity is the straight-line length of the change, so a round's is $\sqrt{1^2 + (1/4)^2}$. And $T$ rounds
+# cost exactly as much as one question that is $\sqrt{T}$ times as sensitive.
 
 # %%
 ROUNDS = 100
@@ -183,8 +181,8 @@ finish(line + level(line, 0.5, "guessing"), title, f"AUC against rounds. {title}
 # - Noisy histograms place the cuts where the values are, however loose the bounds.
 # - Columns that have shown a signal get more rounds.
 # - The ridge follows from how far the gradients stand out from their noise.
-# - Each gradient is scaled up to fill its sensitivity (see the exercise).
-# - Where noise is high, a round buys only the differences between a few leaves.
+# - Each gradient is scaled up, until its largest possible size is the one that the noise allows for (see the exercise).
+# - Where noise is high, a round uses few leaves, and measures only how they differ.
 # - Neighbouring leaves are joined by straight lines.
 #
 # It adds up to one curve for each column, which a person can read. `s2-gbt` also spends about a third of its rounds on
@@ -204,8 +202,9 @@ for method in ("s2-gam", "s2-gbt", "s3-nb"):
 # only two classes, and states its own guarantee.
 #
 # **Our settings were tuned on Adult, Churn, House price and Diamond price**, and on Dry Bean and some made-up tables,
-# so expect flattery there. Bank and Loans settled two changes for rare classes. Diamond cut and Wages decided nothing.
-# One set serves all tables, which the [manual](../book/manual/rerunning.md#the-tables) credits.
+# so expect flattery there. Results on Bank and Loans decided two changes for rare classes. Diamond cut and Wages played
+# no part in tuning. Every table gets the same settings, and the [manual](../book/manual/rerunning.md#the-tables) gives
+# each table's source.
 
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the chart's code"} tags=["hide-input"]
@@ -243,7 +242,8 @@ if ahead.any() and not ahead.all():
 
 # %% [markdown]
 # AUC judges only how the rows are ranked. Log-loss also judges whether a probability of 90% comes true nine times in
-# ten, which Naive Bayes' seldom does. Lower is better.
+# ten, which Naive Bayes' seldom does. Lower is better. `scores`, from the setup, tabulates one measure of the stored
+# `trials`, at the budget nearest to ε = 1.
 
 # %%
 scores("log_loss")
@@ -286,9 +286,9 @@ scores("r2")
 # %% [markdown]
 # ### Clipping loses the mean
 #
-# R² can hide a fault that ruins a budget forecast. Most insurance claims are 0 and a few are large, so clipping cuts
-# far more from the residuals above a prediction than from those below. Training then settles too low, however little
-# noise there is. Here it is with no noise at all, for a model that is one constant.
+# R² can hide a fault that ruins a forecast of total costs. Most insurance claims are 0 and a few are large, so clipping
+# cuts far more from the residuals above a prediction than from those below. Training then settles too low, however
+# little noise there is. Here it is with no noise at all, for a model that is one constant.
 
 # %%
 risk = rng.random((30_000, 1))
@@ -302,7 +302,7 @@ for radius in (300, 1000, 3000):
 # %% [markdown]
 # A wider radius would add noise to every leaf of every tree. But the mean is only one number. So `s2-gbt`, `s2-gam` and
 # `s3-lr` end with a single noisy sum of the residuals, whose cap reaches far into the tail, and stretch the model to
-# make that sum 0.
+# make that sum 0. The sum is noisy too, so watch how the repair fades as ε shrinks.
 
 # %%
 schema = dpnotes.Schema([dpnotes.Numeric("risk", 0, 1)], outcome=dpnotes.Numeric("claim", 0, 20_000))
@@ -318,7 +318,7 @@ for budget in (0.1, 1, 10):
 #   of the gap at a large ε is the price of never looking at the rows.
 # - The mean is matched over all the rows, not within each group, and only where the rows outweigh the noise.
 # - With few rows and many columns, most of the budget goes on finding the columns that matter.
-# - But for Adult's, the bounds here were drafted from the rows, and given to every method alike. [Finding them
+# - Except on Adult, the bounds here were drafted from the rows, and given to every method alike. [Finding them
 #   privately](discovery.ipynb) costs a little more.
 #
 # ## Exercise

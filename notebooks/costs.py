@@ -11,7 +11,7 @@
 #
 # **How much time and memory does privacy add to training?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the setup"} tags=["hide-cell"]
@@ -41,9 +41,9 @@ sound = costs[np.isfinite(costs["epsilon"]) & costs["method"].isin(EVERY_SOUND)]
 plain = costs[np.isinf(costs["epsilon"])].set_index("method")["seconds"]
 ratios = (sound.groupby("method")["seconds"].median() / plain).dropna()
 say(
-    f"A sound method takes from {ratios.min():.1f} to {ratios.max():.0f} times as long as the same model without "
-    f"privacy. On {costs['rows'].iloc[0]:,} rows, that is at most {sound['seconds'].max():.1f} CPU seconds and "
-    f"{sound['megabytes'].max():,} MB.",
+    f"Against the same model without privacy, a sound method takes from {ratios.min():.1f} times as long "
+    f"(`{ratios.idxmin()}`) to {ratios.max():.0f} times (`{ratios.idxmax()}`). On {costs['rows'].iloc[0]:,} rows, that"
+    f" is at most {sound['seconds'].max():.1f} CPU seconds and {sound['megabytes'].max():,} MB.",
     f"*This page shows the **{profile}** profile.*",
 )
 
@@ -78,8 +78,10 @@ pd.DataFrame(
 #
 # We fit each method once at each budget, on the synthetic data with 50 features and 10 classes. Each fit has a
 # process of its own and one core; the published ones ran on the machine of [the speed
-# table](../book/manual/speed.md). Time includes finding the noise that the budget allows, which a study does once and
-# then reuses. It leaves out importing libraries.
+# table](../book/manual/speed.md). Time includes working out how much noise ε needs, which a study of many fits does
+# only once. It leaves out importing libraries.
+#
+# The titles compare different models. For the cost of privacy itself, compare the marks within one row.
 
 
 # %%
@@ -107,8 +109,9 @@ cost_chart("seconds", log_x(costs, "seconds", "CPU seconds for one fit"), "time"
 cost_chart("megabytes", alt.X("megabytes", title="Peak memory (MB)"), "memory")
 
 # %% [markdown]
-# These fits use a study's seeded noise. A release draws exact samples from OpenDP, which is far slower for
-# each number. That matters most at S1, where there is a number for each reported cell.
+# These fits use quick, seeded noise, which suits experiments. A *release*, a model that you will publish, needs noise
+# that cannot leak through its last digits. The library OpenDP draws that exactly, and far more slowly. That matters
+# most at S1, where there is a number for each reported cell.
 #
 # ## Exercise
 #

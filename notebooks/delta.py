@@ -11,7 +11,7 @@
 #
 # **How much accuracy hangs on δ, and on how the cost of training is added up?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 epsilons = None  # None keeps the profile's own; otherwise a list, or text such as "1,10"
 repeats = None
@@ -56,9 +56,11 @@ means = trials[trials["epsilon"] == epsilon].groupby(["method", "delta"])["accur
 say(
     f"At ε = {epsilon:g} and δ = 10⁻⁵, the same network scores {means['pld', 1e-5]:.2f} when its privacy cost is"
     f" added up tightly, and {means['plain', 1e-5]:.2f} when it is added up most cautiously. The promise is"
-    " the same. Shrinking δ, the chance that the promise fails, to 10⁻¹⁰⁰ takes a nearly tight count from"
-    f" {means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. The paper's code is cautious both ways, which here"
-    f" leaves {means['plain', 1e-100]:.2f}; guessing scores {trials['majority_accuracy'].mean():.2f}.",
+    " the same.",
+    "δ is the chance that the promise fails. With a nearly tight sum, shrinking it to 10⁻¹⁰⁰ takes accuracy from"
+    f" {means['rdp', 1e-5]:.2f} to {means['rdp', 1e-100]:.2f}. The paper's code uses both the cautious sum and that"
+    f" tiny δ. Making both choices for our network leaves {means['plain', 1e-100]:.2f}; guessing scores"
+    f" {trials['majority_accuracy'].mean():.2f}.",
     note,
 )
 
@@ -69,8 +71,9 @@ say(
 # ## A hundred questions, priced two ways
 #
 # Ask 100 questions, each of sensitivity 1, for a total of ε = 1. The cautious way gives each a hundredth of ε and of
-# δ. The tight way treats the answers as one vector, which one person moves by at most √100 in length. Answer every
-# question with 0, so that only the noise is left, and measure it.
+# δ. The tight way treats the answers as one vector. One person moves each entry by at most 1, and so, by Pythagoras,
+# the vector by at most √100 = 10. Gaussian noise is sized to that distance. Answer every question with 0, so that only
+# the noise is left, and measure it.
 
 # %%
 import dpnotes
@@ -98,21 +101,23 @@ pd.DataFrame(noise_for(100, delta) for delta in (1e-5, 1e-100))
 #
 # ## Four accountants
 #
-# DP-SGD takes hundreds of noisy steps, and an *accountant* adds up their cost. All four here are correct.
-# They differ in how much they waste:
+# DP-SGD takes hundreds of noisy steps, and an *accountant* adds up their cost. A step's *privacy loss* is the log of
+# how much likelier its output is with your row than without. It is random, and can be negative. All four accountants
+# here are correct, and differ in how much they waste:
 #
 # - **plain** composition adds up each step's ε and δ;
-# - **advanced** composition uses the fact that losses partly cancel, so ε grows with the square root of the
-#   steps, though at a tiny δ its constant outweighs that gain;
-# - **rdp** tracks moments of the privacy loss (Rényi DP);
+# - **advanced** composition uses the fact that those losses partly cancel, so ε grows with the square root of the
+#   steps. But it also pays a factor that grows as δ shrinks, which at a tiny δ outweighs the gain;
+# - **rdp** (Rényi DP) tracks averages that sum up the privacy loss: its moments;
 # - **pld** tracks its whole distribution, and is nearly exact. It cannot price a δ below 10⁻¹².
 #
-# Each gets credit for sampling, which the paper's rule does not take. We train the same `s2-nn` on the
-# synthetic data with 10 classes, and change only δ and the accountant.
+# Each step sees only a random sample of the rows, so any one row is often absent. All four allow less noise for that,
+# which the paper's rule does not. We train the same `s2-nn` on the synthetic data with 10 classes, and change only δ
+# and the accountant.
 #
 # ## Utility
 #
-# `trials` holds the stored fits. δ spans a hundred decades, so the charts show its number of zeros.
+# `trials` holds the stored fits. δ runs from 10⁻³ to 10⁻¹⁰⁰, so the charts show *n*, where δ = 10⁻ⁿ.
 
 # %%
 private = private_rows(trials).rename(columns={"method": "accountant"})
@@ -164,7 +169,7 @@ chart = in_panels(band(line) + level(line, 0) + ceiling + line, "budget", means[
 
 # %%
 first, last = means[means["accountant"] == "rdp"].groupby("zeros")["mean"].mean().iloc[[0, -1]]
-title = f"Under rdp, the attack's mean advantage goes from {first:z.3f} to {last:z.3f} as δ shrinks"
+title = f"Under rdp, and averaged over the budgets, the advantage goes from {first:z.3f} to {last:z.3f} as δ shrinks"
 ceiling = private[private["epsilon"] == epsilon]["ceiling"].max()
 subtitle = (
     f"{bands(means)} At ε = {epsilon:g}, ε and δ alone allow an attacker who knows every other row up to {ceiling:.2f}."

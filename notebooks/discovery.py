@@ -11,7 +11,7 @@
 #
 # **Can a model be released from a raw table, with its categories and bounds inside ε? At what price?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # "published" reads the stored sweep, "quick" runs a small one, and "full" runs it all
 files = ""  # for a computed profile, other tables: what `python -m dpbook --data` takes, joined by commas
 seed = 0  # for the cells that run live
@@ -53,9 +53,9 @@ prices = [
     for measure, own in ample.groupby("measure")
 ]
 say(
-    "It can. Count every spelling with noise, and publish only those that pass a threshold. At ε = 1, with 3,000 rows "
-    f"or more and at least 200 in each class, that loses on average {', and '.join(prices)}. The price includes the "
-    "rows that are held out to measure the model. Small tables and rare classes pay much more.",
+    "It can. Count each distinct value in a column, with noise, and publish only those that pass a threshold. At ε ="
+    f" 1, with 3,000 rows or more and at least 200 in each class, that loses on average {', and '.join(prices)}. The"
+    " price includes the rows that are held out to measure the model. Small tables and rare classes pay much more.",
     f"*This page shows the **{profile}** profile: {len(sweep):,} comparisons, "
     f"{'read from a file' if profile == 'published' else 'run live'}. Brackets hold 95% intervals.*",
 )
@@ -98,11 +98,12 @@ print("only the draft with the tenth person lists:", with_ten - with_nine)
 # ## A threshold with noise
 #
 # Noise on the counts is not enough either, because the *list* of what was counted gives the person away. So add the
-# noise, and then publish only the spellings whose noisy count is high.
+# noise, and then publish only the *spellings* whose noisy count is high. A spelling is any distinct text in a column,
+# such as "Mexico".
 #
 # A spelling that one row alone holds has a count of 1. Put the threshold so far above 1 that noise carries it over with
-# a chance of only δ₁. Every other spelling is in both tables, and its count is an ordinary Gaussian query. The whole
-# costs that query's (ε, δ), and δ₁ more.
+# a chance of only δ₁. Any spelling that somebody else holds is in the table with or without our person, so Gaussian
+# noise protects its count as usual. That costs some (ε, δ), and the threshold adds δ₁ to the δ.
 
 # %%
 from scipy.stats import norm
@@ -138,7 +139,8 @@ theory["published"] = norm.sf(threshold - theory["rows"], scale=deviation)
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 x, y = log_x(theory, "rows", "Rows that have the country"), alt.Y("published", title="Share of runs that publish it")
 line, dots = alt.Chart(theory).mark_line(color=GREY).encode(x, y), alt.Chart(chances).encode(x)
-title = f"A country needs about {threshold:.0f} rows; the rarest got out in {chances['times'][rarest]} of {runs} runs"
+times_out = chances["times"][rarest]
+title = f"A country with {threshold:.0f} rows gets out half the time; the rarest did in {times_out} of {runs} runs"
 bars = dots.mark_rule(color="#0072B2").encode(y="low", y2="high")
 finish(
     line + bars + dots.mark_point(color="#0072B2", filled=True).encode(y),
@@ -148,16 +150,17 @@ finish(
 )
 
 # %% [markdown]
-# A release does this for all p columns at once, so a row's norm is √p, and each column gets δ₁ / p. It also skips
-# spellings that only one row has. The label gets a query of its own, so that a rare class is found.
+# A release does this for all p columns at once. One row then adds 1 to each of p counts, so the sensitivity is √p, and
+# each column gets δ₁ / p. It also skips spellings that only one row has. It still needs the threshold, since one person
+# can turn a count of 1 into 2. The label gets a query of its own, so that a rare class is found.
 #
 # The number of rows needs noise too. An attacker who knows everyone else could read off an exact count whether our
 # person is there. So a release starts with a noisy count, and takes all its settings from that.
 #
 # ## Bounds
 #
-# The largest value in a column is one person's too. Numbers need no threshold, because we can list their cells
-# beforehand: one for each power of 4.
+# The largest value in a column is one person's too. For numbers we can fix the bins beforehand, one for each power of
+# 4, and that list gives nobody away. The cut-off below only skips bins that hold little but noise.
 
 # %%
 edges = 4.0 ** np.arange(-4, 16)
@@ -174,7 +177,8 @@ print(f"the gains above 0 lie mostly between {edges[filled[0]]:,.0f} and {edges[
 # ## The whole release
 #
 # One call does all of it, trains a model, and measures that on rows that it held out. Its noise is fresh, so these
-# figures change from run to run.
+# figures change from run to run. Measuring needs no share of the budget, since each row is either trained on or held
+# out, and never both.
 
 # %%
 with tempfile.TemporaryDirectory() as folder, quietly():
@@ -192,6 +196,9 @@ pd.DataFrame(released.shares, columns=["what the budget went to", "share"])
 #
 # With more than two classes, AUC is each class's against the rest, averaged. A class that was not discovered scores
 # 0.5.
+#
+# `sweep` has a row for each comparison. `reviewed` is the score with the free schema, and `cost` is that less the score
+# with none.
 
 
 # %%
@@ -206,6 +213,7 @@ def price_chart(trials, field, title):
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999933", "#8877EE", "#CC3355", "#888888"]
 by_rows = sweep[sweep["epsilon"] == 1]
 by_epsilon = sweep[sweep["rows"] == 3000]
+fewest, most = (by_rows[by_rows["rows"] == by_rows.groupby("table")["rows"].transform(end)] for end in ("min", "max"))
 
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
@@ -213,7 +221,6 @@ def auc_lost(trials):
     return f"{trials[trials['measure'] == 'AUC'].groupby('table')['cost'].mean().mean():z.3f}"
 
 
-fewest, most = (by_rows[by_rows["rows"] == by_rows.groupby("table")["rows"].transform(end)] for end in ("min", "max"))
 title = f"The mean AUC lost goes from {auc_lost(fewest)} on 1,000 rows to {auc_lost(most)} on the most"
 bands = "Bands are 95% intervals over repeats, and stop at the edges of the chart."
 finish(price_chart(by_rows, "rows", "Rows"), title, f"The price against rows. {title}.", f"At ε = 1. {bands}")
@@ -226,6 +233,7 @@ finish(price_chart(by_epsilon, "epsilon", "ε"), title, f"The price against ε. 
 
 # %% [markdown]
 # Here is each table at ε = 1, with the most rows that were tried. Discovery's constants were tuned on some of them.
+# Part-time work and Diamond price were not, but they share their rows with Wages and Diamond cut.
 
 # %%
 prices = summarise(most, "cost", ["table", "tuned_on", "measure", "rows"])
@@ -240,7 +248,8 @@ cases = [
 ]
 untuned = ample[~ample["tuned_on"] & (ample["measure"] == "AUC")]
 say(
-    f"On the tables that were not used for tuning, the opening figure for AUC is {mean_cost(untuned)}."
+    f"Measured as at the top of this page, but only on {', '.join(untuned['table'].unique())}, which played no part in"
+    f" tuning, the AUC lost is {mean_cost(untuned)}."
     if len(untuned)
     else "",
     f"{refused.sum()} releases were refused, as too small or for want of a second class, and are in no mean on this "
@@ -262,8 +271,9 @@ say(
 # $$\text{strength} = \frac{n}{\sigma \sqrt{p}}.$$
 #
 # `s2-gam` fits one curve for each column. `s2-gbt` gives some of its rounds to trees of three columns, which cut the
-# rows into eight leaves. That should pay only where there is strength to spare. The sweep fitted both, with the same
-# schema.
+# rows into eight leaves, each with less signal. Does it take a strong table to make those pay? A release takes `s2-gam`
+# below a strength of 100, which is the line in the chart, and `s2-gbt` from there on. The sweep fitted both with the
+# same schema; `reviewed_additive` is the score of `s2-gam`.
 
 # %%
 sweep["gain"] = sweep["reviewed"] - sweep["reviewed_additive"]
@@ -271,8 +281,8 @@ steps = np.floor(np.emath.logn(3, sweep["strength"] / STRENGTH_FOR_TREES))
 sweep["nearest"] = STRENGTH_FOR_TREES * 3 ** (steps + 0.5)
 sweep["tables"] = np.where(sweep["tuned_on"], "used for tuning", "not used for tuning")
 gain = summarise(sweep, "gain", ["tables", "nearest"])
-sides = sweep.groupby(sweep["strength"] >= STRENGTH_FOR_TREES)
-weak, strong = (interval(own.groupby("repeat")["gain"].mean()) for _, own in sides)
+sweep["is_strong"] = sweep["strength"] >= STRENGTH_FOR_TREES
+weak, strong = (interval(own.groupby("repeat")["gain"].mean()) for _, own in sweep.groupby("is_strong"))
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 y = alt.Y("mean", title="AUC or R² that trees add")
@@ -287,10 +297,21 @@ finish(
 )
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
+by_table = summarise(sweep, "gain", ["is_strong", "table"])
+clear = by_table[by_table["low"] > 0]
+on_weak, on_strong = (
+    ", ".join(f"{row.table} ({row.mean:.3f})" for row in clear[clear["is_strong"] == side].itertuples()) or "no table"
+    for side in (False, True)
+)
+opening = "**On average, we cannot tell the two sides apart.** " if weak[2] >= strong[1] else ""
 say(
-    f"The intervals are {weak[1]:z.3f} to {weak[2]:z.3f} below the line, and {strong[1]:z.3f} to {strong[2]:z.3f} "
-    f"above it. A release takes `s2-gam` below {STRENGTH_FOR_TREES}, since a person can read its curves, and "
-    "`s2-gbt` from there on. The closer the two are near the line, the less its exact place matters."
+    f"{opening}The intervals are {weak[1]:z.3f} to"
+    f" {weak[2]:z.3f} below the line, and {strong[1]:z.3f} to {strong[2]:z.3f} above it. Table by table, trees are"
+    f" clearly ahead on {on_weak} below the line, and on {on_strong} above it.",
+    f"So the rule is a tie-break, and not a law. Below {STRENGTH_FOR_TREES} a release takes `s2-gam`, since a person"
+    " can read its curves. From there on it takes `s2-gbt`, for the few tables where that gains. Nothing here singles"
+    f" out {STRENGTH_FOR_TREES} itself. If you want curves on a strong table, ask for `s2-gam`: on most you will lose"
+    " little.",
 )
 
 # %% [markdown]

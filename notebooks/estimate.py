@@ -11,7 +11,7 @@
 #
 # **Can you tell what ε you will need, before you touch the data?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 jester = ""  # for the full profile, the path of the Jester file
 out = None  # where a computed profile keeps its studies; by default runs/PROFILE
@@ -51,15 +51,20 @@ errors = held_out_errors(points).replace({"dataset": TITLES})
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 aim = "meets" if errors["factor"].median() <= 3 else "misses"
-say(f"Roughly. {error_in_words(errors)} The median {aim} our aim of a factor of 3.", note)
+say(
+    "Roughly. From a table's numbers of rows, features and classes, we predict the ε at which a method is half way from"
+    " guessing to its best, and give a range around that.",
+    f"{error_in_words(errors)} The median {aim} our aim of a factor of 3.",
+    note,
+)
 
 # %% [markdown]
 # Trying budgets on private data is itself a leak, so a guess from public facts is worth having.
 #
 # ## What arithmetic expects
 #
-# A central method must estimate about *p* numbers for each of *k* classes, from *n* / *k* rows each.
-# Gaussian noise on those sums grows as √*p* / ε. It matches the signal when
+# Take *n* rows, *p* features and *k* classes. A *central* method, one with a curator, adds up *p* features over the *n*
+# / *k* rows of each class. Those sums grow as *n* / *k*, and their Gaussian noise as √*p* / ε. The two match when
 #
 # $$
 # \varepsilon \propto \frac{k \sqrt{p}}{n}
@@ -97,28 +102,32 @@ print(f"ε = {few:.2f} on 2,000 rows and {many:.3f} on 16,000, so ε goes as row
 # %% [markdown]
 # ## What we measure
 #
-# We cut Adult, Jester and the synthetic data down to various numbers of rows, features and classes, find
-# each method's inflection point on each, and fit powers of the three. A power of −1 for rows means that
-# twice the rows need half the ε.
+# We cut Adult, Jester and the synthetic data down to various numbers of rows, features and classes, and find each
+# method's inflection point on each. `points` holds them. Then we fit
+#
+# $$\varepsilon = \text{constant} \times \text{rows}^a \times \text{features}^b \times \text{classes}^c.$$
+#
+# Each method has its own constant. The powers are shared within three groups: local methods, [boosted](boosting.ipynb)
+# ones, and the other central ones. The table gives *a*, *b* and *c*, and how many points were fitted. A power of −1 for
+# rows means that twice the rows need half the ε.
 
 # %%
 powers = exponents(points)
 powers.assign(**{name: powers[name].map("{:z.2f}".format) for name in ("rows", "features", "classes")})
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-for_rows = ", ".join(f"{row.rows:z.2f} for {row.trust} methods" for row in powers.itertuples())
+for_rows = ", ".join(f"{row.rows:z.2f} for {row.group} methods" for row in powers.itertuples())
 say(f"For rows, the arithmetic expects −1 for central methods and −0.5 for local ones. We measure {for_rows}.")
 
 # %% [markdown]
-# Where they disagree, the estimate follows the measurements. We have not found the cause.
+# So a fit across methods and data sets can part from the arithmetic, even where one method on one data set, as above,
+# keeps to it. We have not found why. The estimate uses the fitted powers.
 #
-# Each method has a constant of its own. The powers are shared by the local methods, by the
-# [boosted](boosting.ipynb) ones, and by the other central ones.
-#
-# Dropping features from a table also drops their signal, so the power for features mixes less noise with a
-# harder task.
+# Fewer features need less noise, but also carry less signal. The power for features reflects both.
 #
 # ## On data that the fit never saw
+#
+# `errors` sets each point of the other data sets beside its prediction.
 
 # %%
 shown = errors[["dataset", "method", "epsilon", "expected", "low", "high"]]
@@ -146,8 +155,8 @@ unturned = points[points["held_out"]]["epsilon"].isna().sum()
 say(f"A further {unturned} held-out curves are flat, or turn outside the grid, and so could not be tested.")
 
 # %% [markdown]
-# Shape is not everything. It cannot see how far apart the classes lie, how lopsided they are, or how loose
-# the bounds are. Take the range, not the point, and remember that the inflection point is only half way to
+# The estimate knows only those three numbers. It cannot see how far apart the classes lie, how lopsided they are, or
+# how loose the bounds are. Take the range, not the point, and remember that the inflection point is only half way to
 # full accuracy.
 #
 # ## Your table

@@ -11,8 +11,9 @@
 #
 # Differential privacy (DP) protects the people in a training table by adding noise: to the input (stage S1), during
 # training (S2), or to the fitted parameters (S3). A smaller budget, **ε**, means more noise and a stronger promise.
+# That promise, or *guarantee*, limits what the result can reveal about any one person.
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
 methods = None
@@ -24,7 +25,7 @@ jobs = None  # worker processes for a computed profile; by default, one a core
 seed = 0
 out = None  # where a computed profile keeps its studies; by default runs/PROFILE
 
-# %% jupyter={"source_hidden": true} tags=["remove-cell"]
+# %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the setup"} tags=["hide-cell"]
 from dpbook.notebook import begin, say
 
 begin()
@@ -69,7 +70,6 @@ if not at_epsilon.empty and (profile != "published" or epsilon == 1):
     charted = with_every_method(both)
 charted = charted.assign(stage=charted["stage"].mask(charted["method"].isin(["s1-synth", "s1-gbt"]), "rows"))
 
-# %% jupyter={"source_hidden": true} tags=["remove-cell"]
 STAGES = {
     "S2": "A curator, noise in training (S2)",
     "S3": "A curator, noise on the parameters (S3)",
@@ -122,8 +122,9 @@ def cost_chart(costs):
             f"At ε = {epsilon:g}, input noise scores {mean['rows']:.0%} with a curator, and {mean['S1']:.0%} without"
         )
     method = (
-        f"Each bar's better model, all under one guarantee, averaged over {charted.groupby(list(TASK)).ngroups}"
-        " tasks (a data set with one number of classes). Thin lines are 95% intervals."
+        "Each bar is the most accurate model of its kind, all under one guarantee, averaged over"
+        f" {charted.groupby(list(TASK)).ngroups} tasks (a data set with one number of classes). Thin lines are 95%"
+        " intervals."
     )
     chart = (bars + intervals + values).properties(height=alt.Step(36))
     return finish(chart, title, f"A bar for the accuracy of each stage. {title}.", method)
@@ -140,9 +141,10 @@ else:
         lead = "Whom you trust matters more than" if rows - local > late - rows else "Whom you trust matters less than"
         say(
             f"**{lead} where the noise goes.** At ε = {epsilon:g}, noise on the input leaves an accuracy of {local:.0%}"
-            f" on our tasks if nobody may see the raw table. If a *curator* may, and publishes synthetic rows, it"
-            f" leaves {rows:.0%}. Adding the noise later, which also needs a curator, leaves {late:.0%}, against"
-            f" {mean['none']:.0%} with no privacy. [Who must be trusted?](trust.ipynb) climbs the steps between."
+            " on our tasks if nobody may see the raw table. A *curator* is someone who may. If they publish made-up,"
+            f" *synthetic* rows that resemble it, a model trained on those scores {rows:.0%}. Adding the noise later,"
+            f" which also needs a curator, leaves {late:.0%}, against {mean['none']:.0%} with no privacy. The chapter"
+            " on [trust](trust.ipynb) covers the cases in between."
         )
     cost_chart(costs).display()
 
@@ -159,10 +161,10 @@ else:
 found = []
 if not at_epsilon.empty:
     by_task = at_epsilon.groupby([*TASK, "method"])["accuracy"].mean().unstack()
-    wins = " and ".join(f"`{name}` for {count}" for name, count in by_task.idxmax(axis=1).value_counts().items())
+    wins = " and ".join(f"`{name}` on {count}" for name, count in by_task.idxmax(axis=1).value_counts().items())
     found.append(
-        f"Of the paper's four methods made sound, the [most accurate](recommendations.ipynb) on {len(by_task)} tasks at"
-        f" ε = {epsilon:g} is {wins}."
+        f"We compared the paper's four methods, made sound, on {len(by_task)} tasks at ε = {epsilon:g}. The"
+        f" [most accurate](recommendations.ipynb) is {wins}."
     )
 
 synthetic = trials[(trials["dataset"] == "synthetic") & trials["method"].isin(["paper-s3-nb", CLASS_SIZED])]
@@ -171,10 +173,11 @@ if points["method"].nunique() == 2:
     published, corrected = (points[points["method"] == name] for name in ("paper-s3-nb", CLASS_SIZED))
     fewest, most = corrected.iloc[0], corrected.iloc[-1]
     found.append(
-        f"The paper's winner, S3 Naive Bayes, learns at ε = {two_digits(published['epsilon'].min())} to"
-        f" {two_digits(published['epsilon'].max())} whatever the number of classes, but only by adding too little"
-        f" noise. [Correct that alone](accuracy.ipynb), and it needs ε = {two_digits(fewest['epsilon'])} with"
-        f" {fewest['classes']} classes and {two_digits(most['epsilon'])} with {most['classes']}."
+        "The paper's winner, S3 Naive Bayes, gets half way from guessing to its best at ε ="
+        f" {two_digits(published['epsilon'].min())} to {two_digits(published['epsilon'].max())} whatever the number of"
+        " classes, but only by adding too little noise. [Correct that alone](accuracy.ipynb), and half way takes ε ="
+        f" {two_digits(fewest['epsilon'])} with {fewest['classes']} classes and {two_digits(most['epsilon'])} with"
+        f" {most['classes']}."
     )
 
 private = sound[sound["epsilon"] <= 1]
@@ -195,6 +198,13 @@ if profile == "published":
         f" {auc['s3-nb']:.3f} for Naive Bayes at S3, and {tables['yardstick_roc_auc'].mean():.3f} for ordinary"
         " boosting."
     )
+    images = load_results(["features-pca", "features-cifar100"], profile)[0].query("epsilon == 1 and classes == 100")
+    best = images.groupby(["folder", "method"])["accuracy"].mean().groupby("folder").max()
+    found.append(
+        "On images, [the features matter more than the noise](features.ipynb). At ε = 1, our best CIFAR-100 model"
+        f" scores {best['features-pca']:.0%} on the paper's features, and {best['features-cifar100']:.0%} behind a"
+        " public pretrained network."
+    )
 found.append(verdicts.tally(verdicts.summary(verdicts.both_runs(trials))) + " [The verdicts](verdicts.ipynb) say why.")
 say("\n".join(f"- {sentence}" for sentence in found), note)
 show_readers_own(trials, "accuracy")
@@ -202,8 +212,12 @@ show_readers_own(trials, "accuracy")
 # %% [markdown]
 # ## Try it
 #
-# Every chapter is a notebook. Open one in JupyterLab, change a cell, and run it again. This one trains Naive Bayes on
-# census records, to tell who earns over 50,000 dollars.
+# Every chapter is a notebook. [Install dpnotes](../book/manual/install.md), and get any page as `.ipynb` from the
+# download button at its top. Then open it in JupyterLab, change a cell, and run it again.
+#
+# This cell trains Naive Bayes on census records, to tell who earns over 50,000 dollars. Most people do not, so compare
+# each score with the last line. The *schema* lists each column's public bounds or categories, and an infinite ε turns
+# the noise off. *Local* noise is added to each row by itself, with no curator.
 
 # %%
 import dpnotes
@@ -215,12 +229,12 @@ for noise, method, budget in [("none", "s3-nb", float("inf")), ("S3", "s3-nb", 1
     model = dpnotes.make_method(method, epsilon=budget, schema=schema, random_state=0)
     model.fit(X[:10_000], y[:10_000])
     print(f"noise: {noise:8}  accuracy: {model.score(X[10_000:], y[10_000:]):.1%}")
+print(f"always guessing the lower income: {(y[10_000:] == 0).mean():.1%}")
 
 # %% [markdown]
 # ## Where to go next
 #
-# - New to DP? Start with the [primer](primer.ipynb). Its examples come from the newsletter article *A quick guide to
-#   differential privacy* (4 October 2024; see the [references](../book/references.md)).
+# - New to DP? Start with the [primer](primer.ipynb).
 # - Checking the paper? Read [the method](method.ipynb), then [the verdicts](verdicts.ipynb).
 # - Choosing a method for a table of your own? [Run the study on it](own_table.ipynb), and release a model.
 #

@@ -11,7 +11,7 @@
 #
 # **Does privacy cost every group the same accuracy, and protect every group as well?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 methods = None  # None keeps the profile's own; otherwise a list, or text such as "s2-nn,s3-nb"
 epsilons = None
@@ -74,7 +74,8 @@ for method, paid in summarise(cost_of_privacy(groups), "cost", ["method", "colum
 leaks = summarise(groups[groups["epsilon"] == epsilon], "advantage", ["method", "column", "group"])
 top = leaks.loc[leaks["mean"].idxmax()]
 say(
-    f"{'**No.** ' if any_apart else ''}At ε = {epsilon:g}, these groups lose the most and fewest points of accuracy:",
+    f"{'**No.** ' if any_apart else ''}At ε = {epsilon:g}, here is who loses most under each method, and who loses"
+    " least. The figures are percentage points of accuracy, and a negative one is a gain.",
     "\n".join(lines),
     f"Of {len(leaks)} pairs of method and group, our attack does best on `{top['method']}` and {top['group']}"
     f" ({top['column']}), with an advantage of {figure(top['mean'], top['low'], top['high'])}. The best of so many is"
@@ -85,11 +86,13 @@ say(
 # %% [markdown]
 # Noise drowns small signals first, so one might expect small groups to pay most. We look for that on
 # Adult, which predicts whether a person earns over 50,000 dollars. The groups are the census's own
-# categories. On your table, `--group COL` gives the same charts.
+# categories. On your table, `dpnotes study --group COL` puts such figures in its report, as
+# tables.
 #
 # ## One model, group by group
 #
-# Fit Naive Bayes with noise on its input, and without. Then see who is predicted rightly.
+# Fit Naive Bayes with noise on its input, and without. For each sex, the table gives the share with a high income, and
+# then the share that each model predicts rightly.
 
 # %%
 import dpnotes
@@ -144,8 +147,9 @@ means_table(cost_of_privacy(groups), "cost", ["column", "group"], "method")
 # %% [markdown]
 # ## Leakage
 #
-# The guarantee is the same for everyone, but an attack's success need not be. Small groups have few test
-# rows, so their intervals are wide.
+# The guarantee is the same for everyone, but an attack's success need not be. This attack calls a row a member if the
+# model's loss on it is low, with a threshold for each group. Small groups have few test rows, so their intervals are
+# wide.
 
 # %%
 group_chart(by_sex, "advantage")
@@ -156,10 +160,10 @@ group_chart(by_race, "advantage")
 # %% [markdown]
 # ## Fairness gaps
 #
-# These follow Fairlearn. *Demographic parity* is the largest difference between groups in how often a
-# high income is predicted. *Equalised odds* is the largest difference in true-positive or false-positive
-# rates. A model that always gives one answer has neither gap, so read them beside accuracy. A largest
-# difference is also inflated by chance when some groups are small.
+# These follow the library Fairlearn, and 0 means no gap. The *demographic parity* gap is the largest difference between
+# groups in how often a high income is predicted. The *equalised odds* gap is the largest difference in true-positive or
+# false-positive rates. A model that always gives one answer has neither gap, and S1 at a small ε is nearly such a
+# model. So read them beside accuracy. A largest difference is also inflated by chance when some groups are small.
 #
 # Demographic parity:
 

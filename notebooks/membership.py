@@ -11,7 +11,7 @@
 #
 # **Can an attacker tell who was in the training data, and at what ε does that start?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic"  # or your own: module:name or FILE.npz
 path = ""  # the file, for data that needs one
@@ -74,7 +74,7 @@ answers = [
     largest_advantage(readers_own(trials), "salem_mi", "On your own methods"),
 ]
 leak = f"With {most['classes'].max()} classes, the advantage is clearly above zero {', '.join(starts)}."
-say(" ".join(answers), leak if starts else "", note)
+say(answers[0], "\n".join(f"- {each}" for each in answers[1:] if each), leak if starts else "", note)
 
 # %% [markdown]
 # ## Overfit a model
@@ -111,9 +111,10 @@ def confidence(model, rows):
 
 
 def advantage(member_scores, other_scores):
-    def gain(threshold, half):
-        true, false = (1 - (scores[half::2] <= threshold).mean() for scores in (member_scores, other_scores))
-        return true - false
+    def gain(threshold, half):  # half 0 is the even rows, and half 1 the odd ones
+        members_flagged = (member_scores[half::2] > threshold).mean()
+        others_flagged = (other_scores[half::2] > threshold).mean()
+        return members_flagged - others_flagged
 
     thresholds = [max(np.sort(other_scores[half::2]), key=lambda tried: gain(tried, half)) for half in (0, 1)]
     return (gain(thresholds[0], half=1) + gain(thresholds[1], half=0)) / 2
@@ -138,8 +139,8 @@ attacked = pd.DataFrame(
 attacked
 
 # %% [markdown]
-# The attack fades, and on so few rows the accuracy goes with it. The advantage is about the widest gap between these
-# two lines.
+# The attack fades, and on so few rows the accuracy goes with it. Each panel below has a line for members and one for
+# other rows. The widest gap between the two is roughly the advantage.
 
 # %%
 flagged = pd.DataFrame(
@@ -158,8 +159,11 @@ finish(in_panels(lines, "model", list(models)), title, f"Rows flagged at each th
 # ## As published (Figure 3)
 #
 # The stored sweep runs that attack on every method, with 10,000 members. `paper` and `sound` hold its trials, a row for
-# each fit. Under each chart is the ε of each curve's inflection point, with its 95% interval. "None in range" means
-# that no single step fits within these budgets; the curve need not be flat.
+# each fit.
+#
+# The table under each chart gives the ε at which each curve is [half way](method.ipynb#measures) through its rise or
+# fall, with a 95% interval if the repeats allow one. "None in range" means that the curve is flat within its noise,
+# turns outside our budgets, or is not one S shape.
 
 # %%
 from IPython.display import display
@@ -179,6 +183,9 @@ figure(paper)
 # The more classes there are, the fewer rows shape each one, and the wider the gap between old rows and new can be.
 #
 # ## With equal guarantees
+#
+# Now the same attack on the four sound methods, which share one guarantee. A leak can be detected well before its
+# half-way point, so these budgets are larger than those at the top of the page.
 
 # %%
 figure(sound)

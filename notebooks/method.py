@@ -17,7 +17,7 @@
 # run a *sound* method, and those four do share one. "Sound" means only this: the guarantee that a method
 # states is one that it has.
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # every profile gives the same page, which is computed live
 epsilon = 1.0  # the budget at which guarantees are shown
 seed = 0
@@ -31,13 +31,13 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML
 
-# %% [markdown]
-# ## Three stages (Figure 1)
-# %% jupyter={"source_hidden": true} tags=["remove-input"]
 from dpbook.charts import colour_of
 from dpbook.parts import paper_network_epsilon
 from dpbook.plans import PAPER, SOUND
 
+# %% [markdown]
+# ## Three stages (Figure 1)
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
 steps = [
     ("Private rows →", "S1", "S1: noise on the input", "Each row is randomised before anyone learns from it."),
     ("Training →", "S2", "S2: noise in training", "Each step's gradients are clipped, summed and noised."),
@@ -116,6 +116,7 @@ noisy.theta_ += ranges / rows * rng.laplace(scale=1 / share, size=noisy.theta_.s
 
 # A negative variance is drawn again. That costs privacy, and this larger scale pays for it.
 scale = (rows - 1) * ranges**2 / rows**2 / np.log((1 + np.exp(share)) / 2)
+# scikit-learn's `epsilon_` is not our ε, but a tiny amount that it adds to each variance.
 exact, variances = plain.var_ - plain.epsilon_, np.full(plain.var_.shape, -1.0)
 while (negative := variances < 0).any():
     variances[negative] = (exact + scale * rng.laplace(size=exact.shape))[negative]
@@ -131,7 +132,8 @@ check(noisy, "paper-s3-nb")
 #
 # Naive Bayes trains in one pass, which counts each class's rows and adds them up. So noise in training means noise on
 # those counts and sums. This version has a true guarantee: we centre on 0.5, which is public, so a row adds at most 0.5
-# to each of 50 sums and 1 to one count. Every variance is that of a uniform number, which is public too.
+# to each of 50 sums and 1 to one count. We do not estimate the variances. We fix each at 1/12, that of a uniform number
+# between 0 and 1, which uses no private data.
 
 # %%
 in_class = np.eye(classes)[y]
@@ -153,8 +155,9 @@ print(f"accuracy {(scores.argmax(axis=1) == y_test).mean():.3f}, with the same n
 #
 # ## One step of DP-SGD
 #
-# A model that trains by gradient descent takes its noise at every step. *DP-SGD* clips each row's gradient to a fixed
-# length, sums them, and adds Gaussian noise in proportion to that length. Here is one step, for logistic regression.
+# A model that trains by gradient descent takes its noise at every step. *DP-SGD* is differentially private stochastic
+# gradient descent. It *clips* each row's gradient, shortening any that exceeds a fixed length. Then it sums them, and
+# adds Gaussian noise in proportion to that length. Here is one step, for logistic regression.
 
 # %%
 from scipy.special import softmax
@@ -218,9 +221,9 @@ statements.loc[list(PAPER), ["How ε was worked out", "Not covered"]]
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 at_its_delta = paper_network_epsilon(epsilon)
 say(
-    f"So at a stated ε of {epsilon:g}, `paper-s2-nn` has enough noise for ε = {at_its_delta:.2g} at its code's δ of "
-    f"10⁻¹⁰⁰, or {guarantees['paper-s2-nn'].epsilon:.2g} at the δ that our methods use. Its rivals promise nothing. "
-    "The [audits](audits.ipynb) test the stated ε by experiment."
+    f"So `paper-s2-nn` adds more noise than its stated ε of {epsilon:g} needs: enough for ε = {at_its_delta:.2g} at"
+    f" its code's δ of 10⁻¹⁰⁰, or {guarantees['paper-s2-nn'].epsilon:.2g} at the δ that our methods use. The other"
+    " three have no guarantee. The [audits](audits.ipynb) test the stated ε by experiment."
 )
 
 # %% [markdown]
@@ -240,8 +243,8 @@ say(
 #   adds the noise themselves. Its ε is usually stated between any two rows, so the table gives that figure too.
 # - **`s2-nn`.** DP-SGD on one hidden layer of 256 units, for a few hundred large steps, priced by Google's
 #   `dp_accounting`.
-# - **`s3-nb`.** Noise on each class's counts, sums and squares, which are then shrunk towards the pooled
-#   values as far as the noise calls for.
+# - **`s3-nb`.** Noise on each class's counts, sums and squares. Each class's estimates are then pulled towards those of
+#   all classes together: the more noise, the harder the pull.
 #
 # Their settings follow from ε, δ, the number of rows and the schema, by one rule for all data. We chose
 # that rule on Adult, Jester and the synthetic data, so results on CIFAR, Ta-Feng, Dry Bean and Bank are the
@@ -250,6 +253,9 @@ say(
 # The sound methods are as good as we could make them, and their models are not the paper's. So a difference
 # between the two runs mixes the change of guarantee with a change of learner. Nor is ε on one scale: the
 # paper sizes its noise for a row that is *replaced*, which costs our methods up to twice their ε.
+#
+# In the table, every column describes the same noise. The first compares a row with a blank. The second compares it
+# with another row, by doubling ε. The third is a tighter figure for that swap, which only local methods have.
 
 # %%
 statements.loc[list(SOUND), ["Guarantee", "If a row is replaced", "As local privacy is usually stated", "Trust"]]
@@ -272,11 +278,18 @@ statements.loc[list(SOUND), ["How ε was worked out", "Not covered"]]
 #
 # A weak model has little to lose, so advice in this book also looks at accuracy itself.
 #
-# The paper's **inflection point** is where a measure changes fastest. It gives no procedure for finding one,
-# and its text often names the ε at which a curve first leaves its plateau, which is smaller. We fit a logistic
-# curve in log ε and take its steepest point, half way between the two plateaus; we say that a curve *turns*
-# there. The fit includes the model without privacy, as the last plateau. A curve has "none in range" if it is
-# flat within its noise, turns outside the grid, or is far from one step: it has two, say, or it changes sign.
+# Against ε, accuracy climbs like a step: flat at guessing, then rising, then flat at its best. The paper sums up such
+# a curve by one ε, its **inflection point**. It gives no procedure, and uses the words in two ways, so we measure both.
+#
+# - The **half-way point** is where the curve changes fastest, as the paper's introduction has it. We fit an S-shaped
+#   (logistic) curve in log ε, with the model without privacy as its top, and take its middle. We say that a curve
+#   *turns* there. Unless a page says otherwise, this is our inflection point, since it tells where a model gets useful.
+# - The **take-off point** is where the curve leaves guessing, which is what the paper's results name. We take the ε
+#   from which it stays over a twentieth of the way to its value without privacy, and over two standard errors above
+#   guessing. Between budgets, we interpolate in log ε.
+#
+# Either point's interval comes from leaving out each repeat in turn. A curve has "none in range" if it is flat within
+# its noise, has its point outside our budgets, or is far from one step: it has two, say, or it changes sign.
 #
 # ## Attacks
 #
@@ -293,10 +306,11 @@ statements.loc[list(SOUND), ["How ε was worked out", "Not covered"]]
 # smallest loss, so our curves can match the paper's in shape only.
 #
 # Every attack chart shows a **ceiling**: the most that ε and δ alone allow an attacker who knows everything but the
-# noise and the answer. At ε = 1 and δ = 0, that is
-# an advantage of 0.46 at telling a row from a blank. Our training sets have a fixed size, so a member
-# takes another row's place. That is two changes, one row out and one in, and the ceiling becomes 0.63.
-# Gaussian noise reaches its ε only in rare events, so a method that uses it has a tighter figure, which captions add.
+# noise and the answer. At ε = 1 and δ = 0, such an attacker tells a row from a blank at most 73% of the time, as in the
+# primer. That is an advantage of 0.46. But our training sets have a fixed size, so a member takes another row's place.
+# That is two changes, one row out and one in. Both tables are within ε of the one with a blank, which puts the ceiling
+# at 0.63; simply doubling ε would give a looser 0.76. Gaussian noise reaches its ε only in rare events, so a method
+# that uses it has a tighter figure, which captions add.
 #
 # A ceiling bounds the average. One run's membership advantage has a standard error of about 0.007, so a
 # measured point can pass a ceiling that is lower than that. An attack that stays far below its ceiling may just

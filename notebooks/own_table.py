@@ -16,7 +16,7 @@
 # model. This page does each from Python, on Adult. Every step is also [a command](../book/manual/commands.md). It is
 # computed live, in every profile.
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # every profile gives the same page
 epsilons = [0.1, 1, 10]
 repeats = 3
@@ -24,7 +24,7 @@ attacks = ["salem-mi", "yeom-ai"]
 jobs = None  # worker processes; by default, one a core
 seed = 0
 
-# %% tags=["remove-cell"]
+# %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the setup"} tags=["hide-cell"]
 from dpbook.notebook import begin
 
 begin()
@@ -77,14 +77,15 @@ results = dpnotes.study(
 results
 
 # %% [markdown]
-# The folder now holds `report.html`, with these charts, the guarantees and the advice. **A study reads the
-# true data, so its results are not private.** Keep them inside your organisation.
+# The folder now holds `report.html`: a page for whoever must decide. It recommends one method and ε, and shows what
+# that choice costs, what it promises and what the attacks found. **A study reads the true data, so its results are not
+# private.** Keep them inside your organisation.
 #
 # ## 2. Take a recommendation
 #
-# Say what you can bear: a loss of accuracy, an ε, or an attacker's advantage. The last limit binds what the
-# guarantee allows *any* attacker, not what ours happened to get. It is a worst case, so the
-# numbers look large: 0.7 admits ε = 1 and no larger budget here. Unless you ask, no ε above 10 is advised.
+# Say what you can bear: a loss of accuracy, an ε, or an attacker's advantage. An advantage runs from 0, for guessing,
+# to 1. A limit on it covers *every* possible attacker, not just ours. It is a worst case, so the numbers look large:
+# 0.7 admits ε = 1 and no larger budget here. Unless you ask, no ε above 10 is advised.
 
 # %%
 advice = dpnotes.recommend(results, max_advantage=0.7)
@@ -102,6 +103,9 @@ dpnotes.recommend(results, max_advantage=0.7, metric="balanced_accuracy").method
 #
 # Every release spends privacy, so first start a *ledger*: a file that adds up the releases from these people, and
 # refuses one that would pass your limit. It can also divide that limit among the releases that you plan.
+#
+# Do not expect its figures to add up. Adding budgets is safe but pessimistic: Gaussian noise costs less than that, and
+# the ledger counts the true cost. So two releases can each have more than half of the limit.
 
 # %%
 ledger = folder / "ledger.json"
@@ -131,7 +135,8 @@ print(*release.quality.sentences(), sep="\n")
 # ## 4. Or review a schema yourself
 #
 # Where the bounds and categories are common knowledge, no budget need go to finding them. Start from a draft, which
-# lists, under `from_data`, each value that it read off the rows.
+# names, under `from_data`, each value that it read off the rows. The code beside each is a checksum, by which dpnotes
+# tells whether you have changed that value.
 
 # %%
 draft = dpnotes.schema(people, label="income").to_toml()
@@ -164,6 +169,9 @@ _ = (folder / "schema.toml").write_text(tomlkit.dumps(schema), encoding="utf-8")
 # With both a schema and a method, a release trains on every row. Had we left a drafted value, the release would have
 # ignored it, and paid to discover one. We make this second model only to show how: each release costs these people more
 # privacy.
+#
+# Its privacy statement follows. That is written for an expert: μ² is the unit in which the cost of Gaussian noise adds
+# up, and where it says that a step may "fail", it means the tiny chance that δ allows for.
 
 # %%
 reviewed = {"schema": folder / "schema.toml", "method": advice.method}

@@ -16,10 +16,9 @@
 # price is accuracy, and small tables pay the most.
 #
 # This chapter steals a salary and then protects it, runs a survey with a coin, and trains a private
-# model. Its examples come from the article *A quick guide to differential privacy* (4 October 2024), and
-# the last section lists where we part from it. This page is computed live, in every profile.
+# model. It assumes a little probability and scikit-learn, and nothing about privacy.
 
-# %% tags=["parameters"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # every profile gives the same page
 seed = 0
 epsilon = 1.0  # the budget of one salary report
@@ -74,7 +73,7 @@ difference(january, february)
 # A count times an average is a payroll, and the rise in the payroll is the newcomer's pay, to the dollar.
 # This is a *differencing attack*. Each report looks harmless; the leak lies between them.
 #
-# The article's defence nudges all four numbers a little. The reports stay useful, and the same sum now
+# One defence is to nudge all four numbers a little. The reports stay useful, and the same sum now
 # gives nonsense:
 
 # %%
@@ -122,6 +121,9 @@ difference((103, 55_500), (99, 56_600))
 # One person joining or leaving moves a head count by 1. They could move a payroll by any amount, so we
 # first *clip* salaries to a cap, chosen without looking at them. The cap is then the sensitivity. Each
 # of the two numbers gets half of ε.
+#
+# The two folded cells at the top set `epsilon`, a seeded random generator `rng`, and how many `draws` and `splits` we
+# average over. They also define `spread`, which gives the median and the middle 90% of many runs.
 
 # %%
 CAP = 200_000
@@ -185,8 +187,10 @@ say(
 # reports has spent ε twice.
 #
 # To watch that happen, let a fair coin decide whether a person joins. The attacker knows the old head
-# count, asks for the new one repeatedly, and makes the best possible guess. With a total budget of ε, no
-# attacker is right with probability above $e^{\varepsilon} / (1 + e^{\varepsilon})$.
+# count, asks for the new one repeatedly, and makes the best possible guess. A rise near 1 suggests that the person
+# joined, and one near 0 that they did not. So the attacker scores each answer from −1 to 1, and says "joined" if the
+# total is positive. With a total budget of ε, no attacker is right with probability above $e^{\varepsilon} / (1 +
+# e^{\varepsilon})$.
 
 
 # %%
@@ -194,7 +198,7 @@ def right_guesses(questions, epsilon, rng, draws):
     """In how many of `draws` games the best attacker tells whether the person joined."""
     joined = rng.integers(0, 2, draws)
     rises = joined[:, None] + rng.laplace(scale=1 / epsilon, size=(draws, questions))
-    evidence = (2 * rises - 1).clip(-1, 1)  # an answer's log-likelihood ratio, in units of ε
+    evidence = (2 * rises - 1).clip(-1, 1)  # each answer's score: its log-likelihood ratio, over ε
     return int(((evidence.sum(axis=1) > 0) == joined).sum())
 
 
@@ -225,8 +229,9 @@ once, often = guesses.iloc[0], guesses.iloc[-1]
 say(
     f"After one answer at ε = {each}, the attacker is right {once.right:.0%} of the time (the ceiling is "
     f"{once.ceiling:.0%}). After {often.questions:.0f} answers, it is **{often.right:.0%}**. Adding budgets "
-    "up is safe, but pessimistic when there are many. Later chapters use tighter accounting, which allows "
-    "a tiny slack, δ, on the right of the definition: roughly, the chance that the promise fails."
+    "up is safe, but pessimistic when there are many. Later chapters add them up more tightly.",
+    "That takes a slightly weaker promise, called **(ε, δ)-DP**, which adds a tiny number, δ, to the right-hand side of"
+    " [our inequality](#the-promise). Roughly, δ is the chance that the promise fails.",
 )
 
 # %% [markdown]
@@ -292,25 +297,26 @@ coin = alt.Chart(surveys).transform_filter(alt.datum.percent == slider)
 share = alt.Y("median", title="Share of people").scale(domain=[-0.1, 0.7], nice=False).axis(format="%")
 line = coin.mark_line(point=True, clip=True)
 line = line.encode(x=log_x(surveys, "people", "People surveyed"), y=share, **series(surveys, "estimate"))
-budget = (
-    coin.transform_aggregate(epsilon="max(epsilon)")
-    .transform_calculate(label="'This coin: ε = ' + format(datum.epsilon, '.2f')")
-    .mark_text(align="right", x="width", dx=-6, y=14, fontSize=14, fontWeight="bold")
-    .encode(text="label:N")
+
+
+def caption(row, people, words):
+    """A line of text under the chart. `words` is a Vega expression, so it follows the slider."""
+    survey = coin.transform_filter(f"datum.people == {people} && datum.estimate == 'debiased estimate'")
+    text = survey.mark_text(align="left", x=-40, y="height", dy=118 + 18 * row, fontSize=13)
+    return text.transform_calculate(words=words).encode(text="words:N")
+
+
+lands = "'land from ' + format(datum.low, '.0%') + ' to ' + format(datum.high, '.0%')"
+sentence = (
+    caption(0, 100, "'This coin has ε = ' + format(datum.epsilon, '.2f') + '. Nine surveys in ten'")
+    + caption(1, 100, f"{lands} + ' with 100 people, and'")
+    + caption(2, 10_000, f"{lands} + ' with 10,000.'")
 )
 finish(
-    (band(line) + line + level(line, truth.mean(), "true share") + budget).add_params(slider),
+    (band(line) + line + level(line, truth.mean(), "true share") + sentence).add_params(slider),
     title="Debiased answers close in on the truth",
     description="Survey results against size. The raw share is pulled towards a half, and the debiased one is not.",
     subtitle=SPREAD,
-)
-
-# %% jupyter={"source_hidden": true} tags=["remove-input"]
-fair = surveys.query("percent == 50 and estimate == 'debiased estimate'").set_index("people")
-say(
-    f"With a fair coin (ε = {coin_epsilon(0.5):.2f}) and a true share of {truth.mean():.0%}, nine "
-    f"surveys in ten of 100 people land from {fair.low[100]:.0%} to {fair.high[100]:.0%}. With 10,000 "
-    f"people, they land from {fair.low[10_000]:.1%} to {fair.high[10_000]:.1%}."
 )
 
 # %% [markdown]
@@ -318,10 +324,11 @@ say(
 #
 # A trained model is one more answer computed from a table, and can leak in the same way. Take
 # scikit-learn's diabetes data: 442 patients, and a score for how far the disease had progressed a year
-# later. The article predicts that score from age and sex, with IBM's diffprivlib and its default ε of 1.
+# later. A first try might predict that score from age and sex, with a ready-made library: IBM's diffprivlib, at its
+# default ε of 1.
 #
-# That library adds noise to the coefficients of the squared-error *objective*, then minimises it. We silence its
-# warnings, and explain the one that matters below.
+# That library adds noise to the formula for the squared error, and then finds the weights that minimise it. We silence
+# its warnings, and explain the one that matters below.
 
 # %%
 import warnings
@@ -372,8 +379,8 @@ say(
 # noise. To mend it, we take the raw measurements, and write down round bounds that we treat as public. Such a list
 # is a *schema*, and anything outside it is clipped. We also try two features that do carry a signal.
 #
-# Least squares needs only sums: of products of the features, and of each feature times the score. This book's `s3-lr`
-# adds noise to those sums, once, and then solves for the weights.
+# Least squares needs only sums: of products of the features, and of each feature times the score. This book's private
+# linear regression, `s3-lr`, adds noise to those sums, once, and then solves for the weights.
 
 # %%
 import dpnotes
@@ -420,8 +427,8 @@ useful = private.query("features == 'BMI and blood pressure'").set_index("epsilo
 say(
     "With body mass index (BMI) and blood pressure, the plain model's median error is "
     f"{plain:.0f}, against {of_the_mean:.0f} for predicting the mean. The private model's "
-    f"is **{useful[1]:.0f}** at ε = 1, and **{useful[10]:.0f}** at ε = 10. This is the price "
-    "of one simple method on a few hundred rows, not the least that privacy could cost."
+    f"is **{useful[0.1]:.0f}** at ε = 0.1, **{useful[1]:.0f}** at ε = 1, and **{useful[10]:.0f}** at ε = 10. This is"
+    " the price of one simple method on a few hundred rows, not the least that privacy could cost."
 )
 
 # %% [markdown]
@@ -430,27 +437,15 @@ say(
 # - Aggregates leak. Noise scaled to sensitivity over ε puts a provable limit on the leak.
 # - Bounds must come from outside the private data, and every answer spends budget.
 # - Judge a private model over many runs, beside the plain model and a trivial guess.
-# - "Differ by one person" needs spelling out. The salary reports hid a person joining or leaving, the coin their
-#   answer being replaced, and our regression their row being left blank. The same ε means something different under
-#   each, so the comparisons ahead fix one meaning.
+# - "Differ by one person" needs spelling out. The salary reports hid whether a person joined or left. The coin hid
+#   which answer they held. Our regression hid whether their row was filled in or *blank*: still counted, but adding
+#   nothing to any sum. The same ε means something different under each, so the comparisons ahead fix one meaning.
 # - These are demonstrations. Their noise is seeded, and ordinary floating-point noise can leak through its
 #   last digits. A real release needs a sampler built for the job.
 #
-# We put noise in three places: on each person's **input** (the coin), inside the **training** (the article's
+# We put noise in three places: on each person's **input** (the coin), inside the **training** (diffprivlib's
 # regression), and on the **output** (the salary report). Which is cheapest for a classifier? That is the
 # question of this book.
-#
-# ## Where we part from the article
-#
-# - It gives the noise that turns 56,000 into 56,600 as −600. That noise is +600.
-# - It describes sensitivity as the amount of noise. Sensitivity is one person's largest effect, and the
-#   noise follows from that and ε.
-# - It gives no ε for its coin, which has ε = ln 3, and does not debias the survey.
-# - It presents its regression as input perturbation, but diffprivlib perturbs the objective.
-# - It gives that regression no bounds, so the model is not private.
-# - Its errors, 63.56 plain and 69.85 with noise, are one draw, with no trivial baseline beside them.
-# - It calls the diabetes data synthetic. scikit-learn describes measurements of patients, and credits
-#   Efron, Hastie, Johnstone and Tibshirani (2004).
 #
 # ## Exercises
 #
@@ -472,3 +467,7 @@ print("This choice looked at the true salaries, so the cap itself would leak.")
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
 from_yes, from_no = (randomised_response(np.full(100_000, answer), 0.5, rng).mean() for answer in (True, False))
 print(f"measured ε = {np.log(from_yes / from_no):.2f}, and the formula gives {coin_epsilon(0.5):.2f}")
+
+# %% [markdown]
+# The salaries, the coin and the regression are examples from a newsletter article. The
+# [references](../book/references.md#a-note-on-the-article) credit it, and list where we part from it.

@@ -11,7 +11,7 @@
 #
 # **Do the patterns of the synthetic data hold on real tables?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "cifar100,ta-feng,jester,adult,purchase,netflix"
 cifar100 = ""  # for a computed profile, the path of each data set that you have
@@ -70,11 +70,15 @@ by_task = by_task.reindex(columns=["s1-nb", "s1-nn", "s2-nn", "s3-nb"])
 gaps = pd.concat([by_task["s1-nb"] - by_task["s3-nb"], by_task["s1-nn"] - by_task["s2-nn"]]).dropna()
 rising = [own.iloc[-1] > own.iloc[0] for _, own in found.groupby(["dataset", "method"])["epsilon"] if len(own) > 1]
 answer = (
-    f"With the sound methods, on {', '.join(points['dataset'].unique())}, later noise learns at a smaller ε than local"
-    f" input noise in {(gaps > 0).sum()} of {len(gaps)} comparisons."
+    "We take each sound model at two stages, and ask at which it learns from a smaller ε. It is the later stage, and"
+    f" not local input noise, in {(gaps > 0).sum()} of the {len(gaps)} pairs where both curves turn within our budgets"
+    f" ({', '.join(gaps.index.unique('dataset')) or 'on no data set'})."
 )
 if rising:
-    answer += f" The most classes need a larger ε than the fewest in {sum(rising)} of {len(rising)}."
+    answer += (
+        f" Of {len(rising)} pairs of a method and a data set, {sum(rising)} need a larger ε with the most classes than"
+        " with the fewest."
+    )
 say(answer, note)
 
 # %% [markdown]
@@ -123,8 +127,8 @@ def variants(plain, inputs, epsilon, noise):
 
 
 # %% [markdown]
-# The measure is *balanced* accuracy: this baseline is so poor that, by plain accuracy, a model that noise has
-# reduced to guessing the commonest class would also look like a gain.
+# The measure is *balanced* accuracy, the mean of each class's own accuracy. By ordinary accuracy, even always guessing
+# the commonest class would beat this poor model.
 
 # %%
 from copy import copy
@@ -165,8 +169,9 @@ line = alt.Chart(apart).mark_line(point=True).encode(x=log_x(apart), y=loss, **s
 finish(band(line) + level(line, 0) + line, title, f"Loss against ε for four variants. {title}.", bands(apart))
 
 # %% [markdown]
-# So a negative accuracy loss is a sign of a poor baseline, not of free privacy. The sound `s3-nb` treats bits as
-# bits and shrinks its variances, with or without noise.
+# So a negative accuracy loss is a sign of a poor baseline, not of free privacy. The sound `s3-nb` models a column of 0
+# and 1 as a yes or no, not as a bell curve. It also pulls each class's variance towards that of all classes together,
+# with or without noise.
 #
 # ## The stored sweep
 #
@@ -176,8 +181,9 @@ finish(band(line) + level(line, 0) + line, title, f"Loss against ε for four var
 # `purchase` and `netflix`.
 #
 # Like the paper, each chart averages the data sets that share a class count, over the repeats that they all
-# have. Adult, which the paper did not use, joins those averages only if it is all that there is. This table
-# gives the repeats that were run.
+# have. The paper did not use Adult, so those averages leave it out, unless you run it alone. This table gives the
+# repeats that were run. Two of its methods are other libraries': `diffprivlib-nb` is IBM's private Naive Bayes, and
+# `tfprivacy-nn` is a network trained by TensorFlow Privacy's DP-SGD.
 
 # %%
 paper, sound = by_family(shared_repeats(like_the_papers(trials)))
@@ -186,11 +192,12 @@ repeats_run = trials.groupby(["dataset", "method"], sort=False)["repeat"].nuniqu
 repeats_run.astype(str).unstack("dataset", fill_value="not run")
 
 # %% [markdown]
-# The paper does not say how it scaled its features. We divide each by its range. CIFAR's components keep their
-# zero: shifted to [0, 1], they leave the paper's network guessing even without privacy.
+# The paper does not say how it scaled its features. We divide each by its range. We do not also shift CIFAR's
+# components to [0, 1], since the paper's network then only guesses, even without privacy.
 #
-# Under each chart is the ε of each curve's inflection point, with its 95% interval. "None in range" means that no
-# single step fits within these budgets; the curve need not be flat.
+# The table under each chart gives the ε at which each curve is [half way](method.ipynb#measures) through its rise or
+# fall, with a 95% interval if the repeats allow one. "None in range" means that the curve is flat within its noise,
+# turns outside our budgets, or is not one S shape.
 
 # %%
 from IPython.display import display
@@ -231,10 +238,13 @@ loss_figure(paper)
 loss_figure(sound)
 
 # %% [markdown]
-# An average can hide a disagreement, so here is each data set by itself.
+# An average can hide a disagreement, so here is each data set by itself: first as published, and then with equal
+# guarantees. `points`, from the setup, holds the inflection points of accuracy loss.
 
 # %%
-inflection_table(points, ["dataset", "classes"])
+is_papers = points["method"].str.startswith("paper-")
+for family in (points[is_papers], points[~is_papers]):
+    display(inflection_table(family, ["dataset", "classes"]))
 
 # %% [markdown]
 # ## Membership inference (Figure 6)
@@ -277,7 +287,7 @@ attack_figure(sound, "yeom-ai")
 # %% [markdown]
 # ## Beside the libraries
 #
-# On Adult we also run the two libraries that a reader would reach for, given the same public bounds. The table gives
+# On Adult we also run those two libraries, given the same public bounds. The table gives
 # accuracy, with 95% intervals.
 
 # %%

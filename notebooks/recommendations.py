@@ -11,7 +11,7 @@
 #
 # **Given a limit on lost accuracy, or on ε, which method should you use?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic,cifar100,ta-feng,jester,adult,purchase,netflix"
 cifar100 = ""  # for a computed profile, the path of each data set that you have
@@ -83,13 +83,13 @@ for name, own in reversed(runs.items()):
     if name == "sound":
         shares = " and ".join(f"`{method}` in {share:.0%}" for method, share in accurate.items())
         answers.append(
-            f"**Try {' and '.join(f'`{method}`' for method in accurate.index)}.** Over every task and budget, the most"
-            f" accurate sound method is {shares} of cases. The paper asks a different question: which method keeps most"
-            f" of *its own* non-private accuracy. That is {winner}."
+            f"**Try {' and '.join(f'`{method}`' for method in accurate.index)}.** Over every data set, number of"
+            f" classes and budget, the most accurate sound method is {shares} of cases. The paper asks a different"
+            f" question: which method keeps most of *its own* non-private accuracy. That is {winner}."
         )
     else:
         answers.append(
-            f"Among {own['method'].nunique()} of the paper's methods it is {winner}; never release one of those."
+            f"Among the paper's own methods it is {winner}. They are here for comparison, and never for a real model."
         )
 say(" ".join(answers), note)
 
@@ -123,7 +123,8 @@ fits
 
 # %% [markdown]
 # The paper ranks by ACL, which flatters a weak model: it had less to lose. Someone who will use the predictions wants
-# the last column. We give the paper's tables by its measure, and the sliders by that one.
+# the last column. Below, Tables 3 and 4 use ACL, as the paper does, and the two charts with sliders use the loss
+# against the best.
 #
 # ## By accuracy
 #
@@ -195,7 +196,7 @@ def printed(table, won_by_s1_nn):
     """Every entry is S3 Naive Bayes's, but for the class counts that `won_by_s1_nn` gives for its limit."""
     return pd.DataFrame(
         {"limit": limit, "classes": classes, "mean": value}
-        | {"method": "s1-nn" if classes in won_by_s1_nn.get(limit, ()) else "s3-nb"}
+        | {"method": "paper-s1-nn" if classes in won_by_s1_nn.get(limit, ()) else "paper-s3-nb"}
         for limit, values in table.items()
         for classes, value in zip((2, 10, 20, 50, 100), values, strict=True)
     )
@@ -211,7 +212,7 @@ def side_by_side(heading, tables, number):
 
     def cell(row):
         interval = "" if pd.isna(row.low) else f" ({number(row.low)} to {number(row.high).replace('inf', '∞')})"
-        return f"{number(row.mean)} {row.method.removeprefix('paper-')}{interval}"
+        return f"{number(row.mean)} {row.method.replace('paper-', 'paper ')}{interval}"
 
     rows = pd.concat(table.assign(source=name) for name, table in tables.items())
     rows = rows.assign(cell=list(map(cell, rows.itertuples())), source=pd.Categorical(rows["source"], list(tables)))
@@ -223,20 +224,24 @@ def side_by_side(heading, tables, number):
     )
 
 
+# %% [markdown]
+# Each cell gives the smallest ε, the method that achieves it, and an interval. Each limit has three rows: "printed" is
+# copied from the paper, "as published" is our rerun of its methods, and "sound" is our own methods.
+
 # %%
 ours = {name: least_epsilon(own) for name, own in losses.items()}
 side_by_side("ACL", {"printed": printed_3, **ours}, two_digits)
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 say(
-    'Each cell has that ε, then that method. Rows marked "printed" are the paper\'s own, rounded. A cell is empty where'
-    " no method met the limit, and 0.01 means that or less. In brackets is where the curve's 95% band crosses the"
-    " limit; that interval does not allow for having picked the best method.",
+    "A cell is empty where no method met the limit, and 0.01 means that or less. The interval is where the curve's 95%"
+    " band crosses the limit; it does not allow for having picked the best method.",
     " ".join(
         f'Rows marked "{name}" average {", ".join(own["dataset"].unique())}, and choose among'
         f" {', '.join(f'`{method}`' for method in own['method'].unique())}."
         for name, own in runs.items()
-    ),
+    )
+    + " A column averages only the data sets that have its number of classes.",
 )
 
 # %% [markdown]
@@ -327,9 +332,9 @@ ours = {name: least_loss(own) for name, own in losses.items()}
 side_by_side("ε", {"printed": printed_4, **ours}, "{:z.2f}".format)
 
 # %% [markdown]
-# Look at the paper's first two rows. S1's wins there barely change when ε grows tenfold, which is how a
-# model behaves when it ignores the features. `paper-s1-nn` sees every true label, so it can always guess
-# the commonest class.
+# Each cell gives the smallest ACL, then its method. Compare the "printed" rows at ε = 0.01 and 0.1. Where S1 wins, its
+# loss barely changes when ε grows tenfold, which is how a model behaves when it ignores the features. `paper-s1-nn`
+# sees every true label, so it can always guess the commonest class.
 #
 # Set your own budget. Again the ring is on the most accurate method, which need not be the one with the smallest ACL.
 

@@ -11,7 +11,7 @@
 #
 # **Is it the stage that matters, or the model that happens to be used there?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "adult,cifar100,dry-bean,bank"
 cifar100 = ""  # for a computed profile, the path of each data set that you have
@@ -79,11 +79,11 @@ if set(needed) <= set(means):
     sizes = {"Trust": trust.mean(), "The stage": max(linear, trees), "The model": max(at_s2, at_s3)}
     answer = (
         f"**{max(sizes, key=sizes.get)} matters most.** At ε = {epsilon:g}, averaged over {', '.join(means.index)},"
-        f" [having a curator or not](trust.ipynb) moves the accuracy of input noise by {trust.mean():.1f} points (most"
-        f" on {trust.idxmax()}: {trust.max():.0f}). Given a curator, the best stage and the worst are {linear:.1f}"
-        f" points apart for logistic regression, and {trees:.1f} for boosted trees. The best method and the worst are"
-        f" {at_s2:.1f} points apart at S2, and {at_s3:.1f} at S3. Each gap is taken within a data set, from the table"
-        " under “Every method”."
+        f" [having a curator or not](trust.ipynb) moves the accuracy of input noise by {trust.mean():.1f} percentage"
+        f" points (most on {trust.idxmax()}: {trust.max():.0f}). Given a curator, the best stage and the worst are"
+        f" {linear:.1f} points apart for logistic regression, and {trees:.1f} for boosted trees. With the stage fixed,"
+        f" the best model and the worst are {at_s2:.1f} points apart at S2, and {at_s3:.1f} at S3. Each gap is taken"
+        " within a data set, from the table under “Every method”."
     )
 else:
     answer = f"An answer needs these methods: {', '.join(needed)}."
@@ -97,8 +97,8 @@ say(answer, note)
 #
 # - `s1-lr` trains logistic regression on rows drawn from the noisy reports.
 # - `s2-lr` trains it by DP-SGD.
-# - `s3-lr` finds the regularised optimum and adds noise to the weights. The optimiser's tolerance is inside
-#   the sensitivity.
+# - `s3-lr` finds the regularised optimum and adds noise to the weights. The optimiser stops just short of the exact
+#   optimum, so the noise is made a little larger to cover that.
 
 # %%
 import dpnotes
@@ -147,7 +147,9 @@ def compare(*methods):
     if means.empty:
         return say(NOT_RUN)
     overall = means[means["epsilon"] == epsilon].groupby("method")["mean"].mean()
-    title = f"At ε = {epsilon:g}, {overall.idxmax()} does best on average, with accuracy {overall.max():.3f}"
+    title = f"At ε = {epsilon:g}, mean accuracy is " + ", ".join(
+        f"{mean:.3f} for {name}" for name, mean in overall.items()
+    )
     subtitle = f"{bands(means)} Dashed: the best model without privacy, and always guessing the commonest class."
     return finish(accuracy_chart(means), title, f"Accuracy against ε on each data set. {title}.", subtitle)
 
@@ -156,9 +158,11 @@ compare("s1-lr", "s2-lr", "s3-lr")
 
 # %% [markdown]
 # That changes two things at once. `s1-lr` is *local*: each row is private before it leaves its owner. The other two
-# have a curator, who sees every row and adds the noise once, to sums. In `s1-synth` a curator publishes synthetic rows,
-# and ordinary logistic regression trains on those. So here only the stage differs. [A later chapter](trust.ipynb)
-# varies the trust.
+# have a curator, who sees every true row, so no row needs noise of its own.
+#
+# So the next chart swaps `s1-lr` for `s1-synth`. There a curator publishes *synthetic rows*: made-up ones that resemble
+# the true rows, with labels from a private model. Ordinary logistic regression trains on those. All three methods now
+# have a curator, and only the stage differs. [A later chapter](trust.ipynb) varies the trust.
 
 # %%
 compare("s1-synth", "s2-lr", "s3-lr")
@@ -187,8 +191,10 @@ means_table(trials[trials["epsilon"] == epsilon], "accuracy", ["method", "epsilo
 #
 # Our best sound method beside the better of diffprivlib's Naive Bayes and forest. Its logistic regression
 # is left out, because in version 0.6.5 it is at chance on recent scikit-learn. "Given up" is accuracy below
-# the best non-private model. We pick from all our methods and it from two, which favours us, so the
-# table also shows one fixed choice, `s2-lr`.
+# the best non-private model. A negative figure means that the private model scored higher.
+#
+# We take the best of all our methods, and of only two of diffprivlib's. That favours us, so the table also shows one
+# fixed choice, `s2-lr`.
 
 # %%
 rows = []

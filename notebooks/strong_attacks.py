@@ -11,7 +11,7 @@
 #
 # **Do the paper's rankings of leakage survive a better attacker?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic,adult"
 classes = None  # None keeps the profile's own; otherwise a list, or text such as "2,10"
@@ -102,6 +102,10 @@ for (_, epsilon), own in hardest.groupby(["family", "epsilon"]):
     reversals += [f"`{a}` and `{b}` at ε = {epsilon:g}" for a, b in pairs if is_clearly_above(strong, b, a)]
 reversed_ones = f"{len(reversals)} of them: {'; '.join(reversals)}" if reversals else "none of them"
 
+ranks_survive = (
+    f"Taking the methods two at a time, at each budget, the paper's attack finds a clear order in {compared}"
+    f" comparisons on {hardest['dataset'].iloc[0]} data. `{strongest}` clearly reverses {reversed_ones}."
+)
 found = []
 for method, title in NETWORKS.items():
     plain = non_private_rows(trials[(trials["method"] == method) & trials["classes"].isin(hardest["classes"])])
@@ -114,9 +118,8 @@ for method, title in NETWORKS.items():
 say(
     f"On {hardest['dataset'].iloc[0]} data with {hardest['classes'].max()} classes, the paper's attack has a mean"
     f" advantage of {hardest['salem_mi'].mean():z.2f}, and the best of those described below, `{strongest}`,"
-    f" {hardest[column_of(strongest)].mean():z.2f}. The paper's attack clearly ranks {compared} pairs of methods at"
-    " some"
-    f" budget, and the better attack clearly reverses {reversed_ones}.",
+    f" {hardest[column_of(strongest)].mean():z.2f}. Those are means over methods and budgets.",
+    ranks_survive,
     " ".join(found),
     note,
 )
@@ -160,7 +163,9 @@ with_row, without_row = references.mean(axis=0, where=inside), references.mean(a
 likelihood_ratio = (target - without_row) ** 2 - (target - with_row) ** 2  # for two Gaussians of one variance
 
 # %% [markdown]
-# That is the likelihood-ratio attack, LiRA. Set it against the same signal with no references.
+# For each row, we averaged the signal over the references that saw it, and over those that did not. The score is high
+# when the target lies nearer to the first average. That is the likelihood-ratio attack, LiRA. Set it against the same
+# signal with no references.
 
 # %%
 from sklearn.metrics import roc_auc_score
@@ -184,9 +189,10 @@ for name, scores in {"the signal alone": target, "against the references": likel
 # | `lira-offline` | the same, using only references without the row |
 # | `rmia` | the label's probability over its mean in the references (Zarifzadeh and others, 2024) |
 #
-# The last four share one pool of reference models for each method and budget, 8 in the published results.
-# Each row is in half of them. More of them would make these attacks stronger still. With so few, `lira`
-# uses one variance for all rows. `rmia` is the online form, on plain softmax probabilities.
+# For each method and budget, the last four share one pool of reference models. The published results have eight, and
+# each row is in half of them. More would make these attacks stronger still. With so few, `lira` uses one variance for
+# all rows. `rmia` uses the references both with and without the row (its *online* form), and takes the model's
+# probabilities as they are.
 #
 # We checked our `lira` against SACRO-ML's on the same scores; [the
 # manual](../book/manual/audit.md#agreement-with-another-implementation) has the figures.
@@ -214,7 +220,7 @@ def advantage_chart(means):
 for dataset, own in swept.groupby("dataset", sort=False):
     means = advantages(own)
     most = means.groupby("attack", sort=False)["mean"].max()
-    title = f"On {dataset} data, " + ", and ".join(f"{name} reaches {top:z.3f}" for name, top in most.items())
+    title = f"On {dataset} data, " + ", and ".join(f"{name} peaks at {top:z.3f}" for name, top in most.items())
     subtitle = f"{bands(means)} {ceiling_note(own)}"
     display(finish(advantage_chart(means), title, f"Advantage against ε for each method. {title}.", subtitle))
 
@@ -222,7 +228,7 @@ for dataset, own in swept.groupby("dataset", sort=False):
 # ## Do the rankings survive?
 #
 # This table ranks the methods by each attack, at the smallest and largest budgets that were run. The sign ≈
-# joins neighbours that lie within two standard errors.
+# joins methods that lie within two standard errors. In the rows for the paper's methods, names leave off `paper-`.
 
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the table's code"} tags=["hide-input"]
@@ -245,6 +251,9 @@ pd.DataFrame(
     for attack in dict.fromkeys(["salem-mi", strongest_attack(swept[swept["dataset"] == dataset], ATTACKS)])
 )
 
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+say(ranks_survive)
+
 # %% [markdown]
 # ## Who can be named with confidence
 #
@@ -261,9 +270,10 @@ ceilings = private_rows(roc).groupby(["model", "fpr"], as_index=False).agg(mean=
 roc_chart(roc, ceilings, panel="model") if len(roc) else say(NOT_RUN)
 
 # %% [markdown]
-# The counts behind those rates, for the non-private networks. Each threshold was chosen on other rows, so
-# the false positives are measured, not assumed. Intervals are Clopper and Pearson's, on the counts from all
-# repeats.
+# Here are the counts behind those rates, for the networks without privacy. The true-positive rate (TPR) is the share of
+# members found, and the false-positive rate (FPR) the share of others wrongly accused. Each threshold was chosen on
+# other rows, so the false positives are measured, not assumed. Brackets hold 95% intervals (Clopper and Pearson's), on
+# the counts from all repeats.
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the table's code"} tags=["hide-input"]
 from scipy.stats import binomtest
@@ -282,7 +292,7 @@ def rate_in_words(trials, attack, percent):
     true, false, rows = counts(trials, attack, percent)
     low, high = binomtest(true, rows).proportion_ci()
     missed = f", so really at {false / rows:.2%} FPR" if 100 * false / rows > 2 * percent else ""
-    return f"{true / rows:.2%} ({low:.2%} to {high:.2%}): {true:,} true, {false:,} false, of {rows:,} each{missed}"
+    return f"{true / rows:.2%} ({low:.2%} to {high:.2%}): {true:,} of {rows:,} members, {false:,} others{missed}"
 
 
 networks = non_private_rows(trials[trials["method"].isin(NETWORKS)])
@@ -296,10 +306,13 @@ pd.DataFrame(
 # %% [markdown]
 # ## Attack, audit and ceiling
 #
-# Three numbers bracket a method's leak: what the best attack gets on typical rows, what an
-# [audit](audits.ipynb) gets on the worst row that we could build, and what ε allows. Here all three are on
-# the audit's scale, as an ε for a row against a blank. The audits are the stored ones, in every profile. Attacks
-# find less on Adult, so compare only marks of one kind.
+# Three numbers bracket a method's leak: what the best attack gets on typical rows, what an *audit* gets on the worst
+# row that we could build, and what ε allows. An audit, the subject of [the next chapter](audits.ipynb), plants one
+# conspicuous row and tries to detect it. Success proves that ε is at least some value. We turn each attack's result
+# into such a bound too, so that all three share an axis.
+#
+# The audits are the stored ones, in every profile. Some methods were attacked only on Adult, where attacks find less,
+# so compare only marks that have the same entry in the legend.
 
 # %%
 from dpbook.parts import clopper_pearson_bound
@@ -351,9 +364,11 @@ finish(
 # Attribute inference can succeed with no leak at all: a person's job is easy to guess from their education.
 # So we add a baseline, `impute-ai`, an attacker with similar data and **no model**.
 #
-# Members' hits less others' is what the model leaks about its members. Others' hits less the baseline is
-# what this attack gains from the model about everyone; below zero, the attacker would do better to ignore
-# the model.
+# A *hit* is a right guess at the hidden column, by `yeom-ai`. In the table:
+#
+# - `leaked` is the rate of hits on members, minus that on others. It is a leak whatever its sign.
+# - `taught` is the rate on others, minus the baseline's. It is what the model tells about everyone. Below zero, the
+#   attacker would do better to ignore the model.
 
 # %%
 baseline = trials.groupby(["dataset", "repeat"])["impute_ai_outsider_hits"].transform("mean")

@@ -11,7 +11,7 @@
 #
 # **Input noise does badly in our tests. Is that because it comes early, or because it trusts nobody?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" or "full", which compute the study on many classes
 epsilon = 1.0  # for the ladder, which is always computed; the stored results are at 1
 repeats = 10  # of the ladder
@@ -37,10 +37,11 @@ from dpbook.parts import Noise, interval
 from dpbook.plans import TRUST_PLANS
 from dpbook.profiles import load_results, published_path
 from dpbook.summaries import means_table
+from dpbook.trials import TITLES
 
 folders = [plan.folder for plan in TRUST_PLANS]
 many, note = load_results(folders, profile, attacks=attacks, jobs=jobs, seed=seed, out=out)
-tables = pd.read_csv(published_path("synthetic-tables.csv")).groupby("table", sort=False).mean()
+tables = pd.read_csv(published_path("synthetic-tables.csv")).groupby("table", sort=False).mean().rename(index=TITLES)
 unseen = tables[(tables["tuned_on"] == 0) & (tables["classes"] > 0)]
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
@@ -57,7 +58,10 @@ say(
 # %% [markdown]
 # ## One table, one guarantee
 #
-# Every rung of the ladder gets the same census rows, and must keep the same promise to whoever sees the result: (ε, δ)
+# Picture a ladder of five rungs, from trusting nobody to trusting a curator. The *analyst* is whoever receives the
+# results. An *honest* person adds their noise properly, and tells the analyst nothing more.
+#
+# Every rung gets the same census rows, and must keep the same promise to whoever sees the result: (ε, δ)
 # for one row, against that row being blank. The rungs differ in who else sees something on the way. We score Naive
 # Bayes, which can stand on every rung, and boosted trees, which can stand on the top three. AUC is 0.5 for guessing.
 
@@ -127,7 +131,10 @@ def shuffled_epsilon(local, n):
 # %% [markdown]
 # Mind the units. Their ε₀ is between *any two rows*, while the ε that we give `s1-nb` is between a row and a blank,
 # which are closer. So we read ε₀ off the guarantee, as `local_epsilon`. Their conclusion covers replacing a row by
-# anything. A blank reports as a random row would, so it covers our promise too, with some to spare.
+# anything. A blank row sends the report that a random row would, so their result covers our promise too, with some to
+# spare.
+#
+# The next cell tries larger budgets for `s1-nb`, and keeps the largest that still meets our ε after shuffling.
 
 # %%
 few_rows = adult.X[:100], adult.y[:100]  # ε₀ depends only on the schema
@@ -195,8 +202,9 @@ record("3. A secure sum", "boosted trees", [fit("s2-gbt", epsilon, SharedNoise(r
 # %% [markdown]
 # - **Assumed:** the cryptography holds, half of the people are honest and stay online, and the schema is public.
 #   Boosting asks hundreds of questions in turn, each of everybody.
-# - **Simulated:** all of the protocol. Our ring falls to two neighbours who compare notes, so a real one shares secrets
-#   among many, and copes with people who drop out. It also needs noise on whole numbers, with a proof to match.
+# - **Simulated:** all of the protocol. Our people sit in a ring, and share a secret with the person on each side. Those
+#   two could together unmask the one between them, so a real protocol shares secrets among many. It copes with people
+#   who drop out. It also needs noise on whole numbers, with a proof to match.
 #
 # ## 4. A curator who publishes rows
 #
@@ -219,7 +227,7 @@ record("4. A curator: rows", "boosted trees", curated)
 
 # %% [markdown]
 # - **Assumed:** the curator is honest, and is never breached or compelled.
-# - **Simulated:** nothing but the seed. This is what `dpnotes release` does.
+# - **Simulated:** nothing, except that the noise is seeded. `dpnotes release --method s1-gbt` does this.
 #
 # ## 5. A curator who publishes a model
 #
@@ -301,7 +309,9 @@ sample[["age", "education", "relationship", "sex", "income"]]
 # [ten others](../book/manual/rerunning.md#the-tables). Each has a drafted schema, and five splits that train on 80%.
 #
 # **Labels.** scikit-learn's boosting, trained on 30,000 sampled rows, should give up at most 0.01 of mean AUC against
-# `s2-gbt`. Scores are AUC or, for a number, R². “True rows” and “sampled” are that boosting's.
+# `s2-gbt`. Scores are AUC or, for a number, R². In the table, “true rows” is scikit-learn's boosting on the real table,
+# with no privacy, and “sampled” is the same learner on synthetic rows. `s1-gbt` is our own trees on synthetic rows. So
+# the target compares “sampled” with `s2-gbt`.
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 tables = tables.assign(
@@ -322,11 +332,13 @@ scores = tables[["tuned", "score", "on true rows", "s2-gbt", "s1-gbt", "on sampl
 scores.rename(columns={"on true rows": "true rows", "on sampled rows": "sampled"})
 
 # %% [markdown]
-# **Pairs.** For two columns, the *distance* is the share of synthetic rows that would have to move for their table to
-# match the true one. Numbers are cut at the true rows' octiles. The yardstick is the true table with each column
-# shuffled by itself, which keeps every column exactly and no pair. From 5,000 rows on, and where columns depend on each
-# other, the mean distance should be at most 0.7 of the yardstick's. We take them to depend if shuffling does over twice
-# the harm of drawing the true rows again.
+# **Pairs.** Cut each number into eight equally full bins. For two columns, count the rows that have each combination of
+# values. The *distance* is the share of synthetic rows that would have to move for those shares to match the true ones.
+#
+# The yardstick is the true table with each column shuffled by itself, which keeps every column and destroys every pair.
+# The target is a mean distance of at most 0.7 of the yardstick's. It applies to tables of 5,000 rows or more whose
+# columns are related. We call them related if shuffling gives over twice the distance that resampling the true rows
+# does.
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 counted = tables[(tables["rows"] >= 5000) & (tables["shuffled distance"] > 2 * tables["resampled distance"])]
@@ -361,7 +373,7 @@ pd.DataFrame({"AUC": figures.loc["roc_auc"], "distance": pairs.mean(), "CPU seco
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
 behind = (pairs["s1-gbt"] - pairs["AIM"]).sort_values(ascending=False)
-worst = [f"{name} ({pairs['AIM'][name]:.3f} against {pairs['s1-gbt'][name]:.3f})" for name in behind.index[:3]]
+worst = [f"{name} (AIM {pairs['AIM'][name]:.3f}, ours {pairs['s1-gbt'][name]:.3f})" for name in behind.index[:3]]
 say(
     f"With {aim['repeat'].nunique()} run of each, boosting on our rows scores"
     f" {figures.loc['roc_auc', 's1-gbt'] - figures.loc['roc_auc', 'AIM']:+.3f} of AUC against AIM's, and ours take"
@@ -375,9 +387,12 @@ say(
 # ## Where rows fall behind
 #
 # The paper's tasks have up to 200 classes, and only 10,000 rows. There, the labeller loses much by having half of the
-# budget, and 30,000 drawn rows are too few to hand on all that it knows. `s1-synth` is logistic regression on rows from
-# the same synthesiser, which `s3-nb` labels if there are more than two classes. We chose that rule on these very tasks.
-# This is accuracy at ε = 1, and the [front page](findings.ipynb) has the mean.
+# budget, and 30,000 drawn rows are too few to hand on all that it knows. So compare `s1-gbt` with `s2-gbt`: the same
+# trees, on synthetic rows and on true ones.
+#
+# `s1-synth` may beat both, but it differs in two more ways. Its learner is logistic regression, and with more than two
+# classes its labeller is `s3-nb`, a rule that we chose on these very tasks. The table gives accuracy at ε = 1, and the
+# [front page](findings.ipynb) has the mean.
 
 # %%
 means_table(many[np.isfinite(many["epsilon"])], "accuracy", ["dataset", "classes"], "method").sort_index()

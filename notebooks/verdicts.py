@@ -11,7 +11,7 @@
 #
 # **Which of the paper's conclusions survive?**
 
-# %% tags=["parameters", "remove-cell"]
+# %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # or "quick" (a small grid, computed now) or "full" (the whole grid)
 data = "synthetic,cifar100,ta-feng,jester,adult,purchase,netflix"
 cifar100 = ""  # for a computed profile, the path of each data set that you have
@@ -39,7 +39,7 @@ import pandas as pd
 from dpbook import claims
 from dpbook.parts import TASK, private_rows
 from dpbook.profiles import load_results
-from dpbook.verdicts import EQUAL, PUBLISHED, both_runs, judge, resting_on_s2_network, summary, tally
+from dpbook.verdicts import EQUAL, PUBLISHED, both_runs, by_take_off, judge, resting_on_s2_network, summary, tally
 
 files = {"cifar100": cifar100, "ta-feng": ta_feng, "jester": jester, "purchase": purchase, "netflix": netflix}
 trials, note = load_results(
@@ -60,19 +60,26 @@ trials, note = load_results(
 runs = both_runs(trials)
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-verdicts = summary(runs)
+verdicts, other_reading = summary(runs), summary(by_take_off(runs))
+differs = verdicts != other_reading
+cells = verdicts.mask(differs, verdicts + " (" + other_reading + ")")
 unexplained = {claim.source for claim in claims.CLAIMS if resting_on_s2_network(claim.criterion, runs)}
 rows = [
     f"| [{claim}](#{claim.lower().replace(' ', '-')}) | {gist} | {published}{' ‡' if claim in unexplained else ''} |"
     f" {equal} |"
-    for claim, gist, published, equal in verdicts.itertuples(index=False)
+    for claim, gist, published, equal in cells.itertuples(index=False)
 ]
 UNEXPLAINED = (
-    "‡ As published, this fails only through `paper-s2-nn`. Our curves for that network differ from the paper's Figure"
-    " 2(c), for a reason that we have not found, so the failure may be ours and not the paper's."
+    "‡ As published, this fails only through `paper-s2-nn`. With few classes, our copy of that network starts to beat"
+    " guessing [at about the paper's ε](accuracy.ipynb#where-the-paper-puts-the-point). With many, ours needs a far"
+    " larger ε, and the paper says that its own does not. We have not found why, so the failure may be ours."
 )
 say(
     tally(verdicts),
+    "Seven claims are the paper's numbered takeaways, and two come from its abstract. Several are about a curve's"
+    " inflection point, which can be [read in two ways](method.ipynb#measures). Our totals use the half-way point. The"
+    f" paper's own, the take-off point, changes {differs.to_numpy().sum()} of the {2 * len(verdicts)} verdicts, and the"
+    " table gives those in brackets.",
     "\n".join([f"| claim, and its evidence | in short | {PUBLISHED} | {EQUAL} |", "|---|---|---|---|", *rows]),
     UNEXPLAINED if unexplained else "",
     note,
@@ -117,20 +124,29 @@ pd.DataFrame([verdict(1.0)])
 # %% [markdown]
 # ## How to read the tables
 #
-# `judge` does the same for every test of a claim, on the stored sweep, for both runs.
+# `judge` does the same for every test of a claim, on the stored sweep. `runs` holds two sets of results: the paper's
+# methods ("as published"), and our sound ones ("with equal guarantees"). Under the first, `s1-nb` means `paper-s1-nb`,
+# and so on.
+#
+# Each cell gives the verdict, the average, and its 95% interval, which alone decides the verdict. Then come the number
+# of tasks, and the lowest and highest. A ratio such as ×3 means three times the ε. A task with no inflection point
+# drops out of a test that needs one.
 #
 # A quantity is averaged over the eleven budgets, then over *tasks* (a data set with one class count). Adult, which
 # the paper did not use, is left out. Intervals come from the repeats, so they speak of these tasks and not of
-# tables in general; each cell also gives the lowest and highest task. Where some task has a value in only one
+# tables in general. Where some task has a value in only one
 # repeat, the interval comes from the spread between tasks, and is marked †.
-# None is corrected for the number of tests. A
-# ratio such as ×3 means three times the ε. In the first column of results, names stand for the `paper-` methods.
+# None is corrected for the number of tests.
 #
 # The criteria are our reading of the paper's words, which give no thresholds. We revised them with the results
 # in view, and show a second reading for Takeaways 2 and 6.
 # Two inflection points count as the
 # same within a factor of 3. Classes have no influence if ten times as many move a point by less than a
 # factor of 2.
+#
+# Treat the take-off point of an attack with care. An attack's advantage is small, and must clear the noise of its own
+# measurement before we see it rise. That puts its take-off late, which counts against Takeaway 5. A weak attack has
+# no take-off at all, and its test is then "unclear" for want of evidence.
 #
 # In fairness to the authors: "as published" means our own rewriting of their methods, on stand-ins for two
 # of their three real data sets, with the attacks as their text describes them. They published their code,
@@ -151,7 +167,10 @@ pd.DataFrame([verdict(1.0)])
 judge(claims.later_stages_predict_better, runs)
 
 # %% jupyter={"source_hidden": true} tags=["remove-input"]
-say(UNEXPLAINED if "Takeaway 1" in unexplained else "")
+if "Takeaway 1" in unexplained:
+    up_to_20 = claims.Run(runs[PUBLISHED].table.query("classes <= 20"), "paper-")
+    outcome = claims.verdict_of(claims.later_stages_predict_better(up_to_20))
+    say(f"{UNEXPLAINED} On the tasks with up to 20 classes, the verdict as published is: {outcome}.")
 
 # %% [markdown]
 # A mean over budgets hides where two curves cross. So here is the S2 network's accuracy less the S1 network's, budget
@@ -190,7 +209,7 @@ say(f"The S2 network is ahead at {', and at '.join(leads)}." if leads else "The 
 # %% [markdown]
 # ## Takeaway 2
 #
-# **The claim:** earlier noise leaks less.
+# **The claim:** earlier noise holds off an attack up to a larger ε.
 #
 # **Their text:** to cut attack advantage with the least noise, add it early, in the order S1, S2, S3. The next
 # takeaway reads this as the order of the attacks' inflection points.
@@ -198,7 +217,8 @@ say(f"The S2 network is ahead at {', and at '.join(leads)}." if leads else "The 
 # **Their code:** adds far more noise at S2 than its ε needs, and too little at S3.
 #
 # **Our test:** the membership attack turns at a larger ε for each earlier stage. The paper finds next to no leak
-# in its own S2 network, which so has no such point, and is not tested here or in Takeaway 5.
+# in its own S2 network. So that network has no inflection point, and as published we do not test it here or in Takeaway
+# 5.
 
 # %%
 judge(claims.earlier_stages_resist_longer, runs)
@@ -223,8 +243,8 @@ judge(claims.earlier_stages_leak_less, runs)
 #
 # **Their code:** has no part in this, since the paper reads inflection points off its figures.
 #
-# **Our test:** for Naive Bayes, which leaks at both its stages in both runs, each attack's two inflection points
-# differ.
+# **Our test:** for Naive Bayes, which leaks at both its stages in both runs, each attack turns at over three times the
+# ε with S1 noise as with S3 noise.
 
 # %%
 judge(claims.the_stage_sets_where_attacks_turn, runs)
@@ -253,8 +273,9 @@ judge(claims.classes_raise_leaks_but_move_no_inflection, runs)
 say(UNEXPLAINED if "Takeaway 4" in unexplained else "")
 
 # %% [markdown]
-# **We infer:** the claim has two halves, and its rows can be read apart. For S3, the independence from
-# classes is built into the noise rule, and [goes when that alone is corrected](accuracy.ipynb).
+# **We infer:** the claim has two halves. The last row tests whether more classes leak more, and the others whether they
+# move a point. For S3, the independence from classes is built into the noise rule, and [goes when that alone is
+# corrected](accuracy.ipynb).
 #
 # ## Takeaway 5
 #
@@ -353,8 +374,8 @@ judge(claims.input_noise_wins_at_high_privacy, runs)
 #
 # ## Checks that the paper could not make
 #
-# Stage and model are mixed up in the paper. With logistic regression at all three stages, Takeaway 1 can be
-# tested on one model.
+# Stage and model are mixed up in the paper. With logistic regression (`lr`) at all three stages, Takeaway 1 can be
+# tested on one model. The tasks are the four tables of [a later chapter](stage_or_model.ipynb).
 
 # %%
 folders = ["stages-adult", "stages-cifar100", "stages-dry-bean", "stages-bank"]
@@ -364,7 +385,8 @@ judge(claims.later_stages_win_for_one_model, {EQUAL: claims.Run(every_stage)})
 # %% [markdown]
 # Stage and trust are mixed up too, in the paper and in every verdict above: S1 is local, and the later stages have a
 # curator. The paper counts a curator's synthetic data as S1, but runs none. Here is Takeaway 1 with [such
-# rows](trust.ipynb), so that trust is equal as well.
+# rows](trust.ipynb), so that trust is equal as well. They are made-up rows that the curator publishes with DP.
+# `s1-synth` trains logistic regression on them, and `s1-gbt` boosted trees.
 
 # %%
 judge(claims.later_stages_win_with_a_curator, {EQUAL: claims.Run(every_stage)})
@@ -375,8 +397,9 @@ local, curated = (
     for test in (claims.later_stages_win_for_one_model, claims.later_stages_win_with_a_curator)
 )
 say(
-    f"Over all budgets, `s2-lr` leads local input noise by {local:.1f} points, and a curator's by {curated:.1f}. So"
-    f" trust accounts for {1 - curated / local:.0%} of what Takeaway 1 credits to the stage."
+    f"Over all budgets, `s2-lr` is {local:.1f} percentage points more accurate than `s1-lr`, and {curated:.1f} more"
+    f" than `s1-synth`. So for this model, a curator closes {1 - curated / local:.0%} of the gap that Takeaway 1"
+    " credits to the stage."
 )
 
 # %% [markdown]

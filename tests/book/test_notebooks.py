@@ -13,7 +13,10 @@ import dpnotes
 FOLDER = Path(__file__).parents[2] / "notebooks"
 NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.suffix in (".py", ".ipynb")})
 # These do not read the grid's quick studies. The others share them, so run on one worker.
-APART = ("audits", "boosting", "costs", "delta", "discovery", "estimate", "groups", "method", "own_table", "primer")
+APART = (
+    "audits", "boosting", "costs", "delta", "discovery", "estimate", "features", "groups", "method", "own_table",
+    "primer",
+)  # fmt: skip
 sharing = pytest.mark.xdist_group("quick studies")
 
 
@@ -48,6 +51,16 @@ def test_a_chapter_uses_only_the_public_names_of_dpnotes(name):
     assert not re.findall(r"(?m)^\s*(?:from|import) dpnotes\..*", script)
     imported = [each for line in re.findall(r"from dpnotes import (.*)", script) for each in line.split(", ")]
     assert {*imported, *re.findall(r"dpnotes\.(\w+)", script)} <= set(dpnotes.__all__)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_cells_that_a_page_shows_or_folds_need_no_name_from_one_that_it_removes(name):
+    code = [cell for cell in jupytext.read(FOLDER / f"{name}.py").cells if cell.cell_type == "code"]
+    shown = [cell for cell in code if not {"remove-cell", "remove-input"} & set(cell.metadata.get("tags", []))]
+    assert "parameters" in shown[0].metadata["tags"]
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", "-"]
+    done = subprocess.run(command, input="\n".join(cell.source for cell in shown), capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_jupyterlab_can_start_with_the_pinned_versions():

@@ -3,6 +3,9 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
+import zipfile
 from itertools import combinations
 from pathlib import Path
 
@@ -78,6 +81,7 @@ def test_a_page_draws_every_chart_offline_and_fits_its_screen(visit, name, width
     page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
     wait_for_charts(page)
     assert page.evaluate(WIDE_TABLES) == []
+    assert width < 700 or page.locator("table.dp-stacked").count() == 0
     assert not re.search(r"[-−]0\.0+(?![0-9])", page.locator(".bd-article").inner_text())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert problems == []
@@ -130,6 +134,87 @@ def test_a_tap_near_a_point_names_its_values(visit):
     shown = page.locator("#vg-tooltip-element.visible").inner_text()
     assert "Accuracy loss (ACL), lower end" in shown
     assert "mean" not in shown.lower()
+
+
+@pytest.mark.parametrize("width", [360, 430])
+@pytest.mark.parametrize("name", ["findings", "membership", "groups"])
+def test_a_tapped_tooltip_is_on_the_screen_and_goes_on_scrolling(visit, name, width):
+    page, _ = visit(f"notebooks/{name}", width)
+    marks = page.locator(".dp-chart").last.locator(".role-mark:is(.mark-symbol, .mark-rect) path").all()
+    tooltip = page.locator("#vg-tooltip-element.visible")
+    for mark in marks[:: max(1, len(marks) // 6)]:
+        mark.evaluate("mark => mark.scrollIntoView({block: 'center', behavior: 'instant'})")
+        wait_for_charts(page)
+        box = mark.bounding_box()
+        page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        shown = tooltip.bounding_box()
+        assert 0 <= shown["x"] <= width - shown["width"]
+        assert 0 <= shown["y"] <= 900 - shown["height"]
+    page.evaluate("scrollBy({top: -200, behavior: 'instant'})")
+    tooltip.wait_for(state="detached", timeout=5000)
+
+
+def test_after_going_back_the_controls_agree_with_their_answer(visit):
+    page, _ = visit("notebooks/recommendations", 1280)
+    chart = page.locator(".dp-chart:has(input[name=limit])")
+
+    def state():
+        wait_for_charts(page)
+        controls = chart.locator("select").input_value(), chart.locator("input").input_value()
+        return controls, chart.locator("svg.marks").text_content()
+
+    first = state()
+    chart.locator("select").select_option("100")
+    chart.locator("input").press("End")
+    chosen = state()
+    assert first[1] != chosen[1]
+    page.locator(".bd-article a[href='own_table.html']").first.click()
+    page.wait_for_url("**/own_table.html")
+    page.go_back()
+    assert state() in (first, chosen)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name.startswith("notebooks/")])
+def test_every_tooltip_names_its_values_and_leaves_out_missing_ones(visit, name):
+    page, _ = visit(name, 1280)
+    marks = page.locator(".dp-chart .role-mark > *")
+    for tooltip in marks.evaluate_all("marks => marks.map(mark => mark.__data__?.tooltip).filter(Boolean)"):
+        assert isinstance(tooltip, dict)
+        assert not {"null", "undefined", "NaN", "None"} & set(map(str, tooltip.values()))
+
+
+def test_the_sentence_under_the_coin_follows_its_slider(visit):
+    page, _ = visit("notebooks/primer", 360)
+    chart = page.locator(".dp-chart:has(input[name=heads])")
+    chart.get_by_text("This coin has ε = 1.10").wait_for()
+    before = chart.get_by_text("with 100 people").text_content()
+    chart.locator("input").press("End")
+    chart.get_by_text("This coin has ε = 2.94").wait_for()
+    assert chart.get_by_text("with 100 people").text_content() != before
+
+
+def test_on_a_dark_phone_labels_are_bright_and_a_legend_comes_before_its_panels(visit):
+    page, _ = visit("notebooks/features", 360)
+    page.evaluate("document.documentElement.dataset.theme = 'dark'")
+    wait_for_charts(page)
+    chart = page.locator(".dp-chart:has(.role-scope.cell)").first
+    label = chart.get_by_text("best non-private model").first
+    assert min(map(int, re.findall(r"\d+", label.evaluate("label => getComputedStyle(label).fill")))) > 150
+    assert chart.locator(".role-legend").bounding_box()["y"] < label.bounding_box()["y"]
+
+
+def test_the_source_that_the_book_offers_is_enough_to_read_its_results(tmp_path):
+    assert 'href="../../_static/dpnotes.zip"' in (HTML / "book" / "manual" / "install.html").read_text()
+    with zipfile.ZipFile(HTML / "_static" / "dpnotes.zip") as archive:
+        archive.extractall(tmp_path)
+    root = tmp_path / "dpnotes"
+    assert all(any(root.glob(f"{page}.*")) for page in PAGES)
+    code = (
+        "import sys; sys.path[:0] = '.', 'book'; import dpnotes, dpbook.profiles as book;"
+        "dpnotes.dataset('adult'); book.load_results(['adult'], 'published'); print(book.PUBLISHED, dpnotes.__file__)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
+    assert done.stdout.count(str(root)) == 2, done.stderr
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if name.startswith("notebooks/")])
