@@ -95,10 +95,8 @@ class ReleasePlan:
         columns = len(self.declared.columns)
         shape = f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns."
         if strength(rows, columns, gaussian_budget(self.epsilon, self.delta)) >= STRENGTH_FOR_TREES:
-            return METHODS[TREES], f"{shape} At this ε, trees do a little better than {ADDITIVE} on some such tables."
-        return METHODS[
-            ADDITIVE
-        ], f"{shape} At this ε, trees have done no better on such tables, and are harder to read."
+            return METHODS[TREES], f"{shape} At this ε, trees did a little better than {ADDITIVE} on some such tables."
+        return METHODS[ADDITIVE], f"{shape} At this ε, trees did no better on such tables, and are harder to read."
 
     def check_size(self, size: int, ledger: Ledger | None) -> None:
         """Refuse a table that is too large for δ, or too small to discover. Only its holder sees a refusal."""
