@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from dpnotes.messages import InputError
 
 Array = NDArray[Any]
-PAIRS_IN_CACHE = 2**15
 
 
 class Noise:
@@ -38,12 +37,18 @@ class Noise:
         size = math.prod(shape)
         pairs = (size + 1) // 2
         words = self.rng.bit_generator.random_raw(pairs).view(np.uint32).reshape(2, pairs)
-        draws = _aligned_floats(2 * pairs).reshape(2, pairs)
-        for start in range(0, pairs, PAIRS_IN_CACHE):
-            piece = np.s_[:, start : start + PAIRS_IN_CACHE]
-            draws[piece] = words[piece]
-            radius, angle = draws[piece]
-            _box_muller(radius, angle, deviation)
+        radius, angle = draws = words.astype(np.float32)
+        # Two arrays that are uniform below 2³² become two of Gaussian noise, in place.
+        radius += 0.5
+        radius *= 2.0**-32
+        np.log(radius, out=radius)
+        radius *= -2 * deviation**2
+        np.sqrt(radius, out=radius)
+        angle *= 2 * math.pi * 2.0**-32
+        cosine = np.cos(angle)
+        np.sin(angle, out=angle)
+        angle *= radius
+        radius *= cosine
         return draws.ravel()[:size].reshape(shape)
 
     def step_noise(
@@ -53,26 +58,6 @@ class Noise:
         """Noise for several steps of DP-SGD: on each shape's gradients, clipped to `norm`, and on a count, if any."""
         drawn = [self.gradient_noise((steps, *shape), multiplier * norm) for shape in shapes]
         return drawn, self.gradient_noise((steps,), count_deviation) if count_deviation else np.zeros(0, np.float32)
-
-
-def _aligned_floats(count: int) -> Array:
-    """An empty array that starts on a 64-byte boundary, which TensorFlow takes without copying."""
-    spare = np.empty(count + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:count]
-
-
-def _box_muller(radius: Array, angle: Array, deviation: float) -> None:
-    """Turn two arrays that are uniform below 2³² into two of Gaussian noise, in place."""
-    radius += 0.5
-    radius *= 2.0**-32
-    np.log(radius, out=radius)
-    radius *= -2 * deviation**2
-    np.sqrt(radius, out=radius)
-    angle *= 2 * math.pi * 2.0**-32
-    cosine = np.cos(angle)
-    np.sin(angle, out=angle)
-    angle *= radius
-    radius *= cosine
 
 
 class SecureNoise(Noise):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from dpbook.audit_controls import Weakened
-from dpnotes.core.privacy.noise import PAIRS_IN_CACHE, Noise, SecureNoise, noise_source
+from dpnotes.core.privacy.noise import Noise, SecureNoise, noise_source
 
 SAMPLERS = {
     "laplace": (lambda noise: noise.laplace(np.full((40, 100), 5.0), 3) - 5, stats.laplace(scale=3)),
@@ -44,6 +44,6 @@ def test_only_a_seed_repeats():
     assert draw(None) != draw(None)
 
 
-def test_gradient_noise_that_spans_several_pieces_is_gaussian_in_each():
-    drawn = Noise(0).gradient_noise((5, PAIRS_IN_CACHE + 1), 3)
+def test_gradient_noise_is_gaussian_in_each_part_of_a_large_odd_array():
+    drawn = Noise(0).gradient_noise((5, 2**15 + 1), 3)
     assert all(stats.kstest(part, stats.norm(scale=3).cdf).pvalue > 1e-3 for part in drawn)
