@@ -81,12 +81,8 @@ class Encoding:
 
     def __call__(self, X: Array, dtype: type = np.float64) -> Array:
         inputs: Array = np.empty((len(X), self.width), dtype=dtype)
-        for start in range(0, len(X), 4096):  # a piece stays in cache while its columns are read
-            piece = np.asfortranarray(X[start : start + 4096])
-            encoded: Array = np.empty((len(piece), self.width), dtype=dtype, order="F")
-            for position, _, block in self:
-                encoded[:, block] = self.column(position, piece[:, position])
-            inputs[start : start + 4096] = encoded
+        for position, _, block in self:
+            inputs[:, block] = self.column(position, X[:, position])
         return inputs
 
     def export_scaled(self, graph: Graph, X: str) -> str:

@@ -14,7 +14,6 @@ from dpnotes.messages import InputError
 Candidates = Mapping[int, Array]  # the values to try, by a column's position
 # From a column's position, some rows, and which candidate to try in each, to those rows' losses.
 LossesOnDemand = Callable[[int, Array, Array], Array]
-VALUES_IN_CACHE = 2**17
 
 
 def pieces_of(rows: int, size: int = 4096) -> list[slice]:
@@ -34,14 +33,9 @@ def log_softmax(logits: Array) -> Array:
     return shifted
 
 
-def floored(values: Array, floor: float) -> Array:
-    """`maximum` in place. NumPy vectorises it against an array, but not against a scalar."""
-    return np.maximum(values, np.full(values.shape[-1], floor, values.dtype), out=values)
-
-
 def _exp(values: Array, floor: float) -> Array:
     """`exp` in place. It is many times slower where it underflows, so stop short of that."""
-    return np.exp(floored(values, floor), out=values)
+    return np.exp(np.maximum(values, floor, out=values), out=values)
 
 
 def label_losses(logits: Array, labels: Array) -> Array:
@@ -220,13 +214,10 @@ class AdditiveModel(ArrayModel):
 
         Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
         """
-        pieces = pieces_of(len(X), VALUES_IN_CACHE // log_proba.shape[1])
         for position, values in candidates.items():
             block, own = self.encoding.blocks[position], self.encoding.column(position, X[:, position])
             tried = self._terms(self.encoding.column(position, values), block)
-            yield np.concatenate(
-                [_losses_of_sums(log_proba[rows] - self._terms(own[rows], block), tried, y[rows]) for rows in pieces]
-            )
+            yield _losses_of_sums(log_proba - self._terms(own, block), tried, y)
 
     def audit_signals(self, canaries: Array, labels: Array) -> list[Array]:
         """For Naive Bayes, these undo the logits to give back each class's noisy prior, mean and variance."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.graph import Graph
-from dpnotes.core.methods.models import AdditiveModel, ArrayModel, Candidates, LossesOnDemand, floored, label_losses
+from dpnotes.core.methods.models import AdditiveModel, ArrayModel, Candidates, LossesOnDemand, label_losses
 from dpnotes.core.schema import Array
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 
@@ -34,7 +34,7 @@ class NetworkModel(ArrayModel):
         (weights, bias), *later = self.layers
         signal = self.encoding(X, NETWORK_PRECISION[self.encoding.schema.task]) @ weights + bias
         for weights, bias in later:
-            signal = floored(signal, 0) @ weights + bias
+            signal = np.maximum(signal, 0) @ weights + bias
         return signal
 
     def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand:
@@ -93,7 +93,9 @@ class VariedNetwork:
         def stay_off(rows: Array, block: slice, tried: Array) -> Array:
             rest = self.whole[rows] - np.dot(self.inputs[rows, block], self.first[block])
             shifts = tried @ self.first[block]
-            most = floored(rest + shifts.max(axis=0), 0) @ raising + floored(rest + shifts.min(axis=0), 0) @ lowering
+            most = (
+                np.maximum(rest + shifts.max(axis=0), 0) @ raising + np.maximum(rest + shifts.min(axis=0), 0) @ lowering
+            )
             return rows[(most < -bias).all(axis=1)]
 
         pieces = np.array_split(off, 1 + len(off) // PIECE)
@@ -110,9 +112,9 @@ class VariedNetwork:
             signal = self.whole.take(rows[piece], axis=0)
             signal += np.dot(changes[piece], self.first[block])
             for weights, bias in hidden:
-                signal = floored(signal, 0) @ weights
+                signal = np.maximum(signal, 0) @ weights
                 signal += bias
-            logits = last.T @ floored(signal, 0).T
+            logits = last.T @ np.maximum(signal, 0).T
             logits += last_bias[:, None]
             losses[piece] = label_losses(logits, self.y[rows[piece]])
         return losses
