@@ -7,12 +7,13 @@ for `baskets.py` and `ratings.py`.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dpnotes.core.schema import Dataset
 from dpnotes.datasets import adult, cifar100, synthetic
 from dpnotes.datasets.baskets import PURCHASE, TA_FENG
 from dpnotes.datasets.person_item import BASKETS, RATINGS, UNREADABLE
-from dpnotes.datasets.preparation import NamedData
+from dpnotes.datasets.preparation import NamedData, cluster_labels
 from dpnotes.datasets.ratings import JESTER, NETFLIX
 from dpnotes.messages import InputError, unknown_name
 
@@ -55,7 +56,7 @@ def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]
         raise InputError(f"{name} needs a file: write {name}=PATH. {entry.obtain}")
 
     try:
-        X, labellings, notices = entry.loader(location, [int(count) for count in counts])
+        data = entry.loader(location)
     except FileNotFoundError as error:
         raise InputError(f"There is no file {error.filename}. {entry.obtain}") from error
     except InputError:
@@ -65,4 +66,11 @@ def load_named(spec: str, classes: Sequence[int] | None = None) -> list[Dataset]
             raise
         reason = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"Cannot read {location} as {name}: {reason}. {entry.obtain}") from error
-    return [Dataset(name, X, y, schema, benchmark=True, notices=notices) for y, schema in labellings]
+    unlabelled = [int(count) for count in counts if count not in data.labels]
+    clusters = cluster_labels(data.X, unlabelled, unit_length=data.unit_length)
+    labels = data.labels | dict(zip(unlabelled, clusters, strict=True))
+    datasets = []
+    for count in counts:
+        schema = data.schema if count == 2 else replace(data.schema, classes=tuple(range(count)))
+        datasets.append(Dataset(name, data.X, labels[count], schema, benchmark=True, notices=data.notices))
+    return datasets

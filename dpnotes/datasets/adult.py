@@ -1,6 +1,5 @@
 """Census income, which comes with the package. Its credit is in `adult.md`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,14 +68,14 @@ def adult_frame() -> "pd.DataFrame":
     return pd.read_csv(Path(__file__).with_name("adult.csv.gz"))
 
 
-def load(_: str, classes: Sequence[int]) -> Prepared:
+def load(_: str) -> Prepared:
     frame = adult_frame()
     for column in SCHEMA.columns:
         if isinstance(column, Categorical):
             codes = {category: code for code, category in enumerate(column.categories)}
             frame[column.name] = frame[column.name].map(codes).fillna(column.missing_code)
     y = frame[SCHEMA.label].map(SCHEMA.classes.index).to_numpy(np.int64, copy=True)
-    return Prepared(np.array(frame[SCHEMA.names], dtype=np.float64, order="C"), [(y, SCHEMA)])
+    return Prepared(np.array(frame[SCHEMA.names], dtype=np.float64, order="C"), SCHEMA, labels={2: y})
 
 
 ENTRY = NamedData(load, default_classes=(2,), valid_classes=(2,))

@@ -3,21 +3,12 @@
 Purchase is read from Kaggle's raw transactions, or the Purchase-100 file that Shokri and others made from them.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from dpnotes.datasets.person_item import (
-    BASKET_PEOPLE,
-    bit_columns,
-    first_line,
-    labelled,
-    prepare_baskets,
-    table_lines,
-    unpacked,
-)
-from dpnotes.datasets.preparation import NamedData, Prepared, cluster_labels
+from dpnotes.datasets.person_item import BASKET_PEOPLE, bit_schema, first_line, prepare_baskets, table_lines, unpacked
+from dpnotes.datasets.preparation import NamedData, Prepared
 
 RAW_COLUMNS = ("id", "category", "purchasequantity")  # the file has no product identifier
 READY_BITS, READY_CLASSES = 600, 100
@@ -25,23 +16,23 @@ READY_BITS, READY_CLASSES = 600, 100
 TA_FENG_COLUMNS = ("CUSTOMER_ID", "PRODUCT_SUBCLASS", "AMOUNT")
 
 
-def load_purchase(location: str, classes: Sequence[int]) -> Prepared:
+def load_purchase(location: str) -> Prepared:
     path = Path(location).expanduser()
     if first_line(path).count(",") == READY_BITS:
-        return _load_ready(path, classes)
-    return prepare_baskets(table_lines(path, RAW_COLUMNS), classes)
+        return _load_ready(path)
+    return prepare_baskets(table_lines(path, RAW_COLUMNS))
 
 
-def _load_ready(path: Path, classes: Sequence[int]) -> Prepared:
+def _load_ready(path: Path) -> Prepared:
     """The file's own labels serve for 100 classes, so that results compare with other work on it."""
     with unpacked(path) as stream:
         table = np.loadtxt(stream, np.uint8, delimiter=",", ndmin=2, max_rows=BASKET_PEOPLE + 1)
     own, bits = table[:, 0].astype(np.int64) - 1, table[:, 1:]
     if len(table) > BASKET_PEOPLE or bits.max() > 1 or own.min() < 0 or own.max() >= READY_CLASSES:
         raise ValueError("Purchase-100 has under 200,000 lines, each a label from 1 to 100, then 600 bits")
-    X = bits.astype(np.float32)
-    labels = [own if k == READY_CLASSES else cluster_labels(X, [k], unit_length=True)[0] for k in classes]
-    return labelled(X, bit_columns(range(1, READY_BITS + 1)), labels, classes)
+    return Prepared(
+        bits.astype(np.float32), bit_schema(range(1, READY_BITS + 1)), labels={READY_CLASSES: own}, unit_length=True
+    )
 
 
 PURCHASE = NamedData(
@@ -51,8 +42,8 @@ PURCHASE = NamedData(
 )
 
 
-def load_ta_feng(location: str, classes: Sequence[int]) -> Prepared:
-    return prepare_baskets(table_lines(Path(location).expanduser(), TA_FENG_COLUMNS), classes)
+def load_ta_feng(location: str) -> Prepared:
+    return prepare_baskets(table_lines(Path(location).expanduser(), TA_FENG_COLUMNS))
 
 
 TA_FENG = NamedData(

@@ -3,7 +3,6 @@
 import hashlib
 import tarfile
 import zipfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +22,7 @@ REVISION = 1  # raise it when the same archive would give other components
 SOURCE = "a prepared benchmark: PCA and the bounds saw all rows, and are treated as public"
 
 
-def load(location: str, classes: Sequence[int]) -> Prepared:
+def load(location: str) -> Prepared:
     path = _download() if location == "download" else Path(location).expanduser()
     notices: tuple[str, ...] = ()
     if path.suffix.lower() == ".npz":
@@ -41,8 +40,7 @@ def load(location: str, classes: Sequence[int]) -> Prepared:
             raise ValueError("each image needs a coarse label from 0 to 19 and a fine one from 0 to 99")
     X = features.astype(np.float32, order="C")
     columns = tuple(replace(column, closed=True) for column in bounds_of(X, (0, 1)).columns)
-    labellings = [(labels[k].astype(np.int64), Schema(columns, tuple(range(k)), source=SOURCE)) for k in classes]
-    return Prepared(X, labellings, notices)
+    return Prepared(X, Schema(columns, (0, 1), source=SOURCE), notices, labels)
 
 
 def _read_prepared(path: Path) -> tuple[Array, Array, Array]:

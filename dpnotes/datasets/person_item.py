@@ -1,4 +1,4 @@
-"""From a downloaded file of person, item and value to one labelled row a person, in bounded memory."""
+"""From a downloaded file of person, item and value to one row a person, in bounded memory."""
 
 import bz2
 import gzip
@@ -15,8 +15,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
-from dpnotes.core.schema import Array, Categorical, Column, Numeric, Schema
-from dpnotes.datasets.preparation import NamedData, Prepared, cluster_labels
+from dpnotes.core.schema import Array, Categorical, Numeric, Schema
+from dpnotes.datasets.preparation import NamedData, Prepared
 from dpnotes.messages import InputError, Notices, unknown_name
 from dpnotes.tables.reading import ROW_NAMES, Reading
 
@@ -71,14 +71,14 @@ def _visible(member: str) -> bool:
 Lines = Callable[[], Iterable["pd.DataFrame"]]
 
 
-def prepare_baskets(lines: Lines, classes: Sequence[int]) -> Prepared:
+def prepare_baskets(lines: Lines) -> Prepared:
     """The paper's Purchase: a bit for each frequent item. A return, being negative, is not a purchase."""
     X, items, notices = _pivot(lines, BASKET_ITEMS, BASKET_PEOPLE)
     np.sign(X, out=X)
-    return labelled(X, bit_columns(items), cluster_labels(X, classes, unit_length=True), classes, notices)
+    return Prepared(X, bit_schema(items), notices, unit_length=True)
 
 
-def prepare_ratings(lines: Lines, classes: Sequence[int]) -> Prepared:
+def prepare_ratings(lines: Lines) -> Prepared:
     """The paper's Netflix: a rating up to 5 for each often rated item, or 0 for none."""
 
     def checked() -> Iterator["pd.DataFrame"]:
@@ -88,19 +88,13 @@ def prepare_ratings(lines: Lines, classes: Sequence[int]) -> Prepared:
             yield chunk
 
     X, items, notices = _pivot(checked, RATING_ITEMS, RATING_PEOPLE)
-    columns = [Numeric(f"item {item}", 0.0, 5.0, closed=True) for item in items]
-    return labelled(X, columns, cluster_labels(X, classes), classes, notices)
+    columns = tuple(Numeric(f"item {item}", 0.0, 5.0, closed=True) for item in items)
+    return Prepared(X, Schema(columns, (0, 1), source=SOURCE), notices)
 
 
-def bit_columns(items: Iterable[object]) -> list[Categorical]:
-    return [Categorical(f"item {item}", ("no", "yes"), closed=True) for item in items]
-
-
-def labelled(
-    X: Array, columns: Sequence[Column], labels: Sequence[Array], classes: Sequence[int], notices: tuple[str, ...] = ()
-) -> Prepared:
-    schemas = [Schema(tuple(columns), tuple(range(count)), source=SOURCE) for count in classes]
-    return Prepared(X, list(zip(labels, schemas, strict=True)), notices)
+def bit_schema(items: Iterable[object]) -> Schema:
+    columns = tuple(Categorical(f"item {item}", ("no", "yes"), closed=True) for item in items)
+    return Schema(columns, (0, 1), source=SOURCE)
 
 
 def _usable(chunk: "pd.DataFrame") -> "pd.DataFrame":
@@ -203,5 +197,5 @@ def _lines_at(location: str) -> Lines:
     return table_lines(Path(file).expanduser(), names)
 
 
-BASKETS = NamedData(lambda location, classes: prepare_baskets(_lines_at(location), classes), obtain=OBTAIN)
-RATINGS = NamedData(lambda location, classes: prepare_ratings(_lines_at(location), classes), obtain=OBTAIN)
+BASKETS = NamedData(lambda location: prepare_baskets(_lines_at(location)), obtain=OBTAIN)
+RATINGS = NamedData(lambda location: prepare_ratings(_lines_at(location)), obtain=OBTAIN)

@@ -2,9 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +16,22 @@ MAX_ITERATIONS = 100
 PAPER_CLASSES = (2, 10, 20, 50, 100)
 
 
-class Prepared(NamedTuple):
-    """Features, labels with their schema for each class count, and what was left out."""
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A named data set's rows, whatever the number of classes.
+
+    Attributes:
+        schema: For two classes. With more, they are numbered from 0.
+        notices: What was left out.
+        labels: The data's own, by number of classes. For any other number, the labels are clusters.
+        unit_length: As for `cluster_labels`.
+    """
 
     X: Array
-    labellings: list[tuple[Array, Schema]]
+    schema: Schema
     notices: tuple[str, ...] = ()
+    labels: dict[int, Array] = field(default_factory=dict)
+    unit_length: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,13 +39,13 @@ class NamedData:
     """A line of `DATASETS`.
 
     Attributes:
-        loader: Takes the text after `NAME=` (empty if there is none) and valid class counts.
+        loader: Takes the text after `NAME=` (empty if there is none).
         default_classes: The class counts used when none are asked for.
         valid_classes: Every valid class count: the paper's, for its data and their stand-ins.
         obtain: A sentence on where to get the file. Empty for data that needs none.
     """
 
-    loader: Callable[[str, Sequence[int]], Prepared]
+    loader: Callable[[str], Prepared]
     default_classes: tuple[int, ...] = (10,)
     valid_classes: tuple[int, ...] = PAPER_CLASSES
     obtain: str = ""

@@ -22,7 +22,7 @@ JOKES, UNRATED = 100, 99
 EXCEL_SIGNATURES = (b"\xd0\xcf\x11\xe0", b"PK\x03\x04")
 
 
-def load_netflix(location: str, classes: Sequence[int]) -> Prepared:
+def load_netflix(location: str) -> Prepared:
     path = Path(location).expanduser()
     paths = [path]
     if path.is_dir():
@@ -31,7 +31,7 @@ def load_netflix(location: str, classes: Sequence[int]) -> Prepared:
         raise ValueError("unpack it, and name the folder")  # its first file alone would be one film
     if not paths:
         raise ValueError("the folder has no combined_data_*.txt or mv_*.txt")
-    return prepare_ratings(partial(_lines, paths), classes)
+    return prepare_ratings(partial(_lines, paths))
 
 
 def _lines(paths: Sequence[Path]) -> Iterator["pd.DataFrame"]:
@@ -56,7 +56,7 @@ NETFLIX = NamedData(
 )
 
 
-def load_jester(location: str, classes: Sequence[int]) -> Prepared:
+def load_jester(location: str) -> Prepared:
     import pandas as pd
 
     with unpacked(Path(location).expanduser()) as stream:
@@ -77,7 +77,7 @@ def load_jester(location: str, classes: Sequence[int]) -> Prepared:
     people, jokes = np.nonzero(ratings != UNRATED)
     lines = pd.DataFrame({"person": people, "item": jokes + 1}).astype(str)
     lines["value"] = 3 + ratings[people, jokes] / 5
-    return prepare_ratings(lambda: [lines], classes)
+    return prepare_ratings(lambda: [lines])
 
 
 JESTER = NamedData(
