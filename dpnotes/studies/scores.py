@@ -1,11 +1,10 @@
 """How well a model predicts the test rows: overall, within groups, and for each class by its probabilities."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
+import pandas as pd
 
 from dpnotes.core.attacks.scoring import advantage, auc
 from dpnotes.core.attacks.target import Target
@@ -31,22 +30,29 @@ SMALLEST_PROBABILITY = np.finfo(float).eps  # as in scikit-learn's log_loss, so 
 def utility(log_proba: Array, y: Array, training_labels: Array) -> Figures:
     """Macro averages and ROC AUC run over the classes in the test rows. Balanced accuracy is macro recall."""
     predicted, present = log_proba.argmax(axis=1), np.unique(y)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # few rows a class is expected
-        precision, recall, f1, _ = precision_recall_fscore_support(
-            y, predicted, labels=present, average="macro", zero_division=0
-        )
-    by_class = np.ascontiguousarray(log_proba.T)
-    areas = [auc(by_class[label][y == label], by_class[label][y != label]) for label in present if len(present) > 1]
+    by_class = [_against_rest(log_proba[:, label], y == label, predicted == label) for label in present]
+    macro = {name: np.mean([each[name] for each in by_class]) for name in by_class[0]}
     return {
-        "accuracy": float(np.mean(predicted == y)),
-        "majority_accuracy": float(np.mean(y == np.bincount(training_labels).argmax())),
-        "balanced_accuracy": float(recall),
-        "precision": float(precision),
-        "recall": float(recall),
-        "f1": float(f1),
-        "roc_auc": float(np.mean(areas)) if areas else None,
+        "accuracy": np.mean(predicted == y),
+        "majority_accuracy": np.mean(y == np.bincount(training_labels).argmax()),
+        "balanced_accuracy": macro["recall"],
+        **macro,
+        "roc_auc": macro.get("roc_auc"),
         "test_classes": len(present),
     }
+
+
+def _against_rest(log_p: Array, actual: Array, predicted: Array) -> Figures:
+    """How well a class that some rows have is found. If all have it, there is no ROC AUC."""
+    found = np.count_nonzero(actual & predicted)
+    figures = {
+        "precision": found / max(1, predicted.sum()),
+        "recall": found / actual.sum(),
+        "f1": 2 * found / (predicted.sum() + actual.sum()),
+    }
+    if not actual.all():
+        figures["roc_auc"] = auc(log_p[actual], log_p[~actual])
+    return figures
 
 
 def regression_utility(predicted: Array, y: Array, training_labels: Array) -> Figures:
@@ -104,11 +110,9 @@ def error_gaps(predicted: Array, y: Array, groups: Array) -> dict[str, float]:
     return {"mae_gap": _gap(np.abs(predicted - y), groups), "mean_prediction_gap": _gap(predicted, groups)}
 
 
-def _gap(values: Array, groups: Array, among: Array | None = None) -> float:
-    """The range of the groups' means, over the rows that `among` marks, or else over all."""
-    _, groups = np.unique(groups, return_inverse=True)
-    sums = np.bincount(groups, values if among is None else values * among)
-    return float(np.ptp(sums / np.maximum(np.bincount(groups, among), 1)))
+def _gap(values: Array, groups: Array, among: Array | bool = True) -> float:
+    """The range of the groups' means, over the rows that `among` marks."""
+    return np.ptp(pd.Series(np.where(among, values, np.nan)).groupby(groups).mean().fillna(0))
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ SCORING = {
         (UTILITY, PROBABILITIES),
         lambda model, X: model.log_proba(X),
         utility,
-        lambda log_proba, y: {"accuracy": float(np.mean(log_proba.argmax(axis=1) == y))},
+        lambda log_proba, y: {"accuracy": np.mean(log_proba.argmax(axis=1) == y)},
         lambda log_proba, y, groups: fairness_gaps(y, log_proba.argmax(axis=1), groups, binary=log_proba.shape[1] == 2),
     ),
     REGRESSION: Scoring((UTILITY,), lambda model, X: model.numbers(X), regression_utility, _errors, error_gaps),
@@ -153,7 +157,7 @@ def probability_figures(log_proba: Array, data: Dataset, train: Array, test: Arr
     predicted, commonest = log_proba.argmax(axis=1), shares.argmax()
     by_class = [
         _class_figures(scores, y == label, predicted == label, is_guess=label == commonest)
-        for label, scores in enumerate(np.ascontiguousarray(log_proba.T))
+        for label, scores in enumerate(log_proba.T)
     ]
     averaged = [by_class[int(data.y.mean() <= 0.5)]] if data.classes == 2 else by_class
     averaged = [each for each in averaged if "pr_auc" in each]
@@ -179,16 +183,9 @@ def _class_figures(log_p: Array, actual: Array, predicted: Array, *, is_guess: b
     bins = np.searchsorted(THRESHOLDS, proba, side="right") - 1
     totals = zip(THRESHOLDS, np.bincount(bins), np.bincount(bins, actual), np.bincount(bins, proba), strict=False)
     figures: Figures = {"bins": [[start, rows, int(hits), total] for start, rows, hits, total in totals if rows]}
-    share, found = actual.mean(), np.count_nonzero(actual & predicted)
-    if 0 < share < 1:
-        figures |= {
-            "precision": found / max(1, predicted.sum()),
-            "recall": found / actual.sum(),
-            "f1": 2 * found / (predicted.sum() + actual.sum()),
-            "roc_auc": auc(log_p[actual], log_p[~actual]),
-            "pr_auc": average_precision(log_p[actual], log_p),
-            "guess_pr_auc": share,
-        }
+    if 0 < (share := actual.mean()) < 1:
+        figures |= _against_rest(log_p, actual, predicted)
+        figures |= {"pr_auc": average_precision(log_p[actual], log_p), "guess_pr_auc": share}
         if is_guess:  # for any other class, always guessing the commonest scores 0
             figures |= {"guess_precision": share, "guess_recall": 1.0, "guess_f1": 2 * share / (1 + share)}
     return figures
