@@ -64,12 +64,8 @@ class Record:
     def finished(self) -> list[tuple[Figures, dict[str, Figures]]]:
         """Each finished trial's place in the grid, and its measures by name."""
         manifest, stored = self.manifest, []
-        stamps = {
-            method: {name: manifest.stamp(name, method) for name in manifest.measures()} for method in manifest.methods
-        }
         for classes, method, epsilon, repeat in manifest.grid():
-            held = self.trials.get(manifest.key(classes, method, epsilon, repeat), {})
-            measures = {name: held[stamp] for name, stamp in stamps[method].items() if stamp in held}
+            measures = self._held(manifest.key(classes, method, epsilon, repeat), method, manifest.measures())
             if UTILITY in measures:
                 place = {"classes": classes, "method": method, "epsilon": epsilon, "repeat": repeat}
                 stored.append(({"dataset": manifest.data["name"], **place}, measures))
@@ -98,16 +94,18 @@ class Record:
         columns = dict.fromkeys([*LEADING_COLUMNS[task], *(name for row in rows for name in row)])
         for row, (place, measures) in zip(rows, self.finished, strict=True):
             row |= _scores(measures, positive)
-            yardstick = _scores(self._yardstick(place["classes"], place["repeat"]), positive)
+            key = self.manifest.yardstick_key(place["classes"], place["repeat"])
+            yardstick = _scores(self._held(key, YARDSTICK.name, [UTILITY, PROBABILITIES]), positive)
             row |= {f"yardstick_{name}": value for name, value in yardstick.items() if not name.startswith(_NOT_SCORES)}
         table = pd.DataFrame(rows)
         table = table.reindex(columns=list(columns | dict.fromkeys(table.columns)))
         # The copy joins the columns again, or pandas would warn whoever adds one to a wide table.
         return table.astype(dict.fromkeys(table.columns[table.isna().all()], float)).copy()
 
-    def _yardstick(self, classes: int, repeat: int) -> dict[str, Figures]:
-        held = self.trials.get(self.manifest.yardstick_key(classes, repeat), {})
-        stamps = {name: self.manifest.stamp(name, YARDSTICK.name) for name in (UTILITY, PROBABILITIES)}
+    def _held(self, key: str, method: str, measures: list[str]) -> dict[str, Figures]:
+        """By name, those of a trial's `measures` that are stored under their current stamps."""
+        held = self.trials.get(key, {})
+        stamps = {name: self.manifest.stamp(name, method) for name in measures}
         return {name: held[stamp] for name, stamp in stamps.items() if stamp in held}
 
     def _row(self, place: Figures, measures: dict[str, Figures], baseline: float | None) -> Figures:

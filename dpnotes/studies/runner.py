@@ -4,9 +4,9 @@ import math
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from dpnotes.core.methods.registry import METHODS, Method
 from dpnotes.core.schema import Dataset
@@ -20,10 +20,10 @@ from dpnotes.studies.workers import Workers, cluster_workers, local_workers
 from dpnotes.studies.yardstick import YARDSTICK, gets_yardstick
 
 SECONDS_BETWEEN_CHECKS = 2
+WORKER_DIED = "its worker died, perhaps for lack of memory"
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
+class Job(NamedTuple):
     """A trial, or one of its reference models."""
 
     trial: Trial
@@ -123,20 +123,20 @@ def run_trials(trials: Sequence[Trial], store: Store, workers: Workers) -> list[
 
     failures: dict[str, str] = {}
     with progress_bar(len(trials) + awaited.total(), "model") as progress:
-        for job, future in _finished(queue, store, workers):
-            trial = job.trial
+        for (trial, reference), future in _finished(queue, store, workers):
             try:
                 result = future.result()
             except Exception as error:
                 if trial.key not in failures:
-                    failures[trial.key] = f"{trial} failed: {_cause(error, workers)}"
+                    cause = WORKER_DIED if isinstance(error, workers.deaths) else in_one_line(error)
+                    failures[trial.key] = f"{trial} failed: {cause}"
                     notify(failures[trial.key])
             else:
-                if job.reference is None:
+                if reference is None:
                     store.add(trial.key, str(trial), result)
                     store.drop_references(trial.key)
                 else:
-                    store.add_reference(trial.key, job.reference, result)
+                    store.add_reference(trial.key, reference, result)
                     awaited[trial.key] -= 1
                     if not awaited[trial.key]:
                         queue.appendleft(Job(trial))
@@ -182,12 +182,8 @@ def _first_done(futures: Collection[Future[Any]], workers: Workers) -> set[Futur
 
 
 def _submit(job: Job, store: Store, workers: Workers) -> Future[Any]:
-    trial = job.trial
-    if job.reference is not None:
-        return workers.executor.submit(run_reference, workers.tables, trial, job.reference)
+    trial, reference = job
+    if reference is not None:
+        return workers.executor.submit(run_reference, workers.tables, trial, reference)
     signals = [store.reference(trial.key, at) for at in range(trial.references)]
     return workers.executor.submit(run_trial, workers.tables, trial, signals)  # type: ignore[arg-type]
-
-
-def _cause(error: Exception, workers: Workers) -> str:
-    return "its worker died, perhaps for lack of memory" if isinstance(error, workers.deaths) else in_one_line(error)

@@ -4,7 +4,7 @@ import io
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,6 @@ class Store:
         self.folder = folder
         self.manifest = self._read_manifest()
         self.trials: dict[str, Figures] = {}
-        self._ends_mid_line = False
         self._read_journal()
 
     def _read_manifest(self) -> Manifest | None:
@@ -51,11 +50,10 @@ class Store:
         content = path.read_bytes() if path.is_file() else b""
         self._ends_mid_line = not content.endswith(b"\n") and content != b""
         for line in content.splitlines():
-            try:
+            # A line may be cut short by a crash or a full disk: that trial simply runs again.
+            with suppress(ValueError, KeyError, TypeError):
                 record = json.loads(line)
                 self.trials[record["key"]] = self.trials.get(record["key"], {}) | record["measures"]
-            except (ValueError, KeyError, TypeError):
-                continue  # cut short by a crash or a full disk: that trial simply runs again
         if self._ends_mid_line:
             notify(f"The last line of {path} was cut short. If its trial was lost, a study will run it again.")
 
@@ -95,7 +93,7 @@ class Store:
         folder = self.folder / "references"
         for path in folder.glob(f"{key}-*.npy"):
             path.unlink()
-        if folder.is_dir() and not any(folder.iterdir()):
+        with suppress(OSError):  # it still holds another trial's, or was never made
             folder.rmdir()
 
 
