@@ -221,15 +221,15 @@ class Recommendation:
     def sentences(self) -> list[str]:
         """The advice first, then what supports it."""
         title, shown, choice = self.measure.title, self.measure.shown, self.choice
+        support = [self._context(), self.metric_in_words(), *self.notes()]
         if choice is None:
-            nearest = [
-                f"The nearest is {each.method} at ε = {each.epsilon:g}, with {title} {shown(each.utility)} and"
-                f" {loss_in_words(each.loss)}."
-                for each in [self.nearest]
-                if each
-            ]
-            verdict = f"No recommendation: {self.reason} ({self.limits})."
-            return [verdict, *nearest, self._context(), self.metric_in_words(), *self.notes()]
+            lines = [f"No recommendation: {self.reason} ({self.limits})."]
+            if nearest := self.nearest:
+                lines.append(
+                    f"The nearest is {nearest.method} at ε = {nearest.epsilon:g}, with {title}"
+                    f" {shown(nearest.utility)} and {loss_in_words(nearest.loss)}."
+                )
+            return [*lines, *support]
         leak = cap_in_words(choice.allowed_advantage)
         if choice.attack:
             leak += (
@@ -246,9 +246,7 @@ class Recommendation:
             f"Use {choice.method} at ε = {choice.epsilon:g}, δ up to {choice.delta:.3g} (limits: {limits}).",
             f"Expect {title} {shown(choice.utility)} ({choice.spread}): {loss_in_words(choice.loss)} against the best"
             " non-private model.",
-            self._context(),
-            self.metric_in_words(),
-            *self.notes(),
+            *support,
             *self.rivals_in_words(),
             leak,
         ]

@@ -49,8 +49,7 @@ def one_command(record: Record, method: str, epsilon: float, positive: str | Non
 
 
 def budget_flags(manifest: Manifest, epsilon: float, positive: str | None) -> list[str]:
-    delta = [] if _delta(manifest) is None else ["--delta", str(_delta(manifest))]
-    return ["--epsilon", f"{epsilon:.12g}", *option("--positive", positive), *delta]
+    return ["--epsilon", f"{epsilon:.12g}", *option("--positive", positive), *option("--delta", _delta(manifest))]
 
 
 def _delta(manifest: Manifest) -> float | None:
@@ -68,10 +67,10 @@ def _unit(data: dict[str, Any], flags: list[str]) -> tuple[list[str], str]:
     return ["--unit", "row"], " If each row is a different person, put --unit person in place of --unit row."
 
 
-def option(flag: str, value: str | None) -> list[str]:
+def option(flag: str, value: object) -> list[str]:
     if value is None:
         return []
-    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
 
 
 def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str | None) -> list[tuple[str, str]]:
@@ -80,6 +79,7 @@ def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str
     if data["benchmark"] and data["name"] != "adult":
         return []
     source, flags = ("adult", []) if data["benchmark"] else ("DATA", data.get("flags", []))
+    unit, advice = _unit(data, flags)
     steps = []
     if "--schema" not in flags:
         label = [] if "--label" in flags else option("--label", data["label"])
@@ -92,7 +92,7 @@ def release_steps(manifest: Manifest, method: str, epsilon: float, positive: str
             "that line if the value is public; any that you leave cost ε to discover. Then set public = true."
         )
         steps.append((review, ""))
-    unit, advice = _unit(data, data.get("flags", []))
+
     flags = [*flags, *unit, "--method", method, *budget_flags(manifest, epsilon, positive), "--measure"]
     release = shlex.join(["dpnotes", "release", source, *flags, "--study", "DIR", "--out", "model"])
     return [*steps, (f"Train and measure the model that may be published.{advice}", release)]

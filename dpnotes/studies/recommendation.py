@@ -184,30 +184,27 @@ def _is_lopsided(trials: pd.DataFrame) -> bool:
 
 
 def _cautions(record: Record, trials: pd.DataFrame, metric: str) -> tuple[str, ...]:
-    warnings = []
+    manifest, settings, warnings = record.manifest, record.manifest.settings, []
     if metric == "accuracy" and _is_lopsided(trials):
         warnings.append(
             f"Accuracy can mislead here: one class holds {trials['majority_accuracy'].mean():.0%} of the rows, so a "
             "model that ignores the others still scores well. Compare --metric balanced_accuracy or --metric roc_auc."
         )
     is_by_class = metric != "accuracy" and "accuracy" in trials
-    if (
-        is_by_class
-        and (1 - trials["majority_accuracy"].mean()) * record.manifest.settings.test_size < FEWEST_TEST_CASES
-    ):
+    if is_by_class and (1 - trials["majority_accuracy"].mean()) * settings.test_size < FEWEST_TEST_CASES:
         warnings.append(
             f"Fewer than {FEWEST_TEST_CASES} test rows are outside the commonest class, so these scores are largely"
             " chance. More rows would help."
         )
-    repeats = private_rows(trials).groupby(["method", "epsilon"])["repeat"].count()
-    sound = {name for name, entry in record.manifest.methods.items() if entry["group"] == "sound"}
-    planned = len(sound) * len(record.manifest.epsilons) * record.manifest.repeats
-    if (done := repeats[repeats.index.get_level_values("method").isin(sound)].sum()) < planned:
+
+    sound = {name for name, entry in manifest.methods.items() if entry["group"] == "sound"}
+    planned = len(sound) * len(manifest.epsilons) * manifest.repeats
+    if (done := private_rows(trials)["method"].isin(sound).sum()) < planned:
         warnings.append(
             f"Only {done} of the {planned} trials of releasable methods in this study's grid have run, so a better"
             " choice may be missing."
         )
-    if record.manifest.settings.delta * record.manifest.settings.train_size >= 1:
+    if settings.delta * settings.train_size >= 1:
         warnings.append("δ is at least 1 / rows, which would allow publishing a row outright. A release refuses that.")
     return tuple(warnings)
 
@@ -217,15 +214,16 @@ def _draft_warning(record: Record, answer: Recommendation) -> str:
         return ""
     choice = answer.choice
     shortcut = choice and one_command(record, choice.method, choice.epsilon, answer.positive)
-    ways = "A release needs it reviewed, or a δ above 0 to discover its own."
     if shortcut:
         ways = f"{shortcut[0]} With DATA as your table: `{shortcut[1]}`. Or review the draft, and give it as --schema."
-    elif choice and record.manifest.settings.delta:
+    elif not record.manifest.settings.delta:
+        ways = "A release needs it reviewed, or a δ above 0 to discover its own."
+    elif choice:
         ways = (
             f"These figures are for a reviewed one, given as --schema. At ε = {choice.epsilon:g}, the table is too "
             "small, or a class too rare, for a release to be sure of discovering its own: `release --dry-run` shows "
             "the rows that it needs."
         )
-    elif record.manifest.settings.delta:
+    else:
         ways = "A release discovers its own inside ε, or takes a reviewed one as --schema."
     return f"The study ran on a draft schema, read off the private rows. {ways}"

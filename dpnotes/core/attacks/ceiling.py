@@ -89,18 +89,12 @@ def with_ceilings(table: pd.DataFrame, guarantees: dict[tuple[int, str, float], 
     one.
     """
 
-    def ceiling_of(guarantee: Guarantee) -> tuple[float, bool]:
-        if math.isinf(guarantee.epsilon):
-            return advantage_ceiling(guarantee.stated_epsilon, guarantee.delta), True
-        return advantage_ceiling(guarantee.epsilon, guarantee.delta), guarantee.standing == DECLARED
-
-    place = ["classes", "method", "epsilon"]
-    ceilings = pd.DataFrame(
-        [
-            (classes, method, epsilon, *ceiling_of(guarantee))
-            for (classes, method, epsilon), guarantee in guarantees.items()
-            if math.isfinite(epsilon)
-        ],
-        columns=[*place, "ceiling", "ceiling_is_claimed"],
-    )
-    return table.merge(ceilings.astype(table.dtypes[place].to_dict()), how="left")
+    rows = []
+    for place, guarantee in guarantees.items():
+        has_none = math.isinf(guarantee.epsilon)
+        if math.isfinite(place[-1]):
+            ceiling = advantage_ceiling(guarantee.stated_epsilon if has_none else guarantee.epsilon, guarantee.delta)
+            rows.append((*place, ceiling, has_none or guarantee.standing == DECLARED))
+    keys = ["classes", "method", "epsilon"]
+    ceilings = pd.DataFrame(rows, columns=[*keys, "ceiling", "ceiling_is_claimed"])
+    return table.merge(ceilings.astype(table.dtypes[keys].to_dict()), how="left")
