@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from dpnotes.plugins import check_extra
 from dpnotes.releases.released import Release
 from dpnotes.tables.cells import LARGEST, MISSING, Cells, cell_text
 from dpnotes.tables.matrix import marked_numbers, match_categories
-from dpnotes.tables.schema_file import SchemaFile
+from dpnotes.tables.schema_file import SchemaFile, plain_classes
 
 FORMAT_VERSION = 1
 # Old enough for onnxruntime 1.19, which newer ONNX libraries' defaults are not.
@@ -113,11 +112,11 @@ def _spellings(words: list[str]) -> list[str]:
 
 def _metadata(release: Release) -> dict[str, str]:
     schema = release.schema_file.schema
-    classes: list[Any] = [each.item() if isinstance(each, np.generic) else each for each in schema.classes]
+
     return {
         "format_version": str(FORMAT_VERSION),
         "label": schema.label,
-        "classes": json.dumps(classes, ensure_ascii=False, default=cell_text),
+        "classes": json.dumps(plain_classes(schema), ensure_ascii=False),
         "instructions": "\n\n".join(instructions(release)),
         "guarantee": json.dumps(release.guarantee.to_json(), ensure_ascii=False),
         "privacy_statement": repr(release),

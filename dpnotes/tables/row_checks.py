@@ -177,9 +177,7 @@ def warn_of_wide_bounds(column: Numeric, values: Array, notices: Notices, *, dat
     width = high - low
     if width <= 0:
         return
-    distance = np.abs(
-        np.clip(values, column.lower, column.upper) - np.clip((low + high) / 2, column.lower, column.upper)
-    )
+    distance = np.abs(column.clip(values) - np.clip((low + high) / 2, column.lower, column.upper))
     far = distance > _FAR * width
     usual = f"from {written(values[~far].min())} to {written(values[~far].max())}"
     advice = "`lower` and `upper` in a schema (`dpnotes schema` drafts one for --schema); values outside are clipped."
@@ -190,7 +188,7 @@ def warn_of_wide_bounds(column: Numeric, values: Array, notices: Notices, *, dat
             f"The farthest is {written(values[distance.argmax()])}; the others run {usual}. "
             f"Correct it, or set {advice}",
         )
-    elif column.upper - column.lower > _TOO_WIDE * width:
+    elif column.width > _TOO_WIDE * width:
         notices.add(
             f"The bounds of {quote(column.name)} are far wider than its values, which noise can then drown.",
             f"The values run {usual}. Check their units, or set {advice}",

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tomlkit
-import tomlkit.exceptions
 
 from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.messages import InputError, quote, unknown_name
@@ -151,7 +150,7 @@ class SchemaFile:
             values = {"task": schema.task, **self._bounds(schema.outcome)}
         else:
             yield "# Rows whose label is none of these classes add nothing to a model."
-            values = {"classes": _classes(schema)}
+            values = {"classes": plain_classes(schema)}
         yield "[label]"
         yield from (_line(key, value) for key, value in {"name": schema.label, **values}.items())
         yield from self._marks(schema.label, values_of(schema.outcome))
@@ -237,7 +236,8 @@ def _phrases(schema: Schema, drafted: frozenset[Part]) -> Iterator[str]:
             yield f"{key}{' bound' if key in ('lower', 'upper') else ''} of {name!r}"
 
 
-def _classes(schema: Schema) -> list[Any]:
+def plain_classes(schema: Schema) -> list[Any]:
+    """The classes as TOML and JSON can hold them."""
     plain = [value.item() if isinstance(value, np.generic) else value for value in schema.classes]
     return [value if isinstance(value, str | int | float) else str(value) for value in plain]
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
+from decimal import ROUND_UP, Context
 from typing import Any
 
 SOUND = "sound"
@@ -119,10 +120,8 @@ class Guarantee:
 
 def rounded_up(value: float) -> str:
     """Four significant digits, never below the value: rounding must not improve a guarantee."""
-    shown = float(f"{value:.4g}")
-    if shown < value * (1 - 1e-12):
-        shown += 10 ** (math.floor(math.log10(value)) - 3)
-    return f"{shown:.4g}"
+    shown = Context(4, ROUND_UP).create_decimal(f"{value:.13g}")  # the digits past those are floating-point error
+    return f"{float(shown):.4g}"
 
 
 def default_delta(rows: int) -> float:
