@@ -1,6 +1,7 @@
 """Axes, layers and whole charts that the chapters have in common. Some are those of a study's own report."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
@@ -10,18 +11,8 @@ from dpbook.tooltips import NUMBER, OTHER_TITLES
 from dpbook.trials import non_private_rows
 from dpnotes.core.tasks import METRICS
 from dpnotes.studies.intervals import private_rows, summarise
-from dpnotes.studies.report import study_charts
-from dpnotes.studies.report.charts import (
-    EPSILON_TITLE,
-    GREY,
-    colour_of,
-    curves,
-    finish,
-    in_panels,
-    log_axis,
-    rounded,
-    series,
-)
+from dpnotes.studies.report import charts, study_charts
+from dpnotes.studies.report.charts import EPSILON_TITLE, GREY, SHAPES, curves, finish, in_panels, log_axis, rounded
 from dpnotes.studies.report.study_charts import (
     ADVANTAGE,
     CEILING,
@@ -39,6 +30,37 @@ __all__ = [
 ]  # fmt: skip
 
 TRIANGLES = " Triangles mark inflection points, half way along a curve's rise or fall."
+_STAGE_COLOURS = {"S1": "#E69F00", "S2": "#0072B2", "S3": "#009E73"}
+_SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#888888")
+# From cool to warm as classes are added. A scale from light to dark would fade at one end, in either theme.
+_CLASS_COLOURS = {
+    2: "#56B4E9", 5: "#0072B2", 10: "#009E73", 20: "#999933", 50: "#E69F00", 100: "#D55E00", 200: "#CC79A7",
+}  # fmt: skip
+
+
+def colour_of(name: str) -> str:
+    """A method's colour, or a stage's."""
+    return _STAGE_COLOURS.get(name) or charts.colour_of(name)
+
+
+def series(
+    data: pd.DataFrame, field: str, colours: Sequence[str] = (), shapes: Sequence[str] = SHAPES, columns: int = 0
+) -> dict[str, Any]:
+    """Colour and shape encodings that tell a field's values apart, with one legend.
+
+    Methods, stages and numbers of classes keep their own colours. Other values take `colours`, in order of appearance.
+    """
+    values = data[field].dropna().drop_duplicates()
+    if field in ("method", "stage"):
+        colours = colours or [colour_of(name) for name in values]
+    elif field == "classes":
+        values, columns = values.sort_values(), columns or 7
+        colours = [_CLASS_COLOURS.get(count) or colour_of(str(count)) for count in values]
+    encodings = charts.series(values.to_frame(), field, list(colours or _SERIES_COLOURS), columns)
+    encodings["shape"]["scale"]["range"] = list(shapes)
+    for channel in encodings.values():
+        channel["legend"]["title"] = "Classes" if field == "classes" else None
+    return encodings
 
 
 def log_x(data: pd.DataFrame, field: str = "epsilon", title: str = EPSILON_TITLE) -> alt.X:
@@ -76,12 +98,12 @@ def row_labels(field: str, title: str, *, grid: bool = False) -> alt.Y:
 
 def loss_chart(table: pd.DataFrame, *, inflections: pd.DataFrame | None = None, **options: Any) -> Any:
     """A study's own chart of accuracy loss, with its `options`, and with `inflections` marked."""
-    return _with_inflections(study_charts.loss_chart(table, **options), inflections)
+    return _with_inflections(study_charts.loss_chart(table, encodings=series, **options), inflections)
 
 
 def attack_chart(table: pd.DataFrame, attack: str, *, inflections: pd.DataFrame | None = None, **options: Any) -> Any:
     """A study's own chart of an attack's advantage, with its `options`, and with `inflections` marked."""
-    return _with_inflections(study_charts.attack_chart(table, attack, **options), inflections)
+    return _with_inflections(study_charts.attack_chart(table, attack, encodings=series, **options), inflections)
 
 
 def _with_inflections(chart: Any, points: pd.DataFrame | None) -> Any:
@@ -162,11 +184,12 @@ def group_chart(groups: pd.DataFrame, measure: str) -> Any:
             colour="group",
             panel="method",
             levels=non_private_rows(summary).drop(columns=["low", "high"]),
+            encodings=series,
         )
         note = "Dashed levels: the same group without privacy."
     else:
         shown = private_rows(groups).groupby(["method", "epsilon"])["ceiling"].max().reset_index(name="mean")
-        chart = curves(summary, ADVANTAGE, colour="group", panel="method", ceilings=shown)
+        chart = curves(summary, ADVANTAGE, colour="group", panel="method", ceilings=shown, encodings=series)
         note = f"The attack is a threshold on the loss, chosen for each group. Dotted: {CEILING}."
     return finish(
         chart, finding, f"{measure.capitalize()} against ε for each group. {finding}.", f"{bands(summary)} {note}"

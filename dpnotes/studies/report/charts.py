@@ -3,7 +3,7 @@
 import math
 import textwrap
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import altair as alt
@@ -12,14 +12,9 @@ import pandas as pd
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.studies.intervals import private_rows
 
-_STAGE_COLOURS = {"S1": "#E69F00", "S2": "#0072B2", "S3": "#009E73"}
 _SPARE_COLOURS = ("#777777", "#EE6677", "#66AA00", "#BBAA33")
-_SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#888888")
-# From cool to warm as classes are added. A scale from light to dark would fade at one end, in either theme.
-_CLASS_COLOURS = {
-    2: "#56B4E9", 5: "#0072B2", 10: "#009E73", 20: "#999933", 50: "#E69F00", 100: "#D55E00", 200: "#CC79A7",
-}  # fmt: skip
-_SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
+
+SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down", "triangle-left")
 _DASHED = [name for name, method in METHODS.items() if method.group == "paper"]
 GREY = "#808080"
 WIDTH, HEIGHT = 600, 280
@@ -27,8 +22,8 @@ EPSILON_TITLE = "ε (smaller is more private)"
 
 
 def colour_of(name: str) -> str:
-    """A method's colour, or a stage's."""
-    own = METHODS[name].colour if name in METHODS else _STAGE_COLOURS.get(name)
+    """A method's own colour, or else a spare one that follows from its name."""
+    own = name in METHODS and METHODS[name].colour
     return own or _SPARE_COLOURS[zlib.crc32(name.encode()) % len(_SPARE_COLOURS)]
 
 
@@ -52,29 +47,18 @@ def log_axis(channel: Any, field: str, title: str, values: pd.Series) -> Any:
     )
 
 
-def series(
-    data: pd.DataFrame, field: str, colours: Sequence[str] = (), shapes: Sequence[str] = _SHAPES, columns: int = 0
-) -> dict[str, Any]:
+def series(data: pd.DataFrame, field: str, colours: Sequence[str] = (), columns: int = 0) -> dict[str, Any]:
     """Colour and shape encodings that tell a field's values apart, with one legend.
 
-    Methods and stages keep their own colours. Other values take `colours`, in order of appearance.
+    The values take `colours` in order of appearance. Without those, they are methods, and each keeps its own.
     """
     names = data[field].dropna().unique().tolist()
-    if field in ("method", "stage"):
-        colours = colours or [colour_of(name) for name in names]
-    elif field == "classes":
-        names.sort()
-        colours = [_CLASS_COLOURS.get(count) or colour_of(str(count)) for count in names]
-    legend = alt.Legend(
-        orient="bottom",
-        columns=columns or (7 if field == "classes" else 4 if max(map(len, map(str, names)), default=0) < 20 else 2),
-        title="Classes" if field == "classes" else None,
-        symbolOpacity=1,
-        labelLimit=280,
-    )
+    columns = columns or (4 if max(map(len, map(str, names)), default=0) < 20 else 2)
+    legend = alt.Legend(orient="bottom", columns=columns, title=None, symbolOpacity=1, labelLimit=280)
+    colours = colours or list(map(colour_of, names))
     return {
-        "color": alt.Color(f"{field}:N", legend=legend).scale(domain=names, range=list(colours or _SERIES_COLOURS)),
-        "shape": alt.Shape(f"{field}:N", legend=legend).scale(domain=names, range=list(shapes)),
+        "color": alt.Color(f"{field}:N", legend=legend).scale(domain=names, range=colours),
+        "shape": alt.Shape(f"{field}:N", legend=legend).scale(domain=names, range=SHAPES),
     }
 
 
@@ -94,6 +78,7 @@ def curves(
     ceilings: pd.DataFrame | None = None,
     y_range: list[float] | None = None,
     legend_columns: int = 0,
+    encodings: Callable[..., Any] = series,
 ) -> Any:
     """Lines with 95% bands, from `summarise`, against ε on a logarithmic axis.
 
@@ -101,6 +86,7 @@ def curves(
         panel: A column that splits the chart into panels, which wrap to fit the page.
         levels: Horizontal reference lines: a `mean`, and a `label` or the `colour` column. By default, 0.
         ceilings: Dotted lines, with the summary's columns, and grey without `colour`. They may leave the chart.
+        encodings: In place of `series`, where the `colour` column holds something other than methods.
     """
     summary = private_rows(summary)
     if levels is None:
@@ -119,7 +105,7 @@ def curves(
     y_range = y_range or _range_of(scaled, least_top)
     along = log_axis(alt.X, "epsilon", EPSILON_TITLE, summary["epsilon"])
     up = alt.Y("mean:Q", title=y_title, scale=alt.Scale(domain=y_range, nice=False, zero=False))
-    told_apart = series(summary, colour, columns=legend_columns)
+    told_apart = encodings(summary, colour, columns=legend_columns)
     tint = told_apart["color"]
 
     def layer(kind: str, condition: str = "true") -> Any:

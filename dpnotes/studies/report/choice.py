@@ -21,6 +21,7 @@ from dpnotes.studies.scores import THRESHOLDS
 PHONE_SIZE = {"width": 280, "height": 200}
 
 FEWEST_IN_BIN = 20  # rows, over all repeats: a rate among fewer is mostly chance
+BLUE, ORANGE = "#0072B2", "#E69F00"
 _PERCENT = alt.Axis(format=".0%", tickCount=5)
 
 
@@ -163,7 +164,7 @@ def threshold_chart(bins: pd.DataFrame) -> Any:
             f"At a threshold of {top.name:g}, the model finds {top['recall']:.0%} of the true cases, and"
             f" {top['precision']:.0%} of its flags are right"
         )
-    told_apart = series(summary, "measure", columns=1)
+    told_apart = series(summary, "measure", [BLUE, ORANGE], columns=1)
     base = alt.Chart(rounded(summary)).encode(x=alt.X("threshold:Q", title="Threshold"), color=told_apart["color"])
     y = alt.Y("mean:Q", title=None, axis=_PERCENT, scale=alt.Scale(domain=[0, 1]))
     chart = alt.layer(
@@ -205,10 +206,10 @@ def calibration_chart(bins: pd.DataFrame) -> Any:
     base, diagonal = alt.Chart(rounded(points)), pd.DataFrame({"predicted": [0, top], "mean": [0, top]})
     chart = alt.layer(
         alt.Chart(diagonal).mark_line(color=GREY, strokeDash=[4, 4]).encode(x=x, y=y),
-        base.mark_rule(color="#0072B2", opacity=0.5, clip=True).encode(
+        base.mark_rule(color=BLUE, opacity=0.5, clip=True).encode(
             x=x, y=alt.Y("low:Q", title="How often it happens"), y2="high:Q"
         ),
-        base.mark_point(color="#0072B2", filled=True, opacity=1).encode(x=x, y=y),
+        base.mark_point(color=BLUE, filled=True, opacity=1).encode(x=x, y=y),
     ).properties(**PHONE_SIZE)
     note = f"On the dashed line, probabilities are exactly right. {bands(points).replace('Bands', 'Bars')}"
     return finish(chart, finding, f"Calibration: the observed rate against the predicted probability. {finding}.", note)

@@ -90,8 +90,10 @@ def utility_chart(table: pd.DataFrame, measure: str = "accuracy", *, panel: str 
     return finish(chart, finding, f"{name} against ε on a log scale, one line a method. {finding}.", bands(summary))
 
 
-def loss_chart(table: pd.DataFrame, *, colour: str = "method", panel: str | None = None, title: str = "") -> Any:
-    """The paper's accuracy loss against ε, with what a majority guess would lose."""
+def loss_chart(
+    table: pd.DataFrame, *, colour: str = "method", panel: str | None = None, title: str = "", **options: Any
+) -> Any:
+    """The paper's accuracy loss against ε, with what a majority guess would lose. `options` go to `curves`."""
     keys = curve_keys(colour, panel)
     summary = summarise(table, "acl", [*keys, "epsilon"])
     guess = (
@@ -105,7 +107,7 @@ def loss_chart(table: pd.DataFrame, *, colour: str = "method", panel: str | None
     epsilon = nearest_epsilon(table)
     losses = summary[summary["epsilon"] == epsilon]["mean"]
     title = title or f"At ε = {epsilon:g}, accuracy loss runs from {losses.min():z.2f} to {losses.max():z.2f}"
-    chart = curves(summary, "Accuracy loss (ACL)", colour=colour, panel=panel, levels=levels)
+    chart = curves(summary, "Accuracy loss (ACL)", colour=colour, panel=panel, levels=levels, **options)
     return finish(
         chart,
         title,
@@ -114,7 +116,9 @@ def loss_chart(table: pd.DataFrame, *, colour: str = "method", panel: str | None
     )
 
 
-def attack_chart(table: pd.DataFrame, attack: str, *, colour: str = "method", panel: str | None = None) -> Any:
+def attack_chart(
+    table: pd.DataFrame, attack: str, *, colour: str = "method", panel: str | None = None, **options: Any
+) -> Any:
     """An attack's advantage against ε, under the most that each guarantee allows, from `with_ceilings`."""
     keys = curve_keys(colour, panel)
     summary = summarise(table, column_of(attack), [*keys, "epsilon"])
@@ -126,7 +130,7 @@ def attack_chart(table: pd.DataFrame, attack: str, *, colour: str = "method", pa
     # Where lines differ only in their classes, they share one ceiling.
     apart = [key for key in keys if key != colour or colour in ("method", "stage")]
     allowed = private_rows(table).groupby([*apart, "epsilon"])["ceiling"].max().reset_index(name="mean")
-    chart = curves(summary, ADVANTAGE, colour=colour, panel=panel, ceilings=allowed)
+    chart = curves(summary, ADVANTAGE, colour=colour, panel=panel, ceilings=allowed, **options)
     note = f"{bands(summary)} {ceiling_note(table)}"
     return finish(chart, finding, f"Advantage of {attack} against ε on a log scale. {finding}.", note)
 
