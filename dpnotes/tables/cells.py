@@ -54,8 +54,7 @@ def parse_numbers(text: pa.Array, decimal: str) -> Array:
 
 
 def _parse_decorated(text: pa.Array, decimal: str) -> Array:
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.utf8_normalize(text, "NFKC")  # full-width digits and no-break spaces
+    text = pc.utf8_normalize(text, "NFKC")  # full-width digits and no-break spaces
     for pattern, replacement in _REWRITES:
         text = pc.replace_substring_regex(text, pattern, replacement)
     thousands = "[, '’]" if decimal == "." else "[. '’]"
@@ -66,7 +65,7 @@ def _parse_decorated(text: pa.Array, decimal: str) -> Array:
 
 def _parse_plain(text: pa.Array, decimal: str) -> tuple[Array, Array]:
     matches = pc.match_substring_regex(text, _PLAIN.format(re.escape(decimal)))
-    numbers = text if matches.false_count == 0 else text.filter(matches)
+    numbers = text.filter(matches)
     if decimal == ",":
         numbers = pc.replace_substring(numbers, ",", ".")
     matched = matches.to_numpy(zero_copy_only=False)
