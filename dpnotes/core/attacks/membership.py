@@ -43,10 +43,9 @@ def signals(log_proba: Array, y: Array) -> Array:
     return np.column_stack([odds, np.sort(log_proba, axis=1)[:, :-4:-1]]).clip(-1e30, 1e30).astype(np.float32)
 
 
-def _log_odds(target: Target) -> tuple[Array, Array, Array]:
-    """The target's log-odds for each row, the references', and which references trained on it."""
-    pool = _pool(target)
-    return (signals(target.log_proba, target.y)[:, 0].astype(float), pool.signals[..., 0].astype(float), pool.inside)
+def _log_odds(target: Target) -> tuple[Array, Array]:
+    """The target's log-odds for each row, and the references'."""
+    return signals(target.log_proba, target.y)[:, 0].astype(float), _pool(target).signals[..., 0].astype(float)
 
 
 def _pool(target: Target) -> References:
@@ -84,7 +83,7 @@ def lira(target: Target, rng: np.random.Generator, *, online: bool = True) -> Fi
         online: False for the one-sided variant, whose score is how many deviations the target's log-odds lie above
             the "out" Gaussian.
     """
-    return membership_figures(lira_scores(*_log_odds(target), online=online), target.is_member)
+    return membership_figures(lira_scores(*_log_odds(target), _pool(target).inside, online=online), target.is_member)
 
 
 def rmia_scores(odds: Array, reference_odds: Array) -> Array:
@@ -101,8 +100,7 @@ def rmia_scores(odds: Array, reference_odds: Array) -> Array:
 
 def rmia(target: Target, rng: np.random.Generator) -> Figures:
     """The online attack of Zarifzadeh et al. (2024), on softmax probabilities. `rmia_scores` gives the score."""
-    odds, reference_odds, _ = _log_odds(target)
-    return membership_figures(rmia_scores(odds, reference_odds), target.is_member)
+    return membership_figures(rmia_scores(*_log_odds(target)), target.is_member)
 
 
 def shokri(target: Target, rng: np.random.Generator) -> Figures:

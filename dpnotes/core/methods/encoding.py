@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -31,8 +32,8 @@ class Encoding:
 
     @cached_property
     def blocks(self) -> list[slice]:
-        ends = np.cumsum([self._width(column) for column in self.schema.columns]).tolist()
-        return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        ends = accumulate(map(self._width, self.schema.columns), initial=0)
+        return [slice(*pair) for pair in pairwise(ends)]
 
     @property
     def width(self) -> int:
@@ -41,16 +42,13 @@ class Encoding:
     @cached_property
     def numeric(self) -> Array:
         """Which inputs are numbers. The others are 0 or 1."""
-        mask = np.zeros(self.width, dtype=bool)
-        mask[[block.start for _, column, block in self if isinstance(column, Numeric)]] = True
-        return mask
+        return np.isin(range(self.width), [block.start for _, column, block in self if isinstance(column, Numeric)])
 
     @cached_property
     def bits(self) -> Array:
         """Which inputs are a yes or no by themselves, rather than one level of several."""
-        mask = np.zeros(self.width, dtype=bool)
-        mask[[block.stop - 1 for _, column, block in self if self._width(column) <= 2]] = True
-        return mask & ~self.numeric
+        last = [block.stop - 1 for _, column, block in self if self._width(column) <= 2]
+        return np.isin(range(self.width), last) & ~self.numeric
 
     @cached_property
     def categorical(self) -> Array:

@@ -160,12 +160,10 @@ class Loop:
         self.run = tf.function(self._run, autograph=False).get_concrete_function(*signature)
 
     def reset(self, parameters: list[Array]) -> None:
-        for variable, momentum, square, value in zip(
-            self.parameters, self.momenta, self.squares, parameters, strict=True
-        ):
+        for variable, value in zip(self.parameters, parameters, strict=True):
             variable.assign(value)
-            momentum.assign(np.zeros_like(value))
-            square.assign(np.zeros_like(value))
+        for moment in self.momenta + self.squares:
+            moment.assign(np.zeros(moment.shape))
 
     def _run(
         self, inputs: Any, labels: Any, rows: Any, ends: Any, noise: Any, count_noise: Any,
