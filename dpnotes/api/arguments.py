@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from dpnotes.core.methods.inputs import as_pandas
 from dpnotes.core.schema import Dataset, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.datasets import DATASETS, is_named, load_named
@@ -84,7 +85,7 @@ def table_of(data: Data) -> str | Path | pd.DataFrame:
         if len(data) != 2:
             raise InputError(f"Arrays come as a pair, (X, y), and this tuple has {len(data)} parts.")
         return frame_of_arrays(*data)
-    return data
+    return as_pandas(data)
 
 
 def open_data(
@@ -124,6 +125,6 @@ def _own_data(data: Any, reading: Reading, schema: SchemaFile | None, rng: np.ra
             raise unknown_name("file or data set", data, DATASETS)
     if isinstance(data, Dataset):
         return data
-    if not isinstance(data, str | Path | pd.DataFrame | tuple):
+    if not isinstance(data := as_pandas(data), str | Path | pd.DataFrame | tuple):
         raise InputError(f"Data must be a name, a file, a DataFrame, (X, y) or a Dataset, not a {type(data).__name__}.")
     return load_table(table_of(data), with_label_of(data, reading, schema), schema, rng=rng)[0]

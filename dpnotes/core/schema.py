@@ -90,7 +90,7 @@ class Schema:
         public: False for a draft, which was read off the private rows.
         from_data: The parts that were read off the private rows and not replaced since, such as
             "bounds of 'age'". No guarantee covers them.
-        unit: What one row stands for: "row", or "person" when one row a person is kept.
+        unit: What one row stands for: "row", or "person" when no two are the same person's.
         outcome: What is predicted: the classes, or a bounded number. For regression, leave out `classes` and give
             `outcome=Numeric("price", 0, 1e6)`, which also names the label. Labels are clipped to its bounds.
     """
@@ -167,6 +167,24 @@ def bounds_of(X: Array, outcome: Outcome) -> Schema:
 
 
 @dataclass(frozen=True, eq=False)
+class AllRows:
+    """Every row of the people of whom a `Dataset` holds one row each. `X` and `y` are encoded as its own are.
+
+    Attributes:
+        person: For each row, the position in the `Dataset` of its person's one row.
+    """
+
+    X: Array
+    y: Array
+    person: Array
+
+    def of(self, people: Array) -> "AllRows":
+        """Those of the people at these positions. A person is kept whole, or not at all."""
+        is_kept = np.isin(self.person, people)
+        return AllRows(self.X[is_kept], self.y[is_kept], self.person[is_kept])
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     """A table, encoded by its schema.
 
@@ -178,6 +196,7 @@ class Dataset:
         benchmark: True for built-in data, which a study splits into equal halves as the paper does.
         notices: What reading changed or left out. They name columns and counts, never a cell's value,
             because reports print them.
+        all_rows: If a column named each row's person, `X` has one row of each, and this has them all.
     """
 
     name: str
@@ -186,6 +205,7 @@ class Dataset:
     schema: Schema
     benchmark: bool = False
     notices: tuple[str, ...] = ()
+    all_rows: AllRows | None = None
 
     def __post_init__(self) -> None:
         X, y, columns = np.asarray(self.X), np.asarray(self.y), self.schema.columns
@@ -230,6 +250,14 @@ class Dataset:
         digest = hashlib.sha256(f"{self.features_fingerprint} {domain}".encode())
         digest.update(self.y.astype(self.y.dtype.newbyteorder("<")).tobytes())
         return digest.hexdigest()
+
+    @property
+    def all_rows_fingerprint(self) -> str:
+        """A checksum of `all_rows`, and of whose each is. Empty if there are none."""
+        if not (rows := self.all_rows):
+            return ""
+        encoded = Dataset(self.name, rows.X, rows.y, self.schema).fingerprint
+        return hashlib.sha256(encoded.encode() + rows.person.astype("<i8").tobytes()).hexdigest()
 
     @property
     def classes(self) -> int:

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet
 from python_calamine import CalamineError
 
+from dpnotes.core.methods.inputs import as_pandas
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, in_one_line, quoted
 from dpnotes.tables.cells import Cells
@@ -100,7 +101,7 @@ def _series_cells(series: pd.Series) -> Cells:
 
 def frame_of_arrays(X: Any, y: Any = None) -> pd.DataFrame:
     """A table whose label is `ARRAYS_LABEL`. An array's columns are x1, x2, ..., and a DataFrame keeps its own."""
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
         X = _readable(X.toarray() if hasattr(X, "toarray") else X)
         if X.ndim != 2:
             raise InputError(f"X must be rows x columns, and its shape is {X.shape}. Reshape it to (len(X), -1).")

@@ -1,7 +1,8 @@
 """What every method shares: a scikit-learn estimator that carries its guarantee."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from dpnotes.checks import checked_delta, checked_epsilon
 from dpnotes.core.methods.inputs import (
+    as_pandas,
     blank_mask,
+    classes_like,
     encoded_labels,
     frame_as_matrix,
     given_schema,
@@ -26,7 +29,7 @@ from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.guarantee import DECLARED, NOT_PRIVATE, SOUND, Guarantee, default_delta
 from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
 from dpnotes.core.privacy.noise import Noise, noise_source
-from dpnotes.core.schema import Array, Outcome, Schema, bounds_of, range_of
+from dpnotes.core.schema import AllRows, Array, Outcome, Schema, bounds_of, range_of
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.messages import InputError
 from dpnotes.plugins import check_extra
@@ -40,6 +43,9 @@ class Task:
         blanks: How many of the rows are taken to be blank. Only a release pays to estimate that.
         usable_error: The standard error of `usable`, in a release. There `rows` comes from a noisy count too.
         prefers_gaussian: Whether the noise should be Gaussian if it can, so as to compose with other Gaussian noise.
+        is_scorecard: Whether `s2-gam` should make its curves short enough to read, as it does in a release.
+        monotone: For `s2-gam`, "up" or "down" by the name of a column of numbers.
+        positive: The position of the class whose probability those directions are for.
     """
 
     schema: Schema
@@ -49,6 +55,9 @@ class Task:
     blanks: float = 0
     usable_error: float = 0.0
     prefers_gaussian: bool = False
+    is_scorecard: bool = False
+    monotone: Mapping[str, str] = field(default_factory=dict)
+    positive: int = 1
 
     @property
     def usable(self) -> float:
@@ -114,6 +123,8 @@ class PrivateEstimator(BaseEstimator):
     delta: float | None = None
     schema: Any = None
     random_state: Any = None
+    # Set before a fit, by a study or a release, for a method that `uses_all_rows`.
+    all_rows: AllRows | None = field(default=None, init=False)
 
     def needed_extra(self) -> str | None:
         """Which of `plugins.EXTRAS` a fit needs, if any."""
@@ -148,6 +159,8 @@ class PrivateEstimator(BaseEstimator):
                 rows and add nothing else, so a mask makes a true neighbour of a table.
                 Methods that wrap another library's estimator can only leave such rows out.
         """
+        for name in ("model_", "guarantee_"):  # if this fit fails, an earlier one must not pass for it
+            self.__dict__.pop(name, None)
         if extra := self.needed_extra():
             check_extra(extra, type(self).__name__)
         epsilon = checked_epsilon(self.epsilon)
@@ -164,7 +177,7 @@ class PrivateEstimator(BaseEstimator):
         if blank is not None:
             present = ~blank_mask(blank)
             X, y = X[present], y[present]
-        labels = encoded_labels(y, schema)
+        labels = self._labels_to_fit(y, schema)
         warn_of_mismatches(X, schema)
         noise = noise_source(self.random_state)
         self.guarantee_, self.model_ = self.guarantee(task, noise), self.train(task, X, labels, noise)
@@ -174,6 +187,12 @@ class PrivateEstimator(BaseEstimator):
         """Labelled rows as the fitted `model_` takes them, which is as a `Dataset` holds them."""
         check_consistent_length(X, y)
         return self._matrix(X, reset=False), encoded_labels(plain_labels(y), self.model_.encoding.schema)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _labels_to_fit(self, y: Array, schema: Schema) -> Array:
+        return encoded_labels(y, schema)
 
     def _outcome_of(self, y: Array) -> Outcome:
         """For a schema that is read off the rows."""
@@ -186,7 +205,7 @@ class PrivateEstimator(BaseEstimator):
         return X
 
     def _matrix(self, X: Any, *, reset: bool) -> Array:
-        schema, is_frame = self._schema, isinstance(X, pd.DataFrame)
+        schema, is_frame = self._schema, isinstance(X := as_pandas(X), pd.DataFrame)
         allowed: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
         if schema is None:
             if is_frame and len(text := X.select_dtypes(["str", "category"]).columns):
@@ -194,7 +213,15 @@ class PrivateEstimator(BaseEstimator):
             return validate_data(self, X, reset=reset, **allowed)
         if is_frame:
             X = frame_as_matrix(X, self._schema_file or schema)
-        X = check_array(X, **allowed)
+        try:
+            X = check_array(X, **allowed)
+        except ValueError as error:
+            if "convert string" not in str(error):
+                raise
+            raise InputError(
+                "An array must hold numbers and category codes, and this one holds text. Name its columns, with "
+                "pandas.DataFrame(array, columns=NAMES). For SHAP, do that in the function that you give it."
+            ) from None
         if X.shape[1] != len(schema.columns):
             raise InputError(f"The schema has {len(schema.columns)} columns, but X has {X.shape[1]}.")
         if reset:
@@ -217,12 +244,12 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
 
     solves = CLASSIFICATION
 
-    def fit(self, X: Any, y: Any, blank: Any = None) -> Self:
-        classes = super().fit(X, y, blank).model_.encoding.schema.classes
+    def _labels_to_fit(self, y: Array, schema: Schema) -> Array:
+        classes = classes_like(y, schema)
         # scikit-learn expects sorted classes, and a schema may list them in any order.
         self._class_order = np.argsort(classes)
-        self.classes_ = np.asarray(classes)[self._class_order]
-        return self
+        self.classes_ = classes[self._class_order]
+        return super()._labels_to_fit(y, schema)
 
     def predict_log_proba(self, X: Any) -> Array:
         X = self._asked_about(X)

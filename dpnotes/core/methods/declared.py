@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_consistent_length
 
 from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task, plain_labels
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.inputs import label_numbers
+from dpnotes.core.methods.inputs import as_pandas, label_numbers
 from dpnotes.core.methods.models import Model, log_softmax
 from dpnotes.core.methods.registry import settings_taken
 from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
@@ -88,7 +88,7 @@ class AlreadyFitted(EstimatorModel):
             for side in sides:
                 check_consistent_length(*side)
             members, others = (plain_labels(y) for _, y in sides)
-        columns, X, restored = _as_matrix([X for X, _ in sides])
+        columns, X, restored = _as_matrix([as_pandas(X) for X, _ in sides])
         outcome: Outcome = Numeric("(label)", -LARGEST_NUMBER, LARGEST_NUMBER)
         y = np.concatenate([members, others])
         if known := list(getattr(estimator, "classes_", ())):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.schema import Array, Numeric, Schema
@@ -44,6 +45,24 @@ def given_schema(given: Any) -> "tuple[Schema | None, SchemaFile | None]":
     return replace(file.schema, unit="row") if file.reading.person else file.schema, file
 
 
+def as_pandas(data: Any) -> Any:
+    """Another library's frame, such as polars', as a pandas one, so that its columns are found by name.
+
+    Whatever is no frame is left as it is.
+    """
+    if isinstance(data, pd.DataFrame) or not hasattr(type(data), "columns"):
+        return data
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise InputError(
+            f"This {type(data).__name__} has no Arrow interface. Collect it, or make it a pandas DataFrame."
+        )
+    table, signed = pa.table(data), pa.dictionary(pa.int32(), pa.string())
+    # pandas cannot take the unsigned codes that polars gives its categories.
+    fields = [each.with_type(signed) if pa.types.is_dictionary(each.type) else each for each in table.schema]
+    # Integers must stay so beside a missing value: as floats, two people's long identifiers could become one.
+    return table.cast(pa.schema(fields)).to_pandas(integer_object_nulls=True)
+
+
 def frame_as_matrix(frame: pd.DataFrame, schema: "Schema | SchemaFile") -> Array:
     from dpnotes.tables.matrix import encode_frame
 
@@ -78,18 +97,26 @@ def encoded_labels(y: Array, schema: Schema) -> Array:
 
 
 def class_positions(y: Array, schema: Schema) -> Array:
-    positions = pd.Index(schema.classes).get_indexer(y)
-    if (positions < 0).any():
-        from dpnotes.tables.cells import cell_text
-
-        if pd.isna(y).any():
-            raise InputError(f"{pd.isna(y).sum():,} labels are missing. Leave those rows out, or mark them as `blank`.")
-        # A schema's file may hold as text what a DataFrame holds as a number or a boolean.
-        positions = pd.Index(map(cell_text, schema.classes)).get_indexer(list(map(cell_text, y.tolist())))
-    if (positions < 0).any():
-        label = repr(y[positions < 0].tolist()[0])[:60]
-        raise InputError(f"Label {label} is not among the classes {schema.classes}.")
+    if pd.isna(y).any():
+        raise InputError(f"{pd.isna(y).sum():,} labels are missing. Leave those rows out, or mark them as `blank`.")
+    positions = pd.Index(classes_like(y, schema)).get_indexer(y)
+    if strays := y[positions < 0].tolist():
+        advice = " `cross_val_predict` recodes labels so: there, use `schema.coded()`." if y.dtype.kind == "i" else ""
+        raise InputError(f"Label {repr(strays[0])[:60]} is not among the classes {schema.classes}.{advice}")
     return positions
+
+
+def classes_like(y: Array, schema: Schema) -> Array:
+    """The schema's classes in the type of `y`, if each has a value of its own in it. No label's spelling is used.
+
+    A schema's file may hold as text what a DataFrame holds as a number or a boolean.
+    """
+    classes, y = pd.Series(schema.classes), pd.Series(y).infer_objects()
+    if not pd.api.types.is_numeric_dtype(y):
+        return np.array(classes.astype(str).tolist()) if y.dtype == "str" else classes.to_numpy()
+    numbers = pd.to_numeric(classes.astype(str).str.lower().replace({"false": "0", "true": "1"}), errors="coerce")
+    converted = numbers.fillna(0).astype(y.dtype)
+    return converted.to_numpy() if converted.is_unique and (converted == numbers).all() else np.asarray(schema.classes)
 
 
 def label_numbers(y: Array) -> Array:

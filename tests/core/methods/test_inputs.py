@@ -2,8 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -106,3 +110,59 @@ def test_feature_names_follow_the_schema_and_only_a_dataframe_gives_them():
     fitted = model().fit(PEOPLE[["smokes", "age"]], ILL)
     assert (fitted.feature_names_in_.tolist(), fitted.n_features_in_) == (["age", "smokes"], 2)
     assert not hasattr(fitted.fit(np.column_stack([PEOPLE["age"], ILL]), ILL), "feature_names_in_")
+
+
+@pytest.mark.parametrize(
+    "classes", [("False", "True"), ("TRUE", "FALSE"), ("0", "1"), ("1.0", "0.0"), (0, 1), (False, True)]
+)
+@pytest.mark.parametrize("kind", [bool, int, float, np.uint8, "boolean", "Int64", "category"])
+def test_predictions_have_the_type_of_the_labels(classes, kind):
+    y = pd.Series(ILL).astype(kind)
+    fitted = model(Schema(SCHEMA.columns, classes)).fit(PEOPLE, y)
+    assert fitted.score(PEOPLE, y) == 1
+    assert [type(each) for each in fitted.classes_.tolist()] == [type(y.tolist()[0])] * 2
+    assert (fitted.predict_proba(PEOPLE)[:, 1] > 0.5).tolist() == ILL.tolist()
+
+
+def test_text_labels_get_text_back_and_a_class_that_no_row_has_keeps_its_place():
+    fitted = model(Schema(SCHEMA.columns, (10, 2, 0))).fit(PEOPLE, y := np.where(ILL, "2", "0"))
+    assert (fitted.classes_.tolist(), fitted.score(PEOPLE, y)) == (["0", "10", "2"], 1)
+
+
+@pytest.mark.parametrize("classes", [(0.5, 1.5), ("ill", "well"), (1, 2)])
+def test_labels_are_never_rounded_or_recoded_to_fit_the_classes(classes):
+    with pytest.raises(InputError, match="not among the classes"):
+        model(Schema(SCHEMA.columns, classes)).fit(PEOPLE, ILL.astype(int))
+
+
+@pytest.mark.parametrize(
+    "frame", [pl.from_pandas, pa.table, lambda rows: pl.from_pandas(rows).cast({"smokes": pl.Categorical})]
+)
+def test_another_librarys_frame_is_read_by_name(frame):
+    schema = Schema([*SCHEMA.columns, Categorical("ward", [1, 2, 3])], SCHEMA.classes)
+    rows = PEOPLE.assign(ward=np.arange(1200) % 3 + 1)
+    swapped, expected = frame(rows[["ward", "smokes", "age"]]), model(schema).fit(rows, ILL).predict_log_proba(rows)
+    np.testing.assert_array_equal(model(schema).fit(swapped, pl.Series(ILL)).predict_log_proba(swapped), expected)
+
+
+def test_a_frame_with_no_arrow_interface_is_refused():
+    with pytest.raises(InputError, match="LazyFrame has no Arrow interface"):
+        model().fit(pl.from_pandas(PEOPLE).lazy(), ILL)
+
+
+@pytest.mark.parametrize("was_fitted", [False, True])
+def test_after_a_failed_fit_nothing_predicts(was_fitted):
+    estimator = model().fit(PEOPLE, ILL) if was_fitted else model()
+    with pytest.raises(InputError):
+        estimator.fit(PEOPLE, np.where(ILL, "ill", "well"))
+    with pytest.raises(NotFittedError):
+        estimator.predict(PEOPLE)
+    assert not hasattr(estimator, "guarantee_")
+
+
+def test_tools_that_drop_the_names_or_recode_the_labels_are_told_what_to_do():
+    estimator, y = model(Schema(SCHEMA.columns, ["ill", "well"])), np.where(ILL, "ill", "well")
+    with pytest.raises(InputError, match=r"holds text.*DataFrame\(array"):
+        estimator.fit(PEOPLE, y).predict(PEOPLE.to_numpy())
+    with pytest.raises(InputError, match=r"schema\.coded"):
+        CalibratedClassifierCV(estimator, ensemble=False).fit(PEOPLE, y)
