@@ -1,20 +1,26 @@
 """Using a released model."""
 
 from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
 from dpnotes.api.arguments import Data, Folder, listed, reading_of, table_of
 from dpnotes.releases import folder as model_folder
 from dpnotes.releases.export import Export, write_export
-from dpnotes.releases.prediction import LoadedModel, predictions
+from dpnotes.releases.prediction import predictions
 from dpnotes.releases.released import Release
+
+if TYPE_CHECKING:
+    from dpnotes.releases.loaded import LoadedModel
+
+AnyModel: TypeAlias = "Release | LoadedModel | Folder"
 
 
 def predict(
-    model: Release | LoadedModel | Folder, data: Data, *, keep: Iterable[str] | str = (),
+    model: AnyModel, data: Data, *, keep: Iterable[str] | str = (),
     threshold: float | None = None, positive: Any = None, **reading: Any,
 ) -> pd.DataFrame:  # fmt: skip
     """One row for each row of `data`: the `keep` columns, `prediction`, then each class's probability, if any.
@@ -28,16 +34,22 @@ def predict(
     return predictions(_release_of(model), table_of(data), reading_of(reading), listed(keep), threshold, positive)
 
 
-def load(folder: Folder) -> LoadedModel:
-    """A released model, for a service. It prints nothing, and does not import TensorFlow.
+def load(folder: Folder) -> "LoadedModel":
+    """A released model, as a fitted scikit-learn estimator. It prints nothing, and does not import TensorFlow.
 
     The result has `predict` and `predict_proba`, which take a raw DataFrame and return arrays, and `classes_`,
     `guarantee` and `schema`. From a release by `s1-gbt`, `sample(rows)` draws synthetic rows.
     """
-    return LoadedModel(_release_of(folder))
+    from dpnotes.releases.loaded import (  # `predict` starts sooner without scikit-learn
+        LoadedClassifier,
+        LoadedRegressor,
+    )
+
+    release = _release_of(folder)
+    return LoadedClassifier(release) if release.schema_file.schema.classes else LoadedRegressor(release)
 
 
-def export(model: Release | LoadedModel | Folder, out: str | Path) -> Export:
+def export(model: AnyModel, out: str | Path) -> Export:
     """Write a released model as ONNX, if `out` ends in .onnx, or an additive one as a scorecard, if in .csv.
 
     The result prints how to use the file. Exporting spends no privacy.
@@ -45,7 +57,7 @@ def export(model: Release | LoadedModel | Folder, out: str | Path) -> Export:
     return write_export(_release_of(model), Path(out).expanduser())
 
 
-def _release_of(model: Release | LoadedModel | Folder) -> Release:
-    if isinstance(model, LoadedModel):
-        return model.release
-    return model if isinstance(model, Release) else model_folder.load(Path(model).expanduser())
+def _release_of(model: AnyModel) -> Release:
+    if isinstance(model, str | PathLike):
+        return model_folder.load(Path(model).expanduser())
+    return model if isinstance(model, Release) else model.release

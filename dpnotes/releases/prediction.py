@@ -1,6 +1,5 @@
-"""Predictions from a released model, in the user's own labels: for a whole table, or inside a service."""
+"""Predictions from a released model, in the user's own labels, for a whole table."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,17 +7,13 @@ import numpy as np
 import pandas as pd
 
 from dpnotes.checks import number_between
-from dpnotes.core.methods.inputs import SchemaMismatchWarning, warn_of_mismatches
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError, Notices, notify, quote
+from dpnotes.messages import InputError, notify, quote
 from dpnotes.releases.released import Release
-from dpnotes.releases.sampling import sampled_table
 from dpnotes.tables.labels import class_position
-from dpnotes.tables.matrix import UNREADABLE, encode_frame
 from dpnotes.tables.new_rows import read_for_prediction
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.sources import Source
-from dpnotes.tables.table import MIN_ROWS
 
 SIZEABLE = 100  # rows; in fewer, it is ordinary that a rare class is never predicted
 
@@ -88,58 +83,3 @@ def _thresholded(log_proba: Array, positive: int, threshold: float) -> Array:
     """The positive class where its probability reaches the threshold, and elsewhere the likeliest other."""
     others = np.delete(np.arange(log_proba.shape[1]), positive)
     return np.where(np.exp(log_proba[:, positive]) >= threshold, positive, others[log_proba[:, others].argmax(axis=1)])
-
-
-class LoadedModel:
-    """Predicts from a raw DataFrame, whose columns are found by name. It prints as its privacy statement.
-
-    Cells are read as the schema's file says, so a row's answer never depends on the rows that come with it.
-
-    Attributes:
-        classes_: The classes, in the order of `predict_proba`'s columns. Empty when the label is a number.
-        guarantee: The release's `Guarantee`.
-        schema: The columns, with their bounds and categories, and the outcome.
-    """
-
-    def __init__(self, release: Release) -> None:
-        self.release = release
-        self.guarantee = release.guarantee
-        self.schema = release.schema_file.schema
-        self.classes_: Array = pd.Index(self.schema.classes).to_numpy()
-
-    def predict(self, rows: pd.DataFrame) -> Array:
-        """Each row's likeliest class, or its number."""
-        model, X = self.release.model, self._encoded(rows)
-        return self.classes_[model.log_proba(X).argmax(axis=1)] if self.schema.classes else model.numbers(X)
-
-    def predict_proba(self, rows: pd.DataFrame) -> Array:
-        """Rows x classes."""
-        if not self.schema.classes:
-            raise InputError(f"{quote(self.schema.label)} is a number, so it has no probabilities. Use `predict`.")
-        return np.exp(self.release.model.log_proba(self._encoded(rows)))
-
-    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
-        """So many synthetic rows, from a release by `s1-gbt`. This reads only the folder, so spends no privacy.
-
-        Args:
-            seed: Makes the draw repeatable. It need not be secret.
-        """
-        return sampled_table(self.release, rows, seed)
-
-    def _encoded(self, rows: pd.DataFrame) -> Array:
-        if not isinstance(rows, pd.DataFrame):
-            raise InputError(
-                f"Give a pandas DataFrame, not a {type(rows).__name__}. For one record, pandas.DataFrame([record]) "
-                "makes one; for a file, use dpnotes.predict."
-            )
-        schema_file, notices = self.release.schema_file, Notices()
-        X = encode_frame(rows, schema_file, notices)
-        if unreadable := notices.about(UNREADABLE):
-            mark = "comma" if schema_file.reading.decimal == "," else "point"
-            warnings.warn(f"{unreadable} Text is read with a decimal {mark}.", SchemaMismatchWarning, stacklevel=3)
-        if len(X) >= MIN_ROWS:  # in fewer, a mostly empty column is ordinary
-            warn_of_mismatches(X, self.schema)
-        return X
-
-    def __repr__(self) -> str:
-        return repr(self.release)

@@ -23,7 +23,7 @@ from dpnotes.tables.times import parse_dates, parse_durations
 
 UNREADABLE = "Values that are not readable numbers or dates, and count as missing"
 OUTSIDE = "Values outside the schema's bounds, which are clipped"
-_UNKNOWN = "Values outside the schema's categories, which count as one unknown category"
+UNKNOWN = "Values outside the schema's categories, which count as one unknown category"
 _RESPELT = "Values matched to a category despite their case, spacing or punctuation"
 _MISSING = "Missing values"
 # What most of a column's values can turn out to be, and what to check then.
@@ -31,13 +31,13 @@ _LOSSES = {
     _MISSING: ("missing", "Check the file and the markers of missing values, or leave the column out."),
     UNREADABLE: ("unreadable", "Check its type, and `date_order` or `decimal` under [reading]."),
     OUTSIDE: ("clipped", "Check its units against `lower` and `upper` in the schema."),
-    _UNKNOWN: ("unknown", "Check its spelling or coding against `categories` in the schema."),
+    UNKNOWN: ("unknown", "Check its spelling or coding against `categories` in the schema."),
 }
 # A discovered schema must not be corrected from the rows, and its own noise is the likelier cause.
 DISCOVERED_LOSSES = {
     UNREADABLE: "Check --decimal and --date-order.",
     OUTSIDE: "Its bounds were discovered with noise. If its units are unchanged, use more rows or a larger ε.",
-    _UNKNOWN: "Discovery keeps only categories that pass its threshold. More rows or a larger ε would find more.",
+    UNKNOWN: "Discovery keeps only categories that pass its threshold. More rows or a larger ε would find more.",
 }
 _FEWEST_TO_JUDGE = 5  # rows; in fewer, a mostly empty column is ordinary
 _SERIAL_DAYS = (10_000, 73_050)  # a spreadsheet's numbers for 1927 to 2099; smaller ones are likelier years or markers
@@ -135,7 +135,7 @@ def encode_rows(
         if isinstance(column, Categorical):
             values, counts[_RESPELT][name] = match_categories(cells, column.categories, markers)
             counts[_MISSING][name] = np.count_nonzero(values == column.missing_code)
-            counts[_UNKNOWN][name] = np.count_nonzero(values == column.unknown_code)
+            counts[UNKNOWN][name] = np.count_nonzero(values == column.unknown_code)
             unplaced = values >= column.missing_code
         else:
             measured = measure(cells, markers, reading, schema_file.kind(name))
@@ -153,7 +153,7 @@ def encode_rows(
         X[:, position] = values
         if column.closed and unplaced.any():
             refused.append((column, unplaced))
-    for what in (_MISSING, UNREADABLE, OUTSIDE, _UNKNOWN, _RESPELT):
+    for what in (_MISSING, UNREADABLE, OUTSIDE, UNKNOWN, _RESPELT):
         notices.add_counts(what, counts[what], example if what == UNREADABLE else "")
     for name in schema.names:
         losses = {what: counts[what].get(name, 0) for what in _LOSSES}
