@@ -63,6 +63,7 @@ class Method:
         regressor: As `factory`, for a number. Without one, the method predicts only classes.
         regressor_revision: As `revision`, for the regressor's results.
         is_local: Whether each row, and each blank, sends a report of its own. It then needs a public number of them.
+        uses_all_rows: Whether its estimator learns from its `all_rows`, where others have one row of each person.
     """
 
     name: str
@@ -77,6 +78,7 @@ class Method:
     regressor: str = ""
     regressor_revision: int = 1
     is_local: bool = False
+    uses_all_rows: bool = False
 
     @property
     def _classes(self) -> dict[str, str]:
@@ -114,6 +116,11 @@ class Method:
         """Refuse a task that it cannot do, or say how to install what it lacks."""
         if extra := self.missing_extra(task, epsilon):
             check_extra(extra, self.name)
+
+    @property
+    def has_scorecard(self) -> bool:
+        """Whether its model is always a sum of one term for each column."""
+        return self.model in (POINTS, LINEAR, NAIVE_BAYES)
 
     @property
     def needs_delta(self) -> bool:
@@ -185,10 +192,10 @@ METHODS = {method.name: method for method in (
     Method("s2-lr", "networks:S2LogisticRegression", "sound", "S2", "lr", "#56B4E9",
            "Logistic regression by DP-SGD", LINEAR),
     Method("s2-gbt", "boosting.booster:S2BoostedTrees", "sound", "S2", "gbt", "#AA4499",
-           "Boosted trees with noisy leaves", DECISION_TREES,
+           "Boosted trees with noisy leaves", DECISION_TREES, uses_all_rows=True,
            regressor="boosting.booster:S2BoostedTreesRegressor", regressor_revision=2),
     Method("s2-gam", "boosting.booster:S2Additive", "sound", "S2", "gam", "#A0522D",
-           "One boosted, noisy curve a column", POINTS,
+           "One boosted, noisy curve a column", POINTS, uses_all_rows=True,
            regressor="boosting.booster:S2AdditiveRegressor", regressor_revision=2),
     Method("s3-nb", "naive_bayes:S3NaiveBayes", "sound", "S3", "nb", "#009E73",
            "Naive Bayes from noisy statistics", NAIVE_BAYES),

@@ -14,8 +14,8 @@ from support import fit, quick_properties
 from dpnotes import InputError, Numeric, Schema, make_method
 from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.boosting.binning import noisy_histogram
-from dpnotes.core.methods.boosting.booster import contrasts
 from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, loss_for
+from dpnotes.core.methods.boosting.sums import contrasts
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
 from dpnotes.core.schema import unit_cube
@@ -40,6 +40,7 @@ def test_the_largest_gradient_has_norm_one_and_the_mean_one_is_zero_at_any_score
     classes = max(2, len(scores))
     task = Task(unit_cube(1, classes, "test"), classes, 1, 1e-5)
     loss = loss_for(task)(task, np.arange(classes), NO_NOISE, NO_NOISE, free_budget())
+    loss.begin(np.arange(classes))
     loss.scores[:] = scores[: len(loss.scores), None]
     gradients, curvatures = loss.derivatives(slice(None))
     assert np.linalg.norm(gradients, axis=0).max() == pytest.approx(1, abs=1e-12)

@@ -12,7 +12,8 @@ import pytest
 from support import MIXED, fit, mixed_table, released, unchecked
 
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.boosting.losses import Huber
+from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Huber, TwoClasses
+from dpnotes.core.methods.boosting.sums import PersonSums, RowSums, contrasts
 from dpnotes.core.methods.registry import METHODS
 from dpnotes.core.methods.reports import collect_reports, cost_of_reports
 from dpnotes.core.methods.synthesis.pairs import noisy_weights
@@ -21,9 +22,9 @@ from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.local import truth_rate
-from dpnotes.core.privacy.mechanisms import Mechanism
+from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
 from dpnotes.core.privacy.noise import Noise
-from dpnotes.core.schema import Dataset, Numeric, Schema, unit_cube
+from dpnotes.core.schema import AllRows, Dataset, Numeric, Schema, unit_cube
 
 ODD_ROWS = [
     ([1e9, -1e9, 1, 4, 1], 2),
@@ -141,6 +142,58 @@ def test_boosting_that_does_not_clip_residuals_is_caught(monkeypatch):
     monkeypatch.setattr(Huber, "derivatives", lambda self, _: ((self._y - self.scores) / self.radius, 0 * self.scores))
     monkeypatch.setattr(Huber, "adapt", lambda *_: None)  # or the radius would grow until nothing needs clipping
     assert share_spent("s2-gbt", with_outcome(wide_table(), "number"), 100) > 1.5
+
+
+def share_spent_by_a_person(name, outcome, own_rows, epsilon=2):
+    """The part of the budget that one more person uses up. Their rows lie at both ends of each column.
+
+    Those at one end have the lowest label and the others the highest, so `contrasts` lengthens their vector.
+    """
+    rng, people = np.random.default_rng(0), 1500
+    X = np.vstack([rng.random((20 * people, 3)), np.arange(own_rows)[:, None] % 2 * np.ones(3)])
+    person = np.append(np.arange(20 * people) % people, np.full(own_rows, people))
+    schema, highest = (
+        unit_cube(3, 2 if outcome == "number" else outcome, "test"),
+        1e9 if outcome == "number" else outcome - 1,
+    )
+    if outcome == "number":
+        schema = Schema(schema.columns, outcome=Numeric("price", -100, 100))
+    y = np.append(rng.integers(len(schema.classes) or 9, size=20 * people), X[-own_rows:, 0] * highest)
+    every_row = AllRows(X, y.astype(int) if schema.classes else y, person)
+    one_each, replays = np.append(np.arange(people), len(X) - 1), []
+    for count in (people + 1, people):
+        replays.append(Replay(*replays))
+        estimator = METHODS[name].make(epsilon, 1e-5, schema, None)
+        estimator.all_rows = every_row.of(np.arange(count))
+        rows = one_each[:count]
+        estimator.train(Task(schema, people, epsilon, 1e-5), X[rows], every_row.y[rows], replays[-1])
+    return distance(*replays) * gaussian_multiplier(epsilon, 1e-5) ** 2
+
+
+@pytest.mark.parametrize("name", ["s2-gbt", "s2-gam"])
+@pytest.mark.parametrize("outcome", [2, 4, "number"])
+@pytest.mark.parametrize("own_rows", [1, 2, 10_000])
+def test_no_person_spends_more_than_the_budget_of_boosting_however_many_rows_they_have(name, outcome, own_rows):
+    assert 0.6 < share_spent_by_a_person(name, outcome, own_rows) <= 1 + 1e-9
+
+
+def test_boosting_that_adds_up_a_persons_rows_is_caught(monkeypatch):
+    monkeypatch.setattr(PersonSums, "by_leaf", RowSums.by_leaf)
+    assert share_spent_by_a_person("s2-gam", 2, 10_000) > 100
+
+
+@pytest.mark.parametrize("clips_last", [True, False])
+def test_a_person_fills_the_sensitivity_of_the_contrasts_and_would_pass_it_if_clipped_before_them(clips_last):
+    """Half of their rows are surprises in one leaf, and half are the opposite in the other."""
+    task, y, free = Task(unit_cube(1, 2, "test"), 2, 1, 1e-5), np.arange(10_000) % 2, Budget.unlimited(Noise(0).rng)
+    loss = TwoClasses(task, y, NO_NOISE, NO_NOISE, free)
+    loss.begin(y)
+    sums = PersonSums(loss, np.zeros(len(y), int), NO_NOISE, free)
+    sums.weight = 16
+    asked, curvatures = sums.by_leaf(y, np.arange(3), is_compared=clips_last)
+    moved = np.linalg.norm(asked if clips_last else contrasts(asked)) / math.sqrt(sums.weight)
+    assert moved == pytest.approx(1 if clips_last else math.sqrt(2))
+    assert np.linalg.norm(curvatures) <= LARGEST_CURVATURE * sums.weight
 
 
 def test_the_worst_row_spends_nearly_all_of_it():

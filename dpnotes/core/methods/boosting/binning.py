@@ -1,5 +1,6 @@
 """A column's bins, placed by noisy histograms, and the trees' shapes, which are drawn at random over those bins."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +76,15 @@ def noisy_histogram(
     return look(look(np.linspace(column.lower, column.upper, first + 1)).cut_into(second))
 
 
+def noisy_bins(
+    column: Numeric, values: Array, rows: float, mechanism: Mechanism, budget: Budget
+) -> tuple[Array, Array]:
+    """The edges between a number's bins, and the share of its values in each bin."""
+    histogram = noisy_histogram(column, values, rows, mechanism, budget)
+    ends = histogram.cut_into(NUMBER_BINS)
+    return ends[1:-1], np.diff(histogram.share_below(ends))
+
+
 @dataclass(eq=False)
 class BinnedColumn:
     """A column, and what has been learnt about it. All but `bins` follows from noisy answers.
@@ -87,6 +97,8 @@ class BinnedColumn:
         promise: How much another round on it is expected to lower the loss.
         importance: How much the trees that used it have lowered the loss.
         spare_bins: How many of the last bins are for missing and unknown values.
+        constrained: If its curve must be monotone, this gives the nearest that is, from a curve and the shares.
+        step_of_bin: Once a number's bins are merged for a scorecard, what became of each. The steps are then its bins.
     """
 
     bins: Array
@@ -97,6 +109,8 @@ class BinnedColumn:
     step_variance: float | None = None
     promise: float = 0.0
     importance: float = 0.0
+    constrained: Callable[[Array, Array], Array] | None = None
+    step_of_bin: Array | None = None
     _curvatures: Array | float = 0.0
     _curvature_variance: float = 0.0
 
@@ -116,12 +130,17 @@ class BinnedColumn:
                 np.asarray(self._curvatures)[-self.spare_bins :] <= CLEARLY_FILLED * self._curvature_variance**0.5
             )
             curve[:, first:][:, is_empty] = np.average(curve[:, :first], axis=1, weights=self.shares[:first])[:, None]
-        return curve
+        return curve if self.step_of_bin is None else curve[:, self.step_of_bin]
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether neighbouring bins share leaves. A category's never do, and nor do a scorecard's steps."""
+        return self.is_number and self.step_of_bin is None
 
     def random_leaves(self, typical_count: float, rng: np.random.Generator) -> Array:
         """Each bin's leaf. A category has a leaf for each bin, and a number has runs of about equal length."""
-        if not self.is_number:
-            return np.arange(len(self.shares))
+        if not self.is_smooth:
+            return np.arange(self.curve.shape[1])
         count = int(typical_count + rng.random())
         cuts = (np.arange(1, count) + rng.uniform(-0.5, 0.5, count - 1)) * NUMBER_BINS / count
         return np.append(np.searchsorted(cuts, np.arange(NUMBER_BINS) + 0.5), count)
@@ -129,7 +148,7 @@ class BinnedColumn:
     def spread_over_bins(self, steps: Array, leaf_of_bin: Array) -> Array:
         """Outputs x bins. A number's steps are joined by straight lines, since most effects are smooth."""
         by_bin = steps[:, leaf_of_bin]
-        if not self.is_number:
+        if not self.is_smooth:
             return by_bin
         places = np.arange(NUMBER_BINS)
         sizes = np.bincount(leaf_of_bin[:-1], self.shares)

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedClassifier, BudgetedEstimator, BudgetedRegressor, Task
-from dpnotes.core.methods.boosting.binning import BinnedColumn, noisy_histogram
-from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Loss, loss_for
+from dpnotes.core.methods.boosting.binning import BinnedColumn, noisy_bins
+from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, loss_for
+from dpnotes.core.methods.boosting.scorecard_curves import in_few_steps, monotone, round_bins, score_variance
+from dpnotes.core.methods.boosting.sums import PersonSums, RowSums, contrasts
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.mean_matching import with_mean_matched
-from dpnotes.core.methods.models import Model, pieces_of
+from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count, bins_of, leaf_numbers
 from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
@@ -23,7 +25,11 @@ from dpnotes.messages import InputError
 # The constants in this folder were tuned once, for all tables, at ε = 1. The book's chapter on boosted trees says on
 # which. They act on noisy answers only, so cannot affect the guarantee.
 # The budget's share for bins, were every column a number. The rounds get what they and the first scores leave.
-BINS_SHARE = 0.08
+# A scorecard gets more, since its steps need a closer look at where the values lie.
+BINS_SHARE, SCORECARD_BINS_SHARE = 0.08, 0.15
+# Where people have several rows, this share of the budget chooses the norm at which they are clipped. If that is
+# below 1, the second share mends the level.
+CLIPPING_SHARE, LEVEL_SHARE = 0.03, 0.05
 # After a round for each column come ROUND_FACTOR x (rows / noise multiplier) ^ ROUND_POWER more,
 # but at most MOST_ROUNDS.
 ROUND_FACTOR, ROUND_POWER, MOST_ROUNDS = 5.5, 0.37, 400
@@ -49,8 +55,8 @@ BLIND_SHARE = 0.07
 # rounds one measures their level too.
 MOST_COMPARED_LEAVES, ROUNDS_A_LEVEL = 4, 6
 DEPTH = 3
-# Rows are taken a piece at a time, so that a round's arrays stay in cache.
-VALUES_IN_A_PIECE, FEWEST_ROWS_IN_A_PIECE = 8000, 1000
+# A scorecard's bins are merged after this share of the later rounds. The rest mend what the merging lost.
+MERGED_AFTER = 0.75
 
 
 class Boosting(BudgetedEstimator):
@@ -60,7 +66,11 @@ class Boosting(BudgetedEstimator):
 
     - two histograms of each number, which place its bins (`noisy_histogram`, sensitivity 1);
     - the class counts, or two histograms of the outcome, which give the first scores (sensitivity 1);
-    - in each round, the leaves' gradients and curvatures (`Booster`, sensitivities 1 and 1/2).
+    - in each round, the leaves' gradients and curvatures (`RowSums`, sensitivities 1 and 1/2);
+    - for a scorecard, two counts of each number (`round_bins`, sensitivity 1).
+
+    Given `all_rows`, the rounds read those, and ask `PersonSums`. That also buys a histogram of people's norms, and
+    a last step for the level. The other queries still read one row a person.
 
     The number of rounds, and which column or shape comes next, follow from the task and from earlier noisy answers.
 
@@ -74,6 +84,10 @@ class Boosting(BudgetedEstimator):
     def plan(self, task: Task) -> Cost:
         return Cost.of(_mechanism(task))
 
+    def pricing(self, task: Task) -> str:
+        people = ". Its rounds read all of a person's rows, and clip their sums. Other steps read one row of each"
+        return super().pricing(task) + (people if self.all_rows else "")
+
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         return self._boosted(task, X, y, _mechanism(task), budget)[0]
 
@@ -81,19 +95,30 @@ class Boosting(BudgetedEstimator):
         """The model, and the radius at which residuals were last clipped."""
         rng, count, kind = budget.rng, len(task.schema.columns), loss_for(task)
         loss = kind(task, y, whole, whole.part(kind.start_share), budget)
-        edges, columns = _binned(task, X, len(loss.start), whole.part(BINS_SHARE / count), budget)
+        boosted_X, boosted_y = (self.all_rows.X, self.all_rows.y) if self.all_rows else (X, y)
+        loss.begin(boosted_y)
+        bins_share = SCORECARD_BINS_SHARE if task.is_scorecard else BINS_SHARE
+        edges, columns = _binned(task, X, boosted_X, len(loss.start), whole.part(bins_share / count), budget)
 
-        share_left = 1 - kind.start_share - BINS_SHARE * sum(column.is_number for column in columns) / count
-        rows = task.usable * loss.row_worth
+        share_left = 1 - kind.start_share - bins_share * sum(column.is_number for column in columns) / count
+        sums = RowSums(loss)
+        if self.all_rows:
+            sums = PersonSums(loss, self.all_rows.person, whole.part(CLIPPING_SHARE), budget)
+            share_left -= CLIPPING_SHARE + LEVEL_SHARE * (sums.weight > 1)
+        rows = task.usable * loss.row_worth * math.sqrt(sums.weight)  # so many would stand out as far from the noise
         later = min(int(ROUND_FACTOR * (rows / (whole.multiplier + LEAST_MULTIPLIER)) ** ROUND_POWER), MOST_ROUNDS)
-        booster = Booster(columns, loss, rows, whole.part(share_left / (count + later)), budget)
+        booster = Booster(columns, sums, rows, whole.part(share_left / (count + later)), budget)
         for position in rng.permutation(count):
             booster.add_one_column_tree(columns[position])
-        for _ in range(later):
+        for done in range(later):
+            if task.is_scorecard and done == int(MERGED_AFTER * later):
+                booster.merge_bins()
             if count > 1 and rng.random() < self.deep_share:
                 booster.add_deep_tree()
             else:
                 booster.add_one_column_tree(booster.promising_column())
+        if isinstance(sums, PersonSums) and sums.weight > 1:
+            loss.start = loss.start + sums.level_step(booster.total_curvatures, whole.part(LEVEL_SHARE), budget)
         return _model(task, edges, booster), loss.radius
 
 
@@ -130,21 +155,25 @@ def _mechanism(task: Task) -> Mechanism:
     return Mechanism(2, gaussian_multiplier(task.epsilon, task.delta)) if task.private else NO_NOISE
 
 
-def _binned(task: Task, X: Array, outputs: int, each: Mechanism, budget: Budget) -> tuple[Array, list[BinnedColumn]]:
-    """Each column's edges, and the column in its bins. A number spends `each`."""
+def _binned(
+    task: Task, X: Array, boosted: Array, outputs: int, each: Mechanism, budget: Budget
+) -> tuple[Array, list[BinnedColumn]]:
+    """Each column's edges, found from `X`, and the `boosted` rows in their bins. A number spends `each`."""
     edges, columns = np.full((len(task.schema.columns), NUMBER_BINS - 1), np.inf), []
     for position, column in enumerate(task.schema.columns):
-        values, bins = X[:, position].astype(float), bin_count(column)
+        bins, is_number = bin_count(column), isinstance(column, Numeric)
         shares = np.full(bins, 1 / bins)
         if isinstance(column, Numeric):
-            histogram = noisy_histogram(column, values, task.usable, each, budget)
-            ends = histogram.cut_into(NUMBER_BINS)
+            place = round_bins if task.is_scorecard else noisy_bins
+            inner, shares = place(column, X[:, position].astype(float), task.usable, each, budget)
             # Rounding must not put an edge on the lower bound, or a value below it would get a bin of its own.
-            edges[position] = np.maximum(ends[1:-1], np.nextafter(column.lower, np.inf))
-            shares = np.diff(histogram.share_below(ends)) + 1e-9
-        own_bins, is_number = bins_of(column, edges[position], values), isinstance(column, Numeric)
+            edges[position], shares = np.maximum(inner, np.nextafter(column.lower, np.inf)), shares + 1e-9
+        own_bins = bins_of(column, edges[position], boosted[:, position].astype(float))
         spare = 1 if is_number else 0 if column.closed else 2
         columns.append(BinnedColumn(own_bins, shares, np.zeros((outputs, bins)), is_number, spare))
+        if column.name in task.monotone:
+            is_rising = task.monotone[column.name] == "up"
+            columns[-1].constrained = partial(monotone, is_rising=is_rising, positive=task.positive)
     return edges, columns
 
 
@@ -182,17 +211,6 @@ def newton_step(gradients: Array, curvatures: Array, noise: float, earlier_varia
     return Step(values, variance, np.vdot(values**2, curvatures), hoped * curvatures.sum() * signal_share)
 
 
-def contrasts(sums: Array) -> Array:
-    """A number's sums less their mean, over √(1 - 1/m). The last leaf, for missing values, is left as it is.
-
-    A row adds g to one of the m leaves, and so g (e - 1/m) / √(1 - 1/m) to these, which has the norm of g. So
-    they have the sums' own sensitivity, and spend all of it on the differences between leaves.
-    """
-    compared = sums[:, :-1]
-    centred = (compared - compared.mean(axis=1, keepdims=True)) / math.sqrt(1 - 1 / compared.shape[1])
-    return np.column_stack([centred, sums[:, -1]])
-
-
 class Booster:
     """A fit in progress. Each round spends `mechanism`, the budget of one round.
 
@@ -201,19 +219,24 @@ class Booster:
     """
 
     def __init__(
-        self, columns: list[BinnedColumn], loss: Loss, rows: float, mechanism: Mechanism, budget: Budget
+        self, columns: list[BinnedColumn], sums: RowSums, rows: float, mechanism: Mechanism, budget: Budget
     ) -> None:
-        self.columns, self.loss, self.budget = columns, loss, budget
+        self.columns, self.sums, self.loss, self.budget = columns, sums, sums.loss, budget
         self.trees: list[tuple[Array, Array, Array]] = []
         self.depth, self.width = min(DEPTH, len(columns)), max(column.curve.shape[1] for column in columns)
         self._on_gradients, self._on_curvatures = mechanism.part(1 - CURVATURE_SHARE), mechanism.part(CURVATURE_SHARE)
-        self._noise = self._on_gradients.deviation(1)
-        leaves = LEAF_FACTOR * (rows / len(loss.start) / (self._noise + LEAST_NOISE)) ** LEAF_POWER
-        self._leaves = min(max(leaves, FEWEST_LEAVES), MOST_LEAVES)
-        self._curvature_error, self._rounds = self._on_curvatures.deviation(LARGEST_CURVATURE), 0
-        self._tree_variance = 0.0
-        outputs, count = loss.scores.shape
-        self._pieces = pieces_of(count, max(VALUES_IN_A_PIECE // outputs, FEWEST_ROWS_IN_A_PIECE))
+        self._gradient_norm, self._curvature_norm = math.sqrt(sums.weight), LARGEST_CURVATURE * sums.weight
+        self._noise = self._on_gradients.deviation(self._gradient_norm)
+        self._curvature_error = self._on_curvatures.deviation(self._curvature_norm)
+        strength = rows / len(self.loss.start) / (self._on_gradients.deviation(1) + LEAST_NOISE)
+        self._leaves = min(max(LEAF_FACTOR * strength**LEAF_POWER, FEWEST_LEAVES), MOST_LEAVES)
+        self._rounds, self._tree_variance = 0, 0.0
+        self._totals: list[Array] = []
+
+    @property
+    def total_curvatures(self) -> Array:
+        """Each output's, over all the rows. It is the mean of the later half of the rounds' noisy answers."""
+        return np.mean(self._totals[len(self._totals) // 2 :], axis=0).clip(1)
 
     def promising_column(self) -> BinnedColumn:
         weights = np.array([column.promise for column in self.columns]) + 1e-12
@@ -223,14 +246,18 @@ class Booster:
     def add_one_column_tree(self, column: BinnedColumn) -> None:
         leaf_of_bin = column.random_leaves(self._leaves, self.budget.rng)
         self._rounds, leaves = self._rounds + 1, leaf_of_bin[-1]
-        is_compared = column.is_number and leaves <= MOST_COMPARED_LEAVES and self._rounds % ROUNDS_A_LEVEL > 0
+        is_compared = column.is_number and 1 < leaves <= MOST_COMPARED_LEAVES and self._rounds % ROUNDS_A_LEVEL > 0
         gradients, curvatures = self._noisy_sums(column.bins, leaf_of_bin, is_compared=is_compared)
         column.note_curvatures(curvatures, self._curvature_error)
         noise = self._noise * (1 - 1 / leaves if is_compared else 1)
         step = newton_step(gradients, self._cautious(curvatures), noise, column.step_variance)
         size = self.loss.step_unit * (FIRST_STEP if column.step_variance is None else 1)
         change = column.spread_over_bins(size * step.values, leaf_of_bin)
-        column.curve += change
+        curve = column.curve + change
+        if column.constrained:  # in every round, so that the other columns can make up for it
+            curve = column.constrained(curve, column.shares)
+            change = curve - column.curve
+        column.curve = curve
         self._add_to_scores(change, column.bins)
         column.step_variance, column.promise = step.variance, step.promise
         column.importance += step.gain
@@ -251,33 +278,37 @@ class Booster:
         for column in used:
             column.importance += step.gain / self.depth
 
+    def merge_bins(self) -> None:
+        """Leave each number with few steps. This follows from noisy answers, so it costs nothing."""
+        variance = score_variance(self.columns)
+        for column in self.columns:
+            if column.is_number:
+                steps, step_of_bin = in_few_steps(column.curve, column.shares, variance)
+                shares = np.bincount(step_of_bin[:-1], column.shares)
+                if column.constrained:  # rounding may have broken the order
+                    steps = column.constrained(steps, shares)
+                self._add_to_scores(steps[:, step_of_bin] - column.curve, column.bins)
+                column.curve, column.shares = steps, shares
+                column.bins, column.step_of_bin = step_of_bin[column.bins], step_of_bin
+
     def _add_to_scores(self, by_bin: Array, bins: Array) -> None:
         by_bin = by_bin.astype(self.loss.scores.dtype)
-        for rows in self._pieces:
+        for rows in self.sums.pieces:
             self.loss.scores[:, rows] += by_bin.take(bins[rows], axis=1, mode="clip")  # the mode skips a slow check
 
     def _noisy_sums(self, bins: Array, leaf_of_bin: Array, *, is_compared: bool = False) -> tuple[Array, Array]:
         """Gradients and curvatures, outputs x leaves. This is all that a round learns from the rows.
 
-        A row falls in one leaf, and a blank in none, so the L2 sensitivities are the largest norms of one row's
-        gradient and curvature: 1 and `LARGEST_CURVATURE`. Empty leaves get noise like any other.
+        Empty leaves get noise like any other.
         """
-        # As the two parts of a complex number, both are summed in one pass, which takes half the time.
-        by_bin = np.zeros((len(self.loss.start), len(leaf_of_bin)), dtype=complex)
-        for rows in self._pieces:
-            gradients, curvatures = self.loss.derivatives(rows)
-            pairs = np.empty(gradients.shape, dtype=complex)
-            pairs.real, pairs.imag = gradients, curvatures
-            for sums, output in zip(by_bin, pairs, strict=True):
-                np.add.at(sums, bins[rows], output)
-        by_leaf = np.zeros((len(by_bin), leaf_of_bin[-1] + 1), dtype=complex)
-        np.add.at(by_leaf.T, leaf_of_bin, by_bin.T)
-        asked = contrasts(by_leaf.real) if is_compared else by_leaf.real
-        gradients = self.budget.add("gradients", self._on_gradients, asked, 1)
+        gradients, curvatures = self.sums.by_leaf(bins, leaf_of_bin, is_compared=is_compared)
+        gradients = self.budget.add("gradients", self._on_gradients, gradients, self._gradient_norm)
         if is_compared:  # back to the sums' own scale
             gradients[:, :-1] = contrasts(gradients)[:, :-1] * (1 - 1 / leaf_of_bin[-1])
-        curvatures = self.budget.add("curvatures", self._on_curvatures, by_leaf.imag, LARGEST_CURVATURE)
-        self.loss.adapt(curvatures.sum(), self._curvature_error * math.sqrt(by_leaf.shape[1]))
+        curvatures = self.budget.add("curvatures", self._on_curvatures, curvatures, self._curvature_norm)
+        total, error = curvatures.sum(), self._curvature_error * math.sqrt(curvatures.shape[1])
+        self.loss.adapt(total / self.sums.weight, error / self.sums.weight)
+        self._totals.append(curvatures.sum(axis=1))
         return gradients, curvatures
 
     def _cautious(self, noisy_curvatures: Array) -> Array:

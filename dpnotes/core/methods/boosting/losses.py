@@ -54,6 +54,10 @@ class Loss:
     row_worth = 1.0
     radius = 1.0
 
+    def begin(self, y: Array) -> None:
+        """Take the labels of the rows to boost on, and give each its first score."""
+        self._y, self.scores = y, np.repeat(self.start[:, None], len(y), axis=1)
+
     def derivatives(self, rows: slice) -> tuple[Array, Array]:
         raise NotImplementedError
 
@@ -75,6 +79,8 @@ class TwoClasses(Loss):
     def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
         counts = noisy_class_counts(task, y, mechanism, budget)
         self.start, self.row_worth = np.diff(np.log(counts)), _evenness(counts)
+
+    def begin(self, y: Array) -> None:
         # Single precision is quicker, and its rounding cannot take a gradient past 1.
         self.scores, self._signs = np.full((1, len(y)), self.start[0], np.float32), (2 * y - 1).astype(np.float32)
 
@@ -100,7 +106,6 @@ class ManyClasses(Loss):
     def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
         counts = noisy_class_counts(task, y, mechanism, budget)
         self.start, self.row_worth = np.log(counts / counts.sum()), _evenness(counts)
-        self.scores, self._y = np.repeat(self.start[:, None], len(y), axis=1), y
 
     def derivatives(self, rows: slice) -> tuple[Array, Array]:
         scores, y = self.scores[:, rows], self._y[rows]
@@ -124,15 +129,18 @@ class Huber(Loss):
 
     def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
         target = task.schema.target
-        self._y, self._rows = target.clip(y), task.usable
+        self._target, self._rows = target, task.usable
         trimmed = min(max(TRIMMED_DEVIATIONS * mechanism.multiplier / task.usable, LEAST_TRIMMED), MOST_TRIMMED)
         histogram = noisy_histogram(target, y, task.usable, mechanism, budget, CLOSER_DEVIATIONS)
         typical = histogram.quantiles(np.linspace(trimmed, 1 - trimmed, 200))
-        self.start, self.scores = np.array([typical.mean()]), np.full((1, len(y)), typical.mean())
+        self.start = np.array([typical.mean()])
         noise = whole.multiplier * math.sqrt(len(task.schema.columns)) / task.usable
         share, radius = _clipping(typical - typical.mean(), noise)
         self._least_radius = 1e-9 * target.width
         self._clipped_share, self.radius = share, max(radius, self._least_radius)
+
+    def begin(self, y: Array) -> None:
+        super().begin(self._target.clip(y))
 
     def derivatives(self, rows: slice) -> tuple[Array, Array]:
         residuals = (self._y[rows] - self.scores[:, rows]) / self.radius
