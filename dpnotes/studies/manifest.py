@@ -45,7 +45,8 @@ class Manifest:
 
     Attributes:
         data: What the table is. Older studies lack `class_names` (by number of classes), `positive` (a position
-            among them) and `yardstick` (whether the study fits one).
+            among them), `yardstick` (whether the study fits one) and `all_rows` (the checksum of all its people's
+            rows, if a column named them).
         fingerprints: The data's checksum, by number of classes, which is 0 for regression.
         methods: By name: its group and stage, its non-private model (stored as `twin`), the fingerprints of both,
             and the rows that attribute inference used.
@@ -87,14 +88,17 @@ class Manifest:
         entry, settings = self.methods[method], self.settings
         fitted = (method, entry["fingerprint"], epsilon, settings.delta)
         non_private = (entry["twin"], entry["twin_fingerprint"])
-        return digest(self._split(classes, repeat), fitted if math.isfinite(epsilon) else non_private)
+        uses_all_rows = method in METHODS and METHODS[method].uses_all_rows
+        return digest(self._split(classes, repeat, uses_all_rows), fitted if math.isfinite(epsilon) else non_private)
 
     def yardstick_key(self, classes: int, repeat: int) -> str:
-        return digest(self._split(classes, repeat), (YARDSTICK.name, YARDSTICK.revision))
+        return digest(self._split(classes, repeat, YARDSTICK.uses_all_rows), (YARDSTICK.name, YARDSTICK.revision))
 
-    def _split(self, classes: int, repeat: int) -> tuple[object, ...]:
-        settings = self.settings
-        return self.fingerprints[str(classes)], settings.seed, repeat, settings.train_size, settings.test_size
+    def _split(self, classes: int, repeat: int, uses_all_rows: bool) -> tuple[object, ...]:
+        settings, rows = self.settings, self.fingerprints[str(classes)]
+        if uses_all_rows:
+            rows += self.data.get("all_rows", "")
+        return rows, settings.seed, repeat, settings.train_size, settings.test_size
 
     def stamp(self, measure: str, method: str) -> str:
         """A measure's identity within a trial."""
@@ -183,6 +187,7 @@ def _data_entry(data: Dataset) -> dict[str, Any]:
         "label": schema.label,
         "columns": schema.names,
         "features_fingerprint": data.features_fingerprint,
+        "all_rows": data.all_rows_fingerprint,
         "schema_public": schema.public,
         "schema_source": schema.source,
         "schema_from_data": list(schema.from_data),

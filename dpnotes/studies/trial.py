@@ -68,7 +68,7 @@ class Trial:
         return seed_of(self.settings.seed, self.repeat, self.classes, fitted, self.epsilon, *purpose)
 
     def split(self, data: Dataset) -> tuple[Array, Array]:
-        """Training and test rows, the same for every method and budget in a repeat."""
+        """Training and test rows, the same for every method and budget in a repeat. With --person, each is a person."""
         settings = self.settings
         order = np.random.default_rng(seed_of(settings.seed, self.repeat, "split")).permutation(len(data.y))
         return order[: settings.train_size], order[settings.train_size :][: settings.test_size]
@@ -92,6 +92,8 @@ class Trial:
 
     def fit(self, data: Dataset, rows: Array, *purpose: object) -> PrivateEstimator:
         estimator = self.method.make(self.epsilon, self.settings.delta, data.schema.coded(), self.seed(*purpose))
+        if data.all_rows and self.method.uses_all_rows:
+            estimator.all_rows = data.all_rows.of(rows)
         with warnings.catch_warnings(action="ignore", category=SchemaMismatchWarning):  # reading the table said so once
             return estimator.fit(data.X[rows], data.y[rows])
 

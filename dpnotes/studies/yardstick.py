@@ -6,7 +6,7 @@ import numpy as np
 
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.registry import Method
-from dpnotes.core.schema import Array, Categorical, Dataset, Schema
+from dpnotes.core.schema import AllRows, Array, Categorical, Dataset, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.studies.scores import SMALLEST_PROBABILITY
 
@@ -19,12 +19,16 @@ RIDGE = 1.0  # with scikit-learn's default of 0, a rare class's leaves grow with
 class Boosting(Model):
     """It is its own fitted model, since it is only scored: never attacked, saved or released."""
 
+    all_rows: AllRows | None = None
+
     def __init__(self, schema: Schema, seed: int) -> None:
         self.schema, self.seed, self.model_ = schema, seed, self
 
     def fit(self, X: Array, y: Array) -> Self:
         from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+        if self.all_rows:
+            X, y = self.all_rows.X, self.all_rows.y
         self.commonest = {
             position: np.argsort(-np.bincount(X[:, position].astype(int)), kind="stable")[:MOST_CATEGORIES]
             for position, column in enumerate(self.schema.columns)
@@ -62,7 +66,9 @@ class _Yardstick(Method):
         return Boosting(schema, noise)
 
 
-YARDSTICK = _Yardstick("gradient boosting", Boosting, "yardstick", "", non_private="gradient boosting")
+YARDSTICK = _Yardstick(
+    "gradient boosting", Boosting, "yardstick", "", non_private="gradient boosting", uses_all_rows=True
+)
 
 
 def gets_yardstick(data: Dataset) -> bool:

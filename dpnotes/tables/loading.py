@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import numpy as np
 import pandas as pd
 
-from dpnotes.core.schema import Array, Dataset
+from dpnotes.core.schema import AllRows, Array, Dataset
 from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
 from dpnotes.tables.cells import spelling_key
 from dpnotes.tables.drafting import draft
@@ -32,7 +32,7 @@ def load_table(
 
     Args:
         schema_file: Overrides every guess. Without one, a schema is drafted.
-        rng: Chooses which row of each person is kept.
+        rng: Chooses the one row of each person that most methods use.
     """
     notices = Notices()
     steps: list[str] = []
@@ -46,19 +46,19 @@ def load_table(
     steps += later_steps
     table, y = table.take(rows), y[rows]
     if reading.person:
-        rows = one_row_a_person(table, rng, notices)
+        rows, person = one_row_a_person(table, rng, notices)
         if len(rows) < MIN_ROWS:
             raise InputError(f"Too few people: {quote(reading.person)} names {len(rows)}, and {MIN_ROWS} are needed.")
-        table, y = table.take(rows), y[rows]
-        steps.append("keeping one row a person")
     elif schema_file.stated_unit != "row":
         for name, problem in repeated_identifiers(table):
             notices.add(problem, person_option(name))
+    X, all_rows = encode(table, schema_file, notices, steps), None
+    if reading.person:
+        X, y, all_rows = X[rows], y[rows], AllRows(X, y, person)
     if y.min() == y.max():
         raise InputError(f"The rows hold only one value of {quote(schema.label)}; a study needs two or more.")
-    X = encode(table, schema_file, notices, steps)
     check_training_rows(X, y, schema_file, notices)
-    return Dataset(source_name(source), X, y, schema, notices=notices.show()), schema_file
+    return Dataset(source_name(source), X, y, schema, notices=notices.show(), all_rows=all_rows), schema_file
 
 
 def with_named_columns(table: Table, reading: Reading, notices: Notices) -> Table:

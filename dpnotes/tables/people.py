@@ -5,19 +5,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dpnotes.core.methods.registry import ADDITIVE, TREES
 from dpnotes.core.schema import Array
 from dpnotes.messages import Notices, counted, quote, shortened
 from dpnotes.tables.identifiers import holds_identifiers, is_identifier, is_thing, repeated_rows
 from dpnotes.tables.table import Table
 
 
-def one_row_a_person(table: Table, rng: np.random.Generator, notices: Notices) -> Array:
-    """One row of each person, uniformly chosen, in the table's order. Every row must name its person."""
-    person = str(table.reading.person)
-    shuffled = rng.permutation(len(table))
-    _, first = np.unique(table.columns[person].groups()[shuffled], return_index=True)
-    notices.add(f"Kept one row for each {quote(person)}, at random: {len(first):,} of {len(table):,} rows.")
-    return np.sort(shuffled[first])
+def one_row_a_person(table: Table, rng: np.random.Generator, notices: Notices) -> tuple[Array, Array]:
+    """One row of each person, uniformly chosen, in the table's order; and each row's person, as a position among those.
+
+    Every row must name its person.
+    """
+    name, shuffled = str(table.reading.person), rng.permutation(len(table))
+    people = table.columns[name].groups()
+    distinct, first = np.unique(people[shuffled], return_index=True)
+    notices.add(
+        f"{quote(name)} names {len(first):,} people in {len(table):,} rows. {TREES} and {ADDITIVE} learn from all of "
+        "a person's rows. Other methods and steps use one row of each, chosen at random."
+    )
+    chosen = np.sort(shuffled[first])
+    return chosen, np.searchsorted(chosen, shuffled[first])[np.searchsorted(distinct, people)]
 
 
 def people_of(table: Table) -> Array:

@@ -28,7 +28,7 @@ class Reading:
     label: str | None = _option("the column to predict; columns with no header are c1, c2, ...")
     drop: tuple[str, ...] = _option("columns to leave out", ())
     missing: tuple[tuple[str, str], ...] = _option("a value that means missing in a column: COL=VALUE", ())
-    person: str | None = _option("the column that identifies a person; one row of each is kept")
+    person: str | None = _option("the column that identifies a person, whom the guarantee is then for")
     separator: str | None = _option("what separates cells: comma, semicolon, tab, pipe, space or a character")
     decimal: str | None = _option("the decimal mark: point or comma")
     header: str | None = _option("whether a row names the columns: yes, no, its number, or 1-3 if more headings follow")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dpnotes.core.schema import Array, Dataset
+from dpnotes.core.schema import AllRows, Array, Dataset
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, Notices, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
@@ -47,12 +47,14 @@ class ReleaseRows:
         table: Its columns have the names that `declared` gives them.
         declared: With the options added, and with every column that the model may use.
         size: How many rows, or people, the file has, usable or not. It is exact, so is only for refusals and dry runs.
+        all_rows: If a column names people: every usable row, and the position in `table` of each one's person.
     """
 
     name: str
     table: Table
     declared: Declaration
     size: int
+    all_rows: tuple[Table, Array] | None = None
 
     @property
     def unit(self) -> str:
@@ -73,7 +75,7 @@ def read_for_release(
     source: Source, declared: Declaration, flags: Reading, rng: np.random.Generator, *, unit: str | None = None,
     classes: Sequence[Any] = (), categorical: Sequence[str] = (), columns: int | None = None,
 ) -> ReleaseRows:  # fmt: skip
-    """The options add to what is `declared`. `rng` chooses which row of each person is kept.
+    """The options add to what is `declared`. `rng` chooses the one row of each person that most steps read.
 
     Args:
         columns: How many a file with no header has.
@@ -91,15 +93,16 @@ def read_for_release(
         size, reasons[f"with no {quote(person)}"] = len(np.unique(people[people >= 0])), people < 0
     if size < MIN_ROWS:
         raise InputError(f"Too few {'people' if person else 'rows'}: the table has {size}, and {MIN_ROWS} are needed.")
-    table = table.take(_kept(reasons, notices))
+    table, all_rows = table.take(_kept(reasons, notices)), None
     if person:
-        table = table.take(one_row_a_person(table, rng, notices))
+        chosen, people = one_row_a_person(table, rng, notices)
+        table, all_rows = table.take(chosen), (table, people)
     elif declared.unit == "person":
-        others = {name: cells for name, cells in table.columns.items() if not declared.is_declared_category(name)}
-        for name, problem in repeated_identifiers(replace(table, columns=others)):
+        others = table.only(name for name in table.columns if not declared.is_declared_category(name))
+        for name, problem in repeated_identifiers(others):
             raise InputError(f"{problem} {person_option(name)} To protect single rows, give --unit row.")
     notices.show()
-    return ReleaseRows(source_name(source), table, declared, size)
+    return ReleaseRows(source_name(source), table, declared, size, all_rows)
 
 
 def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Dataset, Array]:
@@ -114,7 +117,17 @@ def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Data
     notices.show()
     unknown = table.take(np.flatnonzero(reasons.get(UNKNOWN_CLASS, [])))
     of_unknown_class, _ = encode_rows(unknown, schema_file, Notices())
-    return Dataset(rows.name, X, y[kept], schema_file.schema), of_unknown_class
+    all_rows = rows.all_rows and _encoded_all(*rows.all_rows, kept, schema_file)
+    return Dataset(rows.name, X, y[kept], schema_file.schema, all_rows=all_rows), of_unknown_class
+
+
+def _encoded_all(table: Table, person: Array, kept_people: Array, schema_file: SchemaFile) -> AllRows:
+    """The rows that the schema has a place for, of the people whose one row it has a place for."""
+    table, unshown = replace(table, reading=schema_file.reading), Notices()
+    y, reasons = match_labels(table, schema_file, unshown)
+    rows = _kept(reasons | {"of other people": ~np.isin(person, kept_people)}, unshown)
+    X, _ = encode_rows(table.take(rows), schema_file, unshown)
+    return AllRows(X, y[rows], np.searchsorted(kept_people, person[rows]))
 
 
 def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:
@@ -171,8 +184,7 @@ def _with_items(declared: Declaration, table: Table, classes: Sequence[Any], cat
         if declared.task == REGRESSION or listed != given:
             raise InputError("--classes contradicts the schema's classes, or --task regression. Leave one out.")
         outcome = {"classes": checked_classes(declared.label, classes)} | outcome
-    usable = replace(table, columns={name: table.columns[name] for name in columns})
-    named = frozenset(usable.find(str(name), "--categorical column") for name in categorical)
+    named = frozenset(table.only(columns).find(str(name), "--categorical column") for name in categorical)
     for name in named:
         if columns[name].keys() & {"lower", "upper"}:
             raise InputError(f"--categorical {quote(name)} contradicts the schema, which bounds it. Leave one out.")

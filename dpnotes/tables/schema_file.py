@@ -39,7 +39,7 @@ _DISCOVERED_INTRODUCTION = """\
 """
 _UNIT_ADVICE = """\
 # A release must know what to protect. Give it one of these, here or as an option:
-#   person = "COLUMN"  (that column names each row's person, and one row of each is kept)
+#   person = "COLUMN"  (that column names each row's person)
 #   unit = "person"    (each row is a different person)
 #   unit = "row"       (single rows, so a person with several is less protected)"""
 

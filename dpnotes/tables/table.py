@@ -56,6 +56,9 @@ class Table:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return Table(columns, self.reading, None if self.ragged is None else self.ragged[rows])
 
+    def only(self, names: Iterable[str]) -> "Table":
+        return Table({name: self.columns[name] for name in names}, self.reading, self.ragged)
+
     def match(self, name: str) -> str | None:
         return matching_name(name, self.columns)
 

@@ -228,4 +228,4 @@ def test_a_person_gets_one_of_their_usable_rows_or_is_absent(read, capsys):
     assert {draw.X[20, 0] for draw in draws} == {61, 62}
     assert all((draw.size, draw.absent) == (22, 1) for draw in draws)
     said = capsys.readouterr().err
-    assert "Left out 1 row with no 'remark'" in said and "21 of 22 rows" in said
+    assert "Left out 1 row with no 'remark'" in said and "21 people in 22 rows" in said
