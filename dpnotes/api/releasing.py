@@ -1,7 +1,7 @@
 """From a table to a model that may be published."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +22,7 @@ from dpnotes.releases import ledger as ledger_file
 from dpnotes.releases.dry_run import DryRun, rehearse
 from dpnotes.releases.fitting import MARGIN, run_release
 from dpnotes.releases.ledger import MOST_PLANNED, Entry, Ledger
+from dpnotes.releases.monotone import checked_directions, checked_positive
 from dpnotes.releases.planning import ReleasePlan, plan_release
 from dpnotes.releases.released import Release
 from dpnotes.releases.summary import summary_of
@@ -58,6 +59,7 @@ def release(
     delta: float | None = None,
     measure: bool | None = None,
     positive: Any = None,
+    monotone: Mapping[str, str] | str = "",
     columns: int | None = None,
     study: "Results | Folder | None" = None,
     overwrite: bool = False,
@@ -81,6 +83,8 @@ def release(
         measure: Hold rows out, and measure the model on them, inside the budget. By default that is done unless both
             `schema` and `method` are given.
         positive: The class that matters, for precision and recall.
+        monotone: "up" or "down" by column, as in `{"income": "up"}`. As that column rises, the `positive` class's
+            probability, or the number, then never falls, or never rises. It costs no ε, and the method is `s2-gam`.
         columns: With `header="no"`, how many there are, if no schema lists them. By default, the last that is named.
         study: A study of this schema, method and ε. A page for a review board then goes beside `out`, in
             `out`-board.html. It is not for publication.
@@ -92,6 +96,8 @@ def release(
     chosen, epsilon = None if method is None else _sound_method(method), checked_epsilon(epsilon)
     if math.isinf(epsilon):
         raise InputError("A release needs a finite ε: with inf, the model has no privacy at all.")
+    if monotone and chosen not in (None, METHODS[ADDITIVE]):
+        raise InputError(f"Only {ADDITIVE} can be --monotone. Leave out --method.")
     if study is not None and schema is None:
         raise InputError("--study needs the --schema that the study used. Nothing was spent.")
     if out is None and not dry_run:
@@ -108,10 +114,12 @@ def release(
         table_of(data), declared, flags, noise.rng, unit=unit, categorical=listed(categorical), columns=columns,
         classes=typed(listed(classes)) if isinstance(classes, str) else listed(classes),
     )  # fmt: skip
+    if directions := checked_directions(listed(monotone), rows):
+        chosen, positive = METHODS[ADDITIVE], checked_positive(positive, rows)
     if positive is not None and rows.declared.gaps.get(rows.declared.label) != "classes":
         class_position(positive, rows.declared.schema_file().schema.classes)
     measure = (schema is None or method is None) if measure is None else measure
-    plan = plan_release(rows.declared, chosen, epsilon, delta, held, measure=measure)
+    plan = replace(plan_release(rows.declared, chosen, epsilon, delta, held, measure=measure), monotone=directions)
     record = None if study is None else _matching_study(study, rows, plan.method_for(rows.size)[0].name, epsilon)
     entries = _entries(plan, rows, schema, Path(out or "").resolve(), noise.rng.bytes(8).hex())
     if dry_run or out is None:

@@ -133,12 +133,12 @@ def add_study_commands(commands: Commands) -> None:
     add("--json", **AS_JSON)
 
 
-def _release(**options: Any) -> None:
+def _release(monotone: Collection[str] = (), **options: Any) -> None:
     from dpnotes.releases.folder import CARD, STATEMENT
     from dpnotes.releases.released import Release
-    from dpnotes.releases.summary import as_text, summary_of
+    from dpnotes.releases.summary import NO_SCORECARD, as_text, summary_of
 
-    released = dpnotes.release(**options)
+    released = dpnotes.release(**options, monotone=",".join(monotone))
     if not isinstance(released, Release):  # a dry run
         print(released)
         return
@@ -147,6 +147,8 @@ def _release(**options: Any) -> None:
         f"Read {folder / CARD}. The full guarantee, with its limits, is in {folder / STATEMENT}.",
         f"To predict: dpnotes predict {shlex.quote(str(folder))} NEW_ROWS.csv",
     ]
+    export = f"For a scorecard: dpnotes export {shlex.quote(str(folder))} --out scorecard.csv"
+    steps.append(export if released.model.terms() else NO_SCORECARD)
     if released.method == SYNTHETIC:
         steps.append(f"For synthetic rows: dpnotes sample {shlex.quote(str(folder))} --rows 30000")
     print(as_text(summary_of(released) | {"Next": steps}))
@@ -179,6 +181,12 @@ def add_release_commands(commands: Commands) -> None:
         help="measure quality on held-out rows, inside the budget (default: unless --schema and --method are given)",
     )
     add("--positive", metavar="CLASS", help="the class that matters, for precision and recall")
+    add(
+        "--monotone",
+        action="append",
+        metavar="COL=up|down,...",
+        help="as COL rises, the positive class's probability, or the number, never falls (up) or never rises (down)",
+    )
     add("--columns", type=int, metavar="N", help="with no schema and --header no: how many columns there are")
     add("--study", metavar="DIR", help="with --schema, also write a page for a review board, beside the model")
     add("--out", metavar="DIR", help="a new folder for the model")

@@ -7,6 +7,7 @@ from dpnotes.messages import InputError, counted
 from dpnotes.releases.discovery.search import COUNTING
 from dpnotes.releases.ledger import Entry, Ledger
 from dpnotes.releases.planning import ReleasePlan, roughly, shares_of
+from dpnotes.releases.summary import NO_SCORECARD
 from dpnotes.tables.release_rows import ReleaseRows
 
 
@@ -43,6 +44,9 @@ def _forecast(plan: ReleasePlan, rows: ReleaseRows) -> Iterator[str]:
     (method, reason), discovery, count = plan.method_for(size), plan.discovery(size), plan.count
     yield f"Guarantee: ε = {plan.epsilon:g}, δ = {plan.spent_delta:.3g}, for one {rows.unit}."
     yield f"Method: {method.name}. {reason}".strip()
+    yield "It can be exported as a scorecard." if method.has_scorecard else NO_SCORECARD
+    if plan.delta and not plan.method:
+        yield "The release chooses by a noisy count, so near the boundary it may choose otherwise. --method settles it."
     steps = {COUNTING: [count]}
     if label in gaps:
         step = "label" if gaps[label] == "classes" else "numeric label"

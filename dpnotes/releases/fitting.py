@@ -7,6 +7,7 @@ count.
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from scipy.special import ndtri
 
 from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.models import ArrayModel
-from dpnotes.core.methods.registry import Method
+from dpnotes.core.methods.registry import ADDITIVE, Method
 from dpnotes.core.privacy.accounting import gaussian_epsilon
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import LARGEST_PLD_EPSILON, Cost, is_dominated
@@ -23,9 +24,9 @@ from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, CENTRAL, DISCOVERED_IN
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 from dpnotes.core.privacy.release_shares import MODEL_DELTA_PART
-from dpnotes.core.schema import Dataset, Schema
+from dpnotes.core.schema import Dataset, Numeric, Schema
 from dpnotes.core.tasks import REGRESSION
-from dpnotes.messages import InputError, notify, quote
+from dpnotes.messages import InputError, notify, quote, quoted
 from dpnotes.releases import measuring
 from dpnotes.releases.discovery.search import COUNTING, SPENT, discover
 from dpnotes.releases.measuring.counts import NoisyRows
@@ -66,16 +67,20 @@ def run_release(
     share, (method, reason) = plan.held_out_share(count), plan.method_for(count)
     is_held_out = measuring.held_out(len(data.y) + len(of_unknown_class), share, noise.rng)
     task = _task(plan, method, data.schema.coded(), count, *usable, left.part(1 - plan.shared_part))
-    estimator = budgeted(method, task)
-    # Only a local method has a size that the rows could pass, and that chance is in δ.
-    trained_on = np.flatnonzero(~is_held_out[: len(data.y)])[: task.rows if method.is_local else None]
-    model = estimator.train(task, data.X[trained_on], data.y[trained_on], noise)
-    assert isinstance(model, ArrayModel)
-
     classes, quality = data.schema.classes, None
     position = None if positive is None else find_class(positive, classes)
     if positive is not None and position is None:  # that must not cost a model whose budget is spent
         notify(f"WARNING: --positive {quote(positive)} is not among the classes found, so was not used.")
+    if method.name == ADDITIVE:
+        task = _as_scorecard(task, plan.monotone, position)
+    estimator = budgeted(method, task)
+    # Only a local method has a size that the rows could pass, and that chance is in δ.
+    trained_on = np.flatnonzero(~is_held_out[: len(data.y)])[: task.rows if method.is_local else None]
+    if data.all_rows and method.uses_all_rows:
+        estimator.all_rows = data.all_rows.of(trained_on)
+    model = estimator.train(task, data.X[trained_on], data.y[trained_on], noise)
+    assert isinstance(model, ArrayModel)
+
     if plan.measure:
         own = Budget(Cost.of(left), plan.epsilon, plan.delta, noise)
         X, y = np.vstack([data.X, of_unknown_class]), np.append(data.y, np.full(len(of_unknown_class), len(classes)))
@@ -90,7 +95,7 @@ def run_release(
     released = Release(
         method.name, _guarantee(plan, estimator.guarantee(task, noise), schema_file), count, model, schema_file,
         shares=shares_of(plan, amounts), method_reason=reason, quality=quality,
-        positive=None if position is None else classes[position],
+        positive=None if position is None else classes[position], monotone=task.monotone,
     )  # fmt: skip
     return released, data
 
@@ -123,6 +128,17 @@ def _task(
     while not is_dominated(budgeted(method, task).plan(task), left, delta):
         task, factor = replace(task, epsilon=factor * min(task.epsilon, LARGEST_PLD_EPSILON)), factor**2
     return task
+
+
+def _as_scorecard(task: Task, directions: Mapping[str, str], positive: int | None) -> Task:
+    """With those of the `directions` that discovery has left a meaning. A column that it dropped moves nothing."""
+    numbers = [column.name for column in task.schema.columns if isinstance(column, Numeric)]
+    if task.classes and positive is None:
+        numbers = []
+    held = {name: direction for name, direction in directions.items() if name in numbers}
+    if unheld := [name for name in task.schema.names if name in directions.keys() - held]:
+        notify(f"WARNING: the model is not monotone in {quoted(unheld)}. Its type or the class was lost in the noise.")
+    return replace(task, is_scorecard=True, monotone=held, positive=1 if positive is None else positive)
 
 
 def _margin(count: Mechanism, delta: float) -> int:

@@ -117,6 +117,7 @@ def _files(release: Release) -> dict[str, bytes]:
         "method_reason": release.method_reason,
         "ledger": release.ledger,
         "positive": release.positive,
+        "monotone": release.monotone,
         "measured": release.quality is not None,
         "checks": {name: _check_of(name, texts[name].encode()) for name in texts},
     }
@@ -164,6 +165,7 @@ def _described(manifest: dict[str, Any]) -> dict[str, Any]:
         "method_reason": str(manifest.get("method_reason", "")),
         "ledger": ledger and {key: ledger[key] + 0 for key in ("epsilon", "delta", "limit", "releases")},
         "positive": manifest.get("positive"),
+        "monotone": dict(manifest.get("monotone", {})),
     }
 
 

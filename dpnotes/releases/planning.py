@@ -1,7 +1,7 @@
 """A release's whole cost, fixed from the header, the options and the ledger, before any row is counted."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class ReleasePlan:
     Attributes:
         method: None where the noisy count is to choose between the two boosted methods, whose cost is the same.
         cost: All that the release may spend.
+        monotone: "up" or "down", by a column's name.
     """
 
     declared: Declaration
@@ -54,6 +55,7 @@ class ReleasePlan:
     delta: float
     cost: Cost
     measure: bool
+    monotone: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def count(self) -> Mechanism:

@@ -3,8 +3,8 @@
 import hashlib
 import io
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,8 +20,8 @@ from dpnotes.tables.schema_file import SchemaFile
 REFUSALS = (
     "The guarantee compares well-formed files that dpnotes accepts. One row can make it refuse a file: by the table's "
     "size, bytes outside the file's encoding, ambiguous quotation marks, a repeated identifier, a header that looks "
-    "like a row, or rows that mostly do not fit the header. Refusals, dry runs and notes in the terminal are not "
-    "private."
+    "like a row, rows that mostly do not fit the header, or values that do not suit --monotone. Refusals, dry runs and "
+    "notes in the terminal are not private."
 )
 # For older folders, whose `rows` is exact.
 BLANKS_COUNTED = (
@@ -49,6 +49,7 @@ class Release:
         ledger: The `epsilon`, `delta`, `limit` and number of `releases` of the ledger that was charged, just after.
         quality: What was measured on held-out rows, inside the budget.
         positive: The class that matters, if one was named.
+        monotone: "up" or "down", by the name of each column that the model is monotone in.
     """
 
     method: str
@@ -62,6 +63,7 @@ class Release:
     ledger: dict[str, Any] | None = None
     quality: Quality | None = None
     positive: Any = None
+    monotone: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def weights(self) -> bytes:

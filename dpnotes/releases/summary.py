@@ -3,12 +3,14 @@
 import textwrap
 
 from dpnotes.core.attacks.ceiling import plain_risk
-from dpnotes.core.methods.registry import in_plain_words
+from dpnotes.core.methods.registry import ADDITIVE, in_plain_words
 from dpnotes.core.privacy.guarantee import DISCOVERED_INSIDE
 from dpnotes.messages import quote, quoted
 from dpnotes.releases.released import Release
 
 NOT_MEASURED = "Not measured: no rows were held out. With --measure, a release measures its model inside the budget."
+NO_SCORECARD = f"There is no scorecard, since this model's columns interact. --method {ADDITIVE} gives one."
+DIRECTIONS = {"up": "never falls", "down": "never rises"}
 WIDTH, INDENT = 100, 10
 
 
@@ -26,6 +28,12 @@ def summary_of(release: Release) -> dict[str, list[str]]:
         "Privacy": [privacy],
         "Risk": [plain_risk(guarantee.epsilon, guarantee.delta, guarantee.unit)],
     }
+    if release.monotone:
+        subject = f"the probability of {quote(release.positive)}" if schema_file.schema.classes else "the prediction"
+        summary["Monotone"] = [
+            f"As {quote(name)} rises, with the other columns fixed, {subject} {DIRECTIONS[direction]}."
+            for name, direction in release.monotone.items()
+        ]
     if dropped := schema_file.reading.drop:
         summary["Dropped"] = [f"The model does not use {quoted(dropped, 12)}."]
     return summary

@@ -247,6 +247,16 @@ def test_a_person_whose_500_rows_share_a_rare_category_counts_once(monkeypatch):
     assert "Zanzibar" not in released(one, person="who")[1].schema_file.to_toml()
 
 
+@pytest.mark.parametrize("is_held_out", [False, True])
+@pytest.mark.parametrize("method", ["s2-gam", "s2-gbt"])
+def test_a_person_with_10000_rows_is_wholly_trained_on_or_wholly_held_out(method, is_held_out, monkeypatch):
+    other = CROWD[["amount", "town", "outcome"]].assign(who=range(ROWS))
+    one = pd.concat([other.sample(10_000, replace=True, random_state=0).assign(who=-1), other])
+    distances = moves(one, other, monkeypatch, person="who", method=method, is_held_out=is_held_out)
+    assert max(distances.values()) <= 1 + 1e-9
+    assert (distances["gradients"] > 0, distances["quality"] > 0) == (not is_held_out, is_held_out)
+
+
 def exact_keys(budget, purpose, mechanism, delta, columns):
     FREQUENT_KEYS(budget, purpose, mechanism, delta, columns)
     return [dict(sorted(counts.items())) for counts in columns]
