@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import papermill
 
-from dpbook import audits, discovery, dp_ebm, synthetic_tables
+from dpbook import audits, discovery, dp_ebm, people, synthetic_tables
 from dpbook.costs import measure_costs
 from dpbook.features import remake_zero_shot
 from dpbook.notebook import PUBLISHED
@@ -24,6 +24,7 @@ PARTS = (
     *dict.fromkeys(plan.folder for plan in (*PLANS, *UNPUBLISHED)),
     "dp-ebm",
     "discovery",
+    "people",
     "synthetic-tables",
     "zero-shot",
     "shapes",
@@ -51,6 +52,8 @@ def remake(out: Path, files: dict[str, str], parts: list[str], work: Path, **opt
         dp_ebm.remake(out, files)
     if "discovery" in parts:
         discovery.remake(out / discovery.FILE, files)
+    if "people" in parts:
+        people.remake(out / people.FILE, files)
     if "synthetic-tables" in parts:
         synthetic_tables.remake(out, files)
     if "zero-shot" in parts and "banking77" in files:
