@@ -14,7 +14,7 @@
 # One call can do it: `release`, given the table, its label, its unit and an ε. A study beforehand shows what each ε
 # would cost. Afterwards, a ledger keeps count, a card goes to a reviewer, and an exported file goes to whoever runs the
 # model. This page does each from Python, on Adult. Every step is also [a command](../book/manual/commands.md). It is
-# computed live, in every profile.
+# computed live, in every profile, except for the last chart.
 
 # %% mystnb={"code_prompt_show": "Show the parameters"} tags=["parameters", "hide-cell"]
 profile = "published"  # every profile gives the same page
@@ -25,7 +25,7 @@ jobs = None  # worker processes; by default, one a core
 seed = 0
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the setup"} tags=["hide-cell"]
-from dpbook.notebook import begin
+from dpbook.notebook import begin, say
 
 begin()
 
@@ -51,7 +51,7 @@ people.head(3)
 
 # %% [markdown]
 # A release must be told what to protect. Here each row is a different person, so we will say `unit="person"`. If one
-# person can have several rows, give `person="COLUMN"` to each call instead.
+# person can have several rows, give `person="COLUMN"` to each call instead, as the last section does.
 #
 # ## 1. Study it
 #
@@ -236,14 +236,107 @@ richer = list(model.classes_).index(">50K")
 newcomers[["age"]].assign(onnx=probabilities[:, richer], load=model.predict_proba(newcomers)[:, richer])
 
 # %% [markdown]
-# The second model adds up one term for each column, so a risk team can also have it as a scorecard. A row's points sum
-# to the log-odds of the higher income.
+# ## 7. A scorecard for a risk team
+#
+# A risk team wants to read the model, and to be sure that noise has not made more schooling count against someone.
+# `monotone` fixes a column's direction, which costs no ε. It chooses `s2-gam`, whose model is a table of points. Our
+# ledger is spent, so this release is from other people.
 
 # %%
 import pandas as pd
 
-scorecard = pd.read_csv(dpnotes.export(folder / "reviewed", out=folder / "scorecard.csv").path)
-scorecard.query("column == 'marital-status'").set_index("range_or_category")[["points"]].round(2)
+others = adult_frame()[columns].drop(people.index).sample(12_000, random_state=seed)
+rules = {"positive": ">50K", "monotone": {"education-num": "up", "hours-per-week": "up"}}
+points = dpnotes.release(others, label="income", unit="person", epsilon=1, **rules, out=folder / "points")
+scorecard = pd.read_csv(dpnotes.export(points, out=folder / "scorecard.csv").path)
+scorecard.query("column == 'education-num'").set_index("range_or_category")[["points"]].round(2)
 
 # %% [markdown]
-# [Handing a model over](../book/manual/handover.md) has the formats, and how to apply a threshold for a rare outcome.
+# A row's points, one line from each column and a base, sum to exactly the log-odds that `predict` gives it.
+# [Handing a model over](../book/manual/handover.md) has the formats, how to explain one prediction, and how to apply a
+# threshold for a rare outcome.
+#
+# ## 8. When a person has many rows
+#
+# A shop's or a clinic's table has a row for each visit, and the guarantee should be for the visitor. The plain way is
+# to keep one row of each person, which throws most of the table away. Here are 4,000 made-up patients, with about 20
+# visits each. Some are frail in a way that no column shows, so a patient's visits resemble each other.
+
+# %%
+import numpy as np
+
+rng = np.random.default_rng(seed)
+patient = np.repeat(np.arange(4000), rng.integers(1, 40, 4000))
+visits = pd.DataFrame(rng.uniform(0, 10, (len(patient), 3)).round(1), columns=["dose", "pain", "wait"])
+risk = np.sin(visits["dose"]) + (visits["pain"] - 4) ** 2 / 20 + rng.normal(-2.5, 1, 4000)[patient]
+visits = visits.assign(patient=patient, admitted=rng.random(len(patient)) < 1 / (1 + np.exp(-risk)))
+visits.head(3)
+
+# %% [markdown]
+# With `person`, boosting uses every row. In each round it averages a person's gradients over their rows, and clips that
+# average to a length C. One person then moves the round's sums by at most C, whether they have one row or 10,000, and
+# the noise is sized for C. An average of many rows is short, so C can be well under the 1 that a single row needs. A
+# noisy histogram of people's lengths chooses it.
+#
+# To test that, split by *patient*. A split by row would put the same people on both sides.
+
+# %%
+from sklearn.metrics import roc_auc_score
+
+train, test = visits[visits["patient"] < 3000], visits[visits["patient"] >= 3000]
+one_each = train.groupby("patient").sample(1, random_state=seed)
+auc = {}
+for name, rows in {"one row each": one_each, "all rows": train}.items():
+    released = dpnotes.release(rows, label="admitted", person="patient", epsilon=1, out=folder / name)
+    auc[name] = roc_auc_score(test["admitted"], dpnotes.predict(released, test)["probability_True"])
+features = ["dose", "pain", "wait"]
+ordinary = HistGradientBoostingClassifier(random_state=seed).fit(train[features], train["admitted"])
+auc["all rows, no privacy"] = roc_auc_score(test["admitted"], ordinary.predict_proba(test[features])[:, 1])
+pd.Series(auc, name="AUC on other patients").round(3).to_frame()
+
+# %% [markdown]
+# That is one random release each, on a table made to suit. So here are real tables, with many releases of each.
+
+# %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show the chart's code"} tags=["hide-input"]
+import altair as alt
+
+from dpbook.charts import GREY, finish, row_labels, series
+from dpbook.profiles import published_path
+
+stored = pd.read_csv(published_path("people.csv")).dropna()
+stored["gain"], stored["gap"] = stored["all_rows"] - stored["one_row"], stored["ordinary"] - stored["one_row"]
+rows_each = (stored["rows"] / stored["people"]).groupby(stored["table"]).transform("mean")
+stored = stored.assign(rows_each=rows_each).sort_values("rows_each", ascending=False, kind="stable")
+stored["name"] = stored["table"] + stored["rows_each"].map(", about {:.0f} a person".format)
+gains = dpnotes.summarise(stored, "gain", ["name", "schema"])
+base = alt.Chart(gains, height=alt.Step(44, **{"for": "position"})).encode(
+    y=row_labels("name", "Table"), yOffset=alt.YOffset("schema:N").scale(range=[22, 34])
+)
+axis = "AUC gained over one row each"
+spans = base.mark_rule().encode(x=alt.X("low", title=axis), x2="high", color=series(gains, "schema")["color"])
+dots = base.mark_point(filled=True, size=60, opacity=1).encode(x=alt.X("mean", title=axis), **series(gains, "schema"))
+zero = alt.Chart(gains).transform_aggregate(rows="count()").mark_rule(color=GREY).encode(x=alt.datum(0))
+most = gains["mean"].max()
+title = f"Using all of a person's rows gains up to {most:.3f} of AUC, most where people have many"
+subtitle = (
+    f"ε = 1, up to 4,000 people, tested on others. Lines are 95% intervals over {gains['repeats'].max()} repeats."
+)
+finish(zero + spans + dots, title, f"AUC gained on each table, with each kind of schema. {title}.", subtitle)
+
+# %% jupyter={"source_hidden": true} tags=["remove-input"]
+means = stored.groupby(["schema", "table"], sort=False)[["gain", "gap"]].mean().query("gap > 0.01")
+won = (means["gain"] / means["gap"]).unstack(0, sort=False).drop("Adult")
+shares = ", ".join(f"{table} {row.reviewed:.0%} ({row.discovered:.0%})" for table, row in won.iterrows())
+say(
+    "One row each gives up some AUC against ordinary boosting on all the rows, with no privacy. Where that gap is over"
+    f" 0.01, this share of it is won back with a reviewed schema, and in brackets with a discovered one: {shares}."
+)
+
+# %% [markdown]
+# Discovery still reads one row of each person, so it misses categories that the other rows would have taught. Where
+# those carry the signal, as Ta-Feng's aisles do, list them in a schema. And a person's rows tell no more about a column
+# that never changes for them, such as their year of birth. Adult has one row a person, so it shows the price where
+# there is nothing to win.
+#
+# The clipping's constants were chosen on Ta-Feng and on made-up people, with all these tables but Unions in view. The
+# [manual](../book/manual/rerunning.md#the-tables) gives their sources.

@@ -162,4 +162,8 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     dpnotes.export(shutil.copytree(OLD, "model"), out="model.onnx")
     page, printed = (Path(__file__).parents[2] / "book" / "manual" / "handover.md").read_text(), []
     exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", page)), {"print": lambda *values: printed.append(values)})
-    np.testing.assert_allclose(printed[0][2], printed[1][0])
+    loaded, (importances,), _, (mean, shares), (exported,) = printed
+    np.testing.assert_allclose(loaded[2], exported)
+    assert importances[0] > importances[1]
+    first = dpnotes.load("model").predict_proba(pd.DataFrame({"weight": [50.5], "colour": "red"}))[0, 1]
+    assert mean + sum(shares.values()) == pytest.approx(first)
