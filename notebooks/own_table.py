@@ -292,7 +292,7 @@ for name, rows in {"one row each": one_each, "all rows": train}.items():
 features = ["dose", "pain", "wait"]
 ordinary = HistGradientBoostingClassifier(random_state=seed).fit(train[features], train["admitted"])
 auc["all rows, no privacy"] = roc_auc_score(test["admitted"], ordinary.predict_proba(test[features])[:, 1])
-pd.Series(auc, name="AUC on other patients").round(3).to_frame()
+pd.Series(auc, name="AUC on other patients").rename_axis("trained on").round(3).to_frame()
 
 # %% [markdown]
 # That is one random release each, on a table made to suit. So here are real tables, with many releases of each.
@@ -307,14 +307,17 @@ stored = pd.read_csv(published_path("people.csv")).dropna()
 stored["gain"], stored["gap"] = stored["all_rows"] - stored["one_row"], stored["ordinary"] - stored["one_row"]
 rows_each = (stored["rows"] / stored["people"]).groupby(stored["table"]).transform("mean")
 stored = stored.assign(rows_each=rows_each).sort_values("rows_each", ascending=False, kind="stable")
-stored["name"] = stored["table"] + stored["rows_each"].map(", about {:.0f} a person".format)
+stored["name"] = stored["table"] + stored["rows_each"].map(" (rows a person: {:.0f})".format)
 gains = dpnotes.summarise(stored, "gain", ["name", "schema"])
-base = alt.Chart(gains, height=alt.Step(44, **{"for": "position"})).encode(
-    y=row_labels("name", "Table"), yOffset=alt.YOffset("schema:N").scale(range=[22, 34])
+gains["schema"] += " schema"
+base = alt.Chart(gains, height=alt.Step(56, **{"for": "position"})).encode(
+    y=row_labels("name", "Table"), yOffset=alt.YOffset("schema:N").scale(range=[24, 42])
 )
 axis = "AUC gained over one row each"
 spans = base.mark_rule().encode(x=alt.X("low", title=axis), x2="high", color=series(gains, "schema")["color"])
-dots = base.mark_point(filled=True, size=60, opacity=1).encode(x=alt.X("mean", title=axis), **series(gains, "schema"))
+dots = base.mark_point(filled=True, size=60, opacity=1).encode(
+    x=alt.X("mean", title=axis).scale(domainMin=-0.025).axis(tickCount=6), **series(gains, "schema")
+)
 zero = alt.Chart(gains).transform_aggregate(rows="count()").mark_rule(color=GREY).encode(x=alt.datum(0))
 most = gains["mean"].max()
 title = f"Using all of a person's rows gains up to {most:.3f} of AUC, most where people have many"

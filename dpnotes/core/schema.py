@@ -196,7 +196,6 @@ class Dataset:
         benchmark: True for built-in data, which a study splits into equal halves as the paper does.
         notices: What reading changed or left out. They name columns and counts, never a cell's value,
             because reports print them.
-        all_rows: If a column named each row's person, `X` has one row of each, and this has them all.
     """
 
     name: str
@@ -205,6 +204,7 @@ class Dataset:
     schema: Schema
     benchmark: bool = False
     notices: tuple[str, ...] = ()
+    # Not public. If a column named each row's person, `X` has one row of each, and this has them all.
     all_rows: AllRows | None = None
 
     def __post_init__(self) -> None:
