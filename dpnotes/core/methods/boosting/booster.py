@@ -47,7 +47,7 @@ class Boosting(BudgetedEstimator):
     - two histograms of each number, which place its bins (`noisy_histogram`, sensitivity 1);
     - the class counts, or two histograms of the outcome, which give the first scores (sensitivity 1);
     - in each round, the leaves' gradients and curvatures (`RowSums`, sensitivities 1 and 1/2);
-    - for a scorecard, two counts of each number (`round_bins`, sensitivity 1).
+    - for a scorecard, three counts of each number (`round_bins`, sensitivity 1).
 
     Given `all_rows`, the rounds read those, and ask `PersonSums`. That also buys a histogram of people's norms, and
     a last step for the level. The other queries still read one row a person.

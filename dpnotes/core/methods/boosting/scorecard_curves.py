@@ -16,7 +16,7 @@ from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array, Numeric
 
 # These were tuned on Adult, Bank, Churn, Diamond cut, House price and Loans. They cannot affect the guarantee.
-# Of a number's budget for bins, this part counts its zeros and its fractions.
+# Of a number's budget for bins, this part counts its zeros, whole numbers and fractions.
 COUNTS_PART = 0.12
 # Two steps are merged if that moves the scores by less than this share of their deviation, and then until no more than
 # MOST_STEPS are left. To merge all that lie within the noise cost weak tables over 0.01 of AUC: faint steps still rank.
@@ -29,14 +29,15 @@ def round_bins(
     """As `noisy_bins`, with each edge moved to a round value nearby. In a column of whole numbers, it is a whole one.
 
     A histogram cannot tell a flag from a ratio, or a heap of zeros from small values. So one more query counts the
-    zeros and the values that have a fraction. A row adds 1 to at most one of the two, so the sensitivity is 1.
+    zeros, the other whole numbers and the fractions. A row adds 1 to at most one of them, so the sensitivity is 1.
     """
     histogram = noisy_histogram(column, values, rows, mechanism.part(1 - COUNTS_PART), budget)
-    counting, counts = mechanism.part(COUNTS_PART), np.sum([values == 0, values > np.floor(values)], axis=1)
-    zeros, fractions = budget.add("zeros and fractions", counting, counts, 1)
+    counting, floors = mechanism.part(COUNTS_PART), np.floor(values)
+    counts = np.sum([values == 0, (values == floors) & (values != 0), values > floors], axis=1)
+    zeros, wholes, fractions = budget.add("kinds of number", counting, counts, 1)
     heap = (zeros - counting.deviation(1)) / rows if zeros > counting.clear_count else 0
-    # In a small table even a doubtful count is believed, since whole cuts would ruin a ratio.
-    is_whole = fractions <= min(counting.clear_count, rows / 4)
+    # Whole cuts would ruin a ratio. So a doubtful count of fractions is believed, unless whole numbers outweigh it.
+    is_whole = fractions < min(counting.clear_count, wholes / 2)
 
     ends = histogram.cut_into(NUMBER_BINS)
     halfway = ((ends[1:] + ends[:-1]) / 2).tolist()
