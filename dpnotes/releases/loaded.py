@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from dpnotes.core.methods.inputs import SchemaMismatchWarning, as_pandas, warn_of_mismatches
+from dpnotes.core.methods.inputs import SchemaMismatchWarning, accuracy_of, as_pandas, warn_of_mismatches
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, quote
 from dpnotes.releases.released import Release
 from dpnotes.releases.sampling import sampled_table
-from dpnotes.tables.cells import Cells
-from dpnotes.tables.matrix import UNKNOWN, UNREADABLE, encode_frame, match_categories
+from dpnotes.tables.matrix import UNKNOWN, UNREADABLE, encode_frame
 from dpnotes.tables.table import MIN_ROWS
 
 
@@ -86,10 +85,8 @@ class LoadedClassifier(ClassifierMixin, LoadedModel):
         return np.exp(self.release.model.log_proba(self._encoded(rows)))[:, self._class_order]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. A label matches a class as a table's cell would, so True matches "True"."""
-        both = (Cells.of_objects(np.ravel(labels).tolist()) for labels in (y, self.predict(X)))
-        true, predicted = (match_categories(cells, self.schema.classes, ())[0] for cells in both)
-        return float(np.average(true == predicted, weights=sample_weight))
+        """Accuracy."""
+        return accuracy_of(y, self.predict(X), self.schema, sample_weight)
 
 
 class LoadedRegressor(RegressorMixin, LoadedModel):

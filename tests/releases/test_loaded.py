@@ -53,6 +53,13 @@ def test_inspection_finds_the_column_that_matters(y, outcome, loaded):
     assert (np.diff(curve) > 0).all()
 
 
+def test_a_score_takes_0_and_1_for_false_and_true_and_needs_a_label_for_each_row(loaded):
+    model = loaded(IS_ILL, (False, True))
+    assert model.score(X, IS_ILL.astype(int)) == model.score(X, IS_ILL) > 0.8
+    with pytest.raises(InputError, match="2,000 rows and 1 label"):
+        model.score(X, [True])
+
+
 def test_it_is_never_fitted_again_but_can_be_frozen(loaded):
     model = loaded(IS_ILL, (False, True))
     with pytest.raises(InputError, match="FrozenEstimator"):

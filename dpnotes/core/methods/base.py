@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from dpnotes.checks import checked_delta, checked_epsilon
 from dpnotes.core.methods.inputs import (
+    accuracy_of,
     as_pandas,
     blank_mask,
     classes_like,
@@ -261,6 +262,10 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
     def predict(self, X: Any) -> Array:
         best = self.predict_log_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        return accuracy_of(y, self.predict(X), self.model_.encoding.schema, sample_weight)
 
     def _outcome_of(self, y: Array) -> Outcome:
         check_classification_targets(y)

@@ -52,12 +52,14 @@ def as_pandas(data: Any) -> Any:
     """
     if isinstance(data, pd.DataFrame) or not hasattr(type(data), "columns"):
         return data
-    if not hasattr(data, "__arrow_c_stream__"):
+    try:
+        table = pa.RecordBatchReader.from_stream(data).read_all()
+    except (TypeError, pa.ArrowException) as error:
         raise InputError(
-            f"This {type(data).__name__} has no Arrow interface. Collect it, or make it a pandas DataFrame."
-        )
-    table, signed = pa.table(data), pa.dictionary(pa.int32(), pa.string())
+            f"Arrow cannot read this {type(data).__name__} ({error}). Make it a pandas DataFrame."
+        ) from None
     # pandas cannot take the unsigned codes that polars gives its categories.
+    signed = pa.dictionary(pa.int32(), pa.string())
     fields = [each.with_type(signed) if pa.types.is_dictionary(each.type) else each for each in table.schema]
     # Integers must stay so beside a missing value: as floats, two people's long identifiers could become one.
     return table.cast(pa.schema(fields)).to_pandas(integer_object_nulls=True)
@@ -100,23 +102,41 @@ def class_positions(y: Array, schema: Schema) -> Array:
     if pd.isna(y).any():
         raise InputError(f"{pd.isna(y).sum():,} labels are missing. Leave those rows out, or mark them as `blank`.")
     positions = pd.Index(classes_like(y, schema)).get_indexer(y)
+    if (positions < 0).any():  # a schema's file holds a date, or any other object, as its text
+        positions = pd.Index(map(str, schema.classes)).get_indexer(list(map(str, y.tolist())))
     if strays := y[positions < 0].tolist():
         advice = " `cross_val_predict` recodes labels so: there, use `schema.coded()`." if y.dtype.kind == "i" else ""
         raise InputError(f"Label {repr(strays[0])[:60]} is not among the classes {schema.classes}.{advice}")
     return positions
 
 
-def classes_like(y: Array, schema: Schema) -> Array:
-    """The schema's classes in the type of `y`, if each has a value of its own in it. No label's spelling is used.
+def accuracy_of(y: Any, predicted: Array, schema: Schema, weights: Any) -> float:
+    """A label need not have its class's type or exact spelling. One that is no class counts as wrong."""
+    from dpnotes.tables.cells import Cells
+    from dpnotes.tables.matrix import match_categories
 
-    A schema's file may hold as text what a DataFrame holds as a number or a boolean.
+    def positions(labels: Array) -> Array:
+        return match_categories(Cells.of_objects(labels.tolist()), classes_like(labels, schema).tolist(), ())[0]
+
+    if len(y) != len(predicted):
+        raise InputError(f"There are {len(predicted):,} rows and {len(y):,} labels.")
+    return float(np.average(positions(np.ravel(y)) == positions(predicted), weights=weights))
+
+
+def classes_like(y: Array, schema: Schema) -> Array:
+    """The schema's classes as text, numbers or booleans, as `y` is, if each has such a value of its own.
+
+    A schema's file may hold as text what a DataFrame holds as a number. No label's spelling is used: it is private.
     """
-    classes, y = pd.Series(schema.classes), pd.Series(y).infer_objects()
-    if not pd.api.types.is_numeric_dtype(y):
-        return np.array(classes.astype(str).tolist()) if y.dtype == "str" else classes.to_numpy()
-    numbers = pd.to_numeric(classes.astype(str).str.lower().replace({"false": "0", "true": "1"}), errors="coerce")
-    converted = numbers.fillna(0).astype(y.dtype)
-    return converted.to_numpy() if converted.is_unique and (converted == numbers).all() else np.asarray(schema.classes)
+    texts, y = pd.Series(schema.classes).astype(str), pd.Series(y).infer_objects()
+    if y.dtype == "str":
+        return np.array(texts.tolist())
+    numbers = pd.to_numeric(texts.str.lower().replace({"false": "0", "true": "1"}), errors="coerce")
+    if y.dtype.kind in "biuf" and np.isfinite(numbers).all():
+        converted = numbers.astype(y.dtype)
+        if converted.is_unique and (converted == numbers).all():
+            return converted.to_numpy()
+    return np.asarray(schema.classes)
 
 
 def label_numbers(y: Array) -> Array:

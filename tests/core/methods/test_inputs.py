@@ -1,5 +1,7 @@
 """Ordinary Python values, and inputs that would ruin a model in silence."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -124,6 +126,21 @@ def test_predictions_have_the_type_of_the_labels(classes, kind):
     assert (fitted.predict_proba(PEOPLE)[:, 1] > 0.5).tolist() == ILL.tolist()
 
 
+@pytest.mark.parametrize(
+    ("classes", "labels"),
+    [
+        (("2020-01-01", "2021-01-01"), [date(2020, 1, 1), date(2021, 1, 1)]),
+        (("1", "2", "3+"), [1, 2]),
+        (("0", "1", "inf"), [0, 1]),
+        ((1, "a"), [1, "a"]),
+        ((b"a", b"b"), [b"a", b"b"]),
+    ],
+)
+def test_labels_of_any_other_kind_are_still_fitted_and_scored(classes, labels):
+    y = pd.Series([labels[int(each)] for each in ILL])
+    assert model(Schema(SCHEMA.columns, classes)).fit(PEOPLE, y).score(PEOPLE, y) == 1
+
+
 def test_text_labels_get_text_back_and_a_class_that_no_row_has_keeps_its_place():
     fitted = model(Schema(SCHEMA.columns, (10, 2, 0))).fit(PEOPLE, y := np.where(ILL, "2", "0"))
     assert (fitted.classes_.tolist(), fitted.score(PEOPLE, y)) == (["0", "10", "2"], 1)
@@ -146,7 +163,7 @@ def test_another_librarys_frame_is_read_by_name(frame):
 
 
 def test_a_frame_with_no_arrow_interface_is_refused():
-    with pytest.raises(InputError, match="LazyFrame has no Arrow interface"):
+    with pytest.raises(InputError, match="Arrow cannot read this LazyFrame"):
         model().fit(pl.from_pandas(PEOPLE).lazy(), ILL)
 
 
