@@ -96,8 +96,6 @@ def release(
     chosen, epsilon = None if method is None else _sound_method(method), checked_epsilon(epsilon)
     if math.isinf(epsilon):
         raise InputError("A release needs a finite ε: with inf, the model has no privacy at all.")
-    if monotone and chosen not in (None, METHODS[ADDITIVE]):
-        raise InputError(f"Only {ADDITIVE} can be --monotone. Leave out --method.")
     if study is not None and schema is None:
         raise InputError("--study needs the --schema that the study used. Nothing was spent.")
     if out is None and not dry_run:
@@ -115,6 +113,8 @@ def release(
         classes=typed(listed(classes)) if isinstance(classes, str) else listed(classes),
     )  # fmt: skip
     if directions := checked_directions(listed(monotone), rows):
+        if chosen not in (None, METHODS[ADDITIVE]):
+            raise InputError(f"Only {ADDITIVE} can be --monotone. Leave out --method.")
         chosen, positive = METHODS[ADDITIVE], checked_positive(positive, rows)
     if positive is not None and rows.declared.gaps.get(rows.declared.label) != "classes":
         class_position(positive, rows.declared.schema_file().schema.classes)
@@ -238,10 +238,10 @@ def _save(released: Release, folder: Path, *, overwrite: bool) -> None:
 def _write_board_page(path: Path, record: "Record", released: Release, rows: Dataset) -> None:
     from dpnotes.studies.report.page import Released, study_page
 
-    same_rows = rows.fingerprint in record.manifest.fingerprints.values()
+    same_rows, summary = rows.fingerprint in record.manifest.fingerprints.values(), summary_of(released)
     about = Released(
         released.method, released.guarantee, released.rows, released.checksum, same_rows,
-        is_measured=bool(released.quality), quality=summary_of(released)["Quality"],
+        is_measured=bool(released.quality), quality=summary["Quality"], monotone=summary.get("Monotone", []),
     )  # fmt: skip
     write_text(path, study_page(record, released=about))
     notify(f"The page for a review board is {path.name}, beside the model. It is not for publication.")

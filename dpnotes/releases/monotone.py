@@ -23,10 +23,11 @@ def checked_directions(given: Iterable[Any], rows: ReleaseRows) -> dict[str, str
     """Each column's direction, from entries such as "income=up" or ("income", "up")."""
     declared, directions = rows.declared, dict[str, str]()
     for entry in given:
-        column, direction = entry.rpartition("=")[::2] if isinstance(entry, str) else entry
-        if (direction := str(direction).strip().lower()) not in DIRECTIONS or column == "":
+        entry = "=".join(map(str, entry)) if isinstance(entry, tuple) else str(entry)
+        column, _, direction = entry.rpartition("=")
+        if (direction := direction.strip().lower()) not in DIRECTIONS or not column:
             raise InputError(f"--monotone takes COLUMN=up or COLUMN=down, not {quote(entry)}.")
-        name = rows.table.only(declared.columns).find(str(column), "--monotone column")
+        name = rows.table.only(declared.columns).find(column, "--monotone column")
         commonest = KINDS[kind_counts(name, rows.table.columns[name], declared.reading.markers(name)).argmax()]
         if declared.columns[name].get("type", CODE if has_code_name(name) else commonest) not in MEASURES:
             raise InputError(
@@ -42,12 +43,14 @@ def checked_positive(positive: Any, rows: ReleaseRows) -> Any:
     """The class that the directions are for. To guess it could turn every one of them round."""
     if rows.declared.task == REGRESSION:
         return positive
-    labels = rows.table.columns[rows.declared.label]
+    table = rows.all_rows[0] if rows.all_rows else rows.table  # one row of each person would refuse at random
+    labels = table.columns[rows.declared.label]
     if positive is None:
         positive = next((yes for no, yes in NO_AND_YES if labels.spelt_as([no, yes]).all()), None)
     if positive is None or not labels.spelt_as([str(positive)]).any():
         raise InputError(
             f"--monotone needs --positive CLASS, a value of {quote(rows.declared.label)} that the rows have. "
-            "Then COLUMN=up means that its probability never falls as the column rises. Nothing was spent."
+            "Then COLUMN=up means that its probability never falls as the column rises. To predict a number, give "
+            "--task regression. Nothing was spent."
         )
     return positive

@@ -9,10 +9,12 @@ from sklearn.metrics import roc_auc_score
 from support import SOUND, mixed_table, released
 
 import dpnotes
-from dpnotes import InputError
+from dpnotes import InputError, Numeric
 from dpnotes.cli import main
-from dpnotes.core.methods.boosting.scorecard_curves import MOST_STEPS, _roundest
+from dpnotes.core.methods.boosting.scorecard_curves import MOST_STEPS, _roundest, round_bins
 from dpnotes.core.methods.registry import METHODS
+from dpnotes.core.privacy.budget import Budget
+from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.privacy.noise import Noise
 
 ROWS = 8000
@@ -60,6 +62,14 @@ def test_a_scale_around_zero_is_cut_at_its_own_values(tmp_path):
     release = dpnotes.release(scale, **OPTIONS, method="s2-gam", out=tmp_path / "model")
     lines = pd.read_csv(dpnotes.export(release, tmp_path / "card.csv").path)["range_or_category"]
     assert list(lines[1:-1]) == ["below -1", "from -1, below 0", "from 0, below 1", "from 1, below 2", "from 2"]
+
+
+@pytest.mark.parametrize("gap", [0, np.nan])
+def test_a_ratio_that_few_rows_have_is_not_taken_for_whole_numbers(gap):
+    values = np.where(np.arange(4000) < 480, LOANS["ratio"][:4000], gap)
+    for seed in range(20):  # the noise is that of 20 columns at ε = 1
+        edges, _ = round_bins(Numeric("ratio", 0, 1), values, 4000, Mechanism(2, 50), Budget.unlimited(Noise(seed).rng))
+        assert np.sum(edges < 1) > 10
 
 
 def test_a_heap_of_zeros_gets_no_lines_where_no_row_is(tmp_path):
@@ -169,6 +179,7 @@ def test_a_label_of_no_and_yes_needs_no_positive_class_even_if_no_is_rarer(class
     [
         ({"monotone": "income"}, "COLUMN=up or COLUMN=down"),
         ({"monotone": {"income": 1}}, "COLUMN=up or COLUMN=down"),
+        ({"monotone": True}, "COLUMN=up or COLUMN=down"),
         ({"monotone": "incom=up"}, "Did you mean 'income'"),
         ({"monotone": "status=up"}, "Unknown --monotone column"),
         ({"monotone": "grade=up"}, "'grade' is read as categories"),
@@ -184,6 +195,15 @@ def test_a_direction_that_cannot_hold_is_refused_before_anything_is_spent(option
     with pytest.raises(InputError, match=message):
         dpnotes.release(LOANS, **OPTIONS | {"positive": "bad"} | options, ledger=ledger, out=tmp_path / "model")
     assert not dpnotes.ledger(ledger).releases
+
+
+def test_a_boards_page_lists_the_directions_and_says_that_the_study_had_none(tmp_path):
+    schema = dpnotes.Schema([Numeric("late", 0, 9)], ["bad", "good"], "status")
+    study = dpnotes.study(LOANS, schema=schema, methods="s2-gam", epsilons=1, repeats=1, attacks="none", jobs=1)
+    options = {"schema": schema, "study": study, "positive": "bad", "monotone": "late=down"}
+    dpnotes.release(LOANS, **OPTIONS, **options, out=tmp_path / "model")
+    page = (tmp_path / "model-board.html").read_text()
+    assert "never rises" in page and "models had no such constraint" in page
 
 
 def test_a_direction_for_a_class_that_discovery_missed_is_not_claimed(tmp_path, capsys):

@@ -36,6 +36,7 @@ class Released:
 
     Attributes:
         quality: The sentences on it that its card opens with.
+        monotone: Those on the columns that it is monotone in.
     """
 
     method: str
@@ -45,6 +46,7 @@ class Released:
     same_rows: bool
     is_measured: bool
     quality: list[str]
+    monotone: list[str]
 
 
 def study_page(record: Record, failures: tuple[str, ...] = (), released: Released | None = None) -> str:
