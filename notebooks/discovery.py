@@ -334,4 +334,4 @@ for each in (1e-6, 1e-9):
 
 # %% jupyter={"source_hidden": true} mystnb={"code_prompt_show": "Show a solution"} tags=["hide-cell"]
 is_named = "Atlantis" in frequent(pd.concat([countries, pd.Series(["Atlantis"] * 500)]).value_counts())
-print(f"named: {is_named}. The guarantee is for a row, so a release asks for its unit. --person keeps one row of each.")
+print(f"named: {is_named}. The guarantee is for a row, so a release asks for its unit. --person counts each once.")
