@@ -311,7 +311,7 @@ stored["name"] = stored["table"] + stored["rows_each"].map(" (rows a person: {:.
 gains = dpnotes.summarise(stored, "gain", ["name", "schema"])
 gains["schema"] += " schema"
 base = alt.Chart(gains, height=alt.Step(56, **{"for": "position"})).encode(
-    y=row_labels("name", "Table"), yOffset=alt.YOffset("schema:N").scale(range=[24, 42])
+    y=row_labels("name", "Table"), yOffset=alt.YOffset("schema:N").scale(range=[12, 30])
 )
 axis = "AUC gained over one row each"
 spans = base.mark_rule().encode(x=alt.X("low", title=axis), x2="high", color=series(gains, "schema")["color"])

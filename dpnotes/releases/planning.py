@@ -30,7 +30,7 @@ ENOUGH_HELD_OUT, LEAST_HELD_OUT, MOST_HELD_OUT = 450, 0.10, 0.15
 # A few large errors can hide in the noise, and only more rows make those count for less.
 HELD_OUT_FOR_NUMBERS = 0.2
 
-# Below about this strength, trees clearly gained on no table that we tried. See the chapter on discovery.
+# Below about this strength, trees gained nothing on average. See the chapter on discovery.
 STRENGTH_FOR_TREES = 100
 # Of the Gaussian budget, discovery takes this beside a method whose noise cannot be Gaussian.
 FIXED_DISCOVERY_SHARE = 0.11
@@ -98,7 +98,7 @@ class ReleasePlan:
         shape = f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns."
         if strength(rows, columns, gaussian_budget(self.epsilon, self.delta)) >= STRENGTH_FOR_TREES:
             return METHODS[TREES], f"{shape} At this ε, trees did a little better than {ADDITIVE} on some such tables."
-        return METHODS[ADDITIVE], f"{shape} At this ε, trees did no better on such tables, and are harder to read."
+        return METHODS[ADDITIVE], f"{shape} At this ε, trees did no better on average, and are harder to read."
 
     def check_size(self, size: int, ledger: Ledger | None) -> None:
         """Refuse a table that is too large for δ, or too small to discover. Only its holder sees a refusal."""
