@@ -112,7 +112,6 @@ def _spellings(words: list[str]) -> list[str]:
 
 def _metadata(release: Release) -> dict[str, str]:
     schema = release.schema_file.schema
-
     return {
         "format_version": str(FORMAT_VERSION),
         "label": schema.label,

@@ -87,20 +87,19 @@ class PersonSums(RowSums):
 
         A rule that counted the people who are clipped would give up a rare outcome, whose few people hold the signal.
         """
-        gradients = self.loss.derivatives(slice(None))[0] * self._shares
-        in_one_leaf = sum(np.bincount(self._person, output) ** 2 for output in gradients)
+        gradients, _ = self._shared_derivatives()
+        in_one_leaf = np.sum(self._by_person(gradients) ** 2, axis=1)
         all_apart = np.bincount(self._person, np.sum(gradients**2, axis=0))
         norms = np.sqrt(np.maximum(in_one_leaf, all_apart))
         nearest = np.abs(norms[:, None] - CLIPPING_NORMS).argmin(axis=1)
         counts = budget.add("people's norms", mechanism, np.bincount(nearest, minlength=len(CLIPPING_NORMS)), 1)
         excess = np.maximum(CLIPPING_NORMS - CLIPPING_NORMS[:, None], 0)
         cut_off = excess @ counts + mechanism.deviation(1) * np.linalg.norm(excess, axis=1)  # one standard error high
-        return CLIPPING_NORMS[cut_off <= MOST_CUT_OFF * (1 - CLIPPING_NORMS) * (CLIPPING_NORMS @ counts)].min(
-            initial=1.0
-        )
+        allowed = MOST_CUT_OFF * (1 - CLIPPING_NORMS) * (CLIPPING_NORMS @ counts)
+        return CLIPPING_NORMS[cut_off <= allowed].min(initial=1.0)
 
     def by_leaf(self, bins: Array, leaf_of_bin: Array, *, is_compared: bool) -> tuple[Array, Array]:
-        gradients, curvatures = (each * self._shares for each in self.loss.derivatives(slice(None)))
+        gradients, curvatures = self._shared_derivatives()
         leaf, leaves = leaf_of_bin[bins], leaf_of_bin[-1] + 1
         # People x leaves, for each output. Entries that share a place are added up.
         asked = [sparse.csr_array((output, (self._person, leaf)), (len(self._sizes), leaves)) for output in gradients]
@@ -119,10 +118,17 @@ class PersonSums(RowSums):
         Args:
             curvatures: Each output's total, from the rounds' noisy answers.
         """
-        gradients = self.loss.derivatives(slice(None))[0] * self._shares
-        means = np.column_stack([np.bincount(self._person, output) for output in gradients])
+        means = self._by_person(self._shared_derivatives()[0])
         radius, curvatures = min(1, LEVEL_FACTOR / math.sqrt(self.weight)), curvatures / self.weight
         total = budget.add("the level", mechanism, mechanism.clip(means, radius).sum(axis=0), radius)
-        return (
-            self.loss.step_unit * total * curvatures / (curvatures**2 + (mechanism.deviation(radius) / USUAL_BIAS) ** 2)
-        )
+        ridge = (mechanism.deviation(radius) / USUAL_BIAS) ** 2
+        return self.loss.step_unit * total * curvatures / (curvatures**2 + ridge)
+
+    def _shared_derivatives(self) -> tuple[Array, Array]:
+        """Each row's gradient and curvature over its person's number of rows, so that they add up to a mean."""
+        gradients, curvatures = self.loss.derivatives(slice(None))
+        return gradients * self._shares, curvatures * self._shares
+
+    def _by_person(self, values: Array) -> Array:
+        """From outputs x rows to their sums, people x outputs."""
+        return np.column_stack([np.bincount(self._person, output) for output in values])
