@@ -161,8 +161,8 @@ def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator["pd.Da
     import pandas as pd
 
     from dpnotes.tables.cells import Cells
-    from dpnotes.tables.delimited import open_delimited
-    from dpnotes.tables.parsing import streamed_lines
+    from dpnotes.tables.delimited import streamed_lines
+    from dpnotes.tables.guessing import open_delimited
 
     reading, notices = Reading(header="yes" if names else None), Notices()
     with unpacked(path) as stream:

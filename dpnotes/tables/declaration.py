@@ -20,7 +20,7 @@ from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.core.tasks import CLASSIFICATION, REGRESSION, TASKS
 from dpnotes.messages import InputError, quote, unknown_name
 from dpnotes.tables.cells import cell_text
-from dpnotes.tables.parsing import marked_encoding
+from dpnotes.tables.delimited import marked_encoding
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.schema_file import FORMAT_VERSION, Discovery, Part, SchemaFile, is_marked
 from dpnotes.tables.table import MAX_CATEGORIES, MAX_CLASSES, check_shape

@@ -10,6 +10,18 @@ import numpy as np
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, counted
 from dpnotes.tables.cells import Cells
+from dpnotes.tables.delimited import (
+    USUAL_SEPARATORS,
+    Record,
+    Shape,
+    as_utf8,
+    batches,
+    cells_of_any_length,
+    columns_of,
+    lines_of,
+    marked_encoding,
+    records,
+)
 from dpnotes.tables.layout import (
     declared_names,
     empty_headings,
@@ -21,18 +33,6 @@ from dpnotes.tables.layout import (
     last_numbered,
     no_header_found,
     without_extra_headers,
-)
-from dpnotes.tables.parsing import (
-    USUAL_SEPARATORS,
-    Record,
-    Shape,
-    as_utf8,
-    batches,
-    cells_of_any_length,
-    columns_of,
-    lines_of,
-    marked_encoding,
-    records,
 )
 from dpnotes.tables.reading import ROW_NAMES, TRAILING_SEPARATOR, Reading
 from dpnotes.tables.table import Table, check_shape, column_names, name_key, named

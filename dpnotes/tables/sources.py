@@ -20,7 +20,7 @@ from dpnotes.core.methods.inputs import as_pandas
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, in_one_line, quoted
 from dpnotes.tables.cells import Cells
-from dpnotes.tables.delimited import read_delimited
+from dpnotes.tables.guessing import read_delimited
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.records import read_records
 from dpnotes.tables.table import Table, check_bytes, check_shape, matching_name, named

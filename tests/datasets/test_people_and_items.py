@@ -9,7 +9,7 @@ import pytest
 from dpnotes.core.schema import Categorical, Numeric
 from dpnotes.datasets import load_named, person_item
 from dpnotes.messages import InputError
-from dpnotes.tables import parsing
+from dpnotes.tables import delimited
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def lines():
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(person_item, "CHUNK_LINES", 97)
-    monkeypatch.setattr(parsing, "BATCH_CELLS", 291)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", 291)
 
 
 def load(spec):

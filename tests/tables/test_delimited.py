@@ -9,7 +9,7 @@ import pytest
 from saved_tables import text_of, workbook
 
 from dpnotes.messages import InputError
-from dpnotes.tables import parsing
+from dpnotes.tables import delimited
 from dpnotes.tables.new_rows import read_for_prediction
 
 QUESTIONS = ["How old are you?", "What do you earn,\nbefore tax?", "Where do you live?", "How did it go?"]
@@ -32,7 +32,7 @@ def under(headings, frame):
 
 @pytest.fixture(params=[35, 500_000], ids=["batches of 7 rows", "one batch"])
 def batch_size(request, monkeypatch):
-    monkeypatch.setattr(parsing, "BATCH_CELLS", request.param)
+    monkeypatch.setattr(delimited, "BATCH_CELLS", request.param)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
@@ -107,7 +107,7 @@ def test_both_parsers_give_the_cells_that_were_written():
     csv.writer(stream := io.StringIO(newline="")).writerows(rows)
     for quick in (False, True):
         stream.seek(0)
-        tables = parsing.batches(stream, parsing.Shape(",", [""] * 5, 5), [], lambda one, _: one.cells, quick=quick)
+        tables = delimited.batches(stream, delimited.Shape(",", [""] * 5, 5), [], lambda one, _: one.cells, quick=quick)
         assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows
 
 
