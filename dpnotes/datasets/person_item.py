@@ -161,27 +161,31 @@ def _chunks(path: Path, names: Sequence[str], *, quiet: bool) -> Iterator["pd.Da
     import pandas as pd
 
     from dpnotes.tables.cells import Cells
-    from dpnotes.tables.delimited import streamed_lines
-    from dpnotes.tables.guessing import open_delimited
+    from dpnotes.tables.delimited import RowReader, head_of, streamed_lines
+    from dpnotes.tables.guessing import guess_text_layout
 
     reading, notices = Reading(header="yes" if names else None), Notices()
     with unpacked(path) as stream:
+        lines = streamed_lines(stream)
         try:
-            layout, _, batches = open_delimited(streamed_lines(stream), reading, names, notices, allow_ragged=True)
+            layout = guess_text_layout(head_of(lines), reading, names, notices)
         except InputError as error:
             raise ValueError(error) from None  # so that the message also says where to get the right file
-        header, first = [name.strip() for name in layout.headings], int(layout.layout == ROW_NAMES)
+        header, first = [name.strip() for name in layout.headings], int(layout.reading.layout == ROW_NAMES)
         if len(header) < first + len(ROLES):
             raise ValueError("it has fewer than three columns")
         for name in names:
             if name not in header:
                 raise unknown_name("column", name, header)
         places = dict(zip(ROLES, map(header.index, names) if names else count(first), strict=False))
-        for batch in batches:
+        lines.seek(0)
+        reader = RowReader(layout, keep_ragged=True)
+        for batch in reader.batches(lines):
             # Kept as text, so that "007" and "7" are the same two people in every chunk.
             cells = {role: Cells.of_arrow(batch[place]).text.to_pandas() for role, place in places.items()}
             chunk = pd.DataFrame({role: text.mask(text == "") for role, text in cells.items()})
             yield chunk.assign(value=chunk["value"].str.replace(",", ".").astype(float))
+    reader.report(notices)
     if not quiet:
         notices.show()
 

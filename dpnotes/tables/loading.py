@@ -98,7 +98,7 @@ def _open_and_draft(source: Source, reading: Reading, notices: Notices) -> tuple
 
 
 def open_by_schema(
-    source: Source, flags: Reading, schema_file: SchemaFile, notices: Notices, *, row_by_row: bool = False
+    source: Source, flags: Reading, schema_file: SchemaFile, notices: Notices, *, guess: bool = True
 ) -> tuple[Table, SchemaFile]:
     schema = schema_file.schema
     recorded = replace(schema_file.reading, task=schema.task)
@@ -106,7 +106,7 @@ def open_by_schema(
     reading = schema_file.reading
     # What the schema leaves open takes a default: a guess would let one row change how others are read.
     settled = replace(reading, decimal=reading.decimal or ".", encoding=reading.encoding or "utf-8")
-    table = open_table(source, settled, [*schema.names, schema.label], notices, row_by_row=row_by_row)
+    table = open_table(source, settled, [*schema.names, schema.label], notices, guess=guess)
     needed_columns(table, [*schema.names, schema.label])
     person = reading.person and table.find(reading.person, "person column")
     table = replace(table, reading=replace(table.reading, label=table.match(schema.label), person=person))

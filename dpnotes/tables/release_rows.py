@@ -16,9 +16,10 @@ from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, Notices, counted, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
 from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
+from dpnotes.tables.header import HEADER_RULE
 from dpnotes.tables.identifiers import has_identifier_name
 from dpnotes.tables.labels import UNKNOWN_CLASS, match_labels, totals_and_headings
-from dpnotes.tables.layout import HEADER_RULE, declared_names, last_numbered
+from dpnotes.tables.layout import declared_names, last_numbered
 from dpnotes.tables.loading import open_by_schema, with_flags, with_named_columns
 from dpnotes.tables.matrix import encode_rows, measure
 from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
@@ -158,12 +159,12 @@ def _opened(source: Source, declared: Declaration, columns: int | None, notices:
     if columns is not None and (declared.columns or reading.header != "no"):
         raise InputError("--columns is for a file with --header no, whose columns no schema lists.")
     if declared.columns:
-        table, _ = open_by_schema(source, Reading(), declared.schema_file(), notices, row_by_row=True)
+        table, _ = open_by_schema(source, Reading(), declared.schema_file(), notices, guess=False)
         names = {table.match(name): name for name in (declared.label, *declared.columns)}
         renamed = {names.get(name, name): cells for name, cells in table.columns.items()}
         return replace(table, columns=renamed, reading=replace(table.reading, label=declared.label)), declared
     settled = replace(reading, encoding=reading.encoding or "utf-8")
-    table = open_table(source, settled, _expected(reading, columns), notices, row_by_row=True)
+    table = open_table(source, settled, _expected(reading, columns), notices, guess=False)
     table = with_named_columns(table, reading, notices)
     if table.reading.header and not reading.header:
         _check_header(table)

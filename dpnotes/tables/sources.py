@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,22 +15,31 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from python_calamine import CalamineError
+from python_calamine import CalamineError, CalamineWorkbook
 
 from dpnotes.core.methods.inputs import as_pandas
 from dpnotes.core.schema import Array
-from dpnotes.messages import InputError, Notices, in_one_line, quoted
+from dpnotes.messages import InputError, Notices, in_one_line, quote, quoted
 from dpnotes.tables.cells import Cells
-from dpnotes.tables.guessing import read_delimited
+from dpnotes.tables.delimited import as_utf8, head_of, lines_of, marked_encoding, read_text
+from dpnotes.tables.guessing import (
+    guess_encoding,
+    guess_sheet_layout,
+    guess_text_layout,
+    header_position,
+    without_blanks,
+)
+from dpnotes.tables.header import has_header, may_hold_table, stated_sheet_layout, stated_text_layout
+from dpnotes.tables.layout import Rows
 from dpnotes.tables.reading import Reading
-from dpnotes.tables.records import read_records
 from dpnotes.tables.table import Table, check_bytes, check_shape, matching_name, named
-from dpnotes.tables.workbooks import check_sheet_sizes, read_sheet_rows, read_workbook
+from dpnotes.tables.workbooks import chosen_sheet, read_sheet, sheet_head
 
 Source: TypeAlias = str | Path | pd.DataFrame
 
 ARRAYS_SUFFIX, ARRAYS_LABEL = ".npz", "y"
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_PARQUET_BATCH_ROWS = 1_000
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
 
 
@@ -38,14 +48,14 @@ def source_name(source: Source) -> str:
 
 
 def open_table(
-    source: Source, reading: Reading, expected: Sequence[str], notices: Notices, *, row_by_row: bool = False
+    source: Source, reading: Reading, expected: Sequence[str], notices: Notices, *, guess: bool = True
 ) -> Table:
     """Read `source`. The `expected` column names tell a header from titles, and one sheet from others.
 
     Args:
-        row_by_row: Guess nothing from the rows, and keep every one of them, however empty or ragged.
+        guess: Guess the layout from the rows, and refuse a bad one. A release does neither: its layout follows from
+            the header and `reading`, and it gets every row, however empty or ragged, to leave out for itself.
     """
-    read_text, read_book = (read_records, read_sheet_rows) if row_by_row else (read_delimited, read_workbook)
     if isinstance(source, pd.DataFrame):
         check_shape(*source.shape)
         if source.empty:
@@ -67,13 +77,43 @@ def open_table(
         if data.startswith(_ZIP):
             data = _unzipped(data, reading.sheet)
         if data.startswith((_ZIP, _OLD_EXCEL)):
-            return read_book(data, reading, expected, notices)
+            return _open_workbook(data, reading, expected, notices, guess)
         if data.startswith(_PARQUET):
             return _read_parquet(data, reading, notices)
+    except MemoryError:
+        raise InputError(f"Unpacked, {path.name!r} does not fit in memory. Save a part of it.") from None
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:120]
         raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
-    return read_text(data, reading, expected, notices)
+    return _open_text(data, reading, expected, notices, guess)
+
+
+def _open_text(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:
+    encoding = reading.encoding
+    if guess or has_header(reading, expected) or encoding == "utf-8":  # or a first cell could spell a byte-order mark
+        encoding = marked_encoding(data) or encoding
+    if guess:
+        reading = replace(reading, encoding=(encoding := encoding or guess_encoding(data, notices)))
+    data = as_utf8(data, encoding or "utf-8")
+    layout = (guess_text_layout if guess else stated_text_layout)(head_of(lines_of(data)), reading, expected, notices)
+    table = read_text(data, layout, notices, leave_out=not guess)
+    return without_blanks(table, layout.headings, notices) if guess else table
+
+
+def _open_workbook(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:
+    def fits(head: Rows) -> bool:
+        return header_position(head, expected) is not None if guess else may_hold_table(head, reading, expected)
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheet = chosen_sheet(book, reading.sheet, fits)
+    if len(book.sheet_names) > 1:
+        notices.add(f"Read sheet {quote(sheet.name)} of the workbook. --sheet names another.")
+    if not guess:
+        layout = stated_sheet_layout(sheet_head(sheet), reading, expected, notices)
+        return read_sheet(sheet, layout, notices, leave_out=True)
+    reading = replace(reading, sheet=sheet.name) if len(book.sheet_names) > 1 else reading
+    layout = guess_sheet_layout(sheet_head(sheet), sheet.start[1] if sheet.start else 0, reading, expected, notices)
+    return without_blanks(read_sheet(sheet, layout, notices, leave_out=False), layout.headings, notices)
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:
@@ -145,7 +185,16 @@ def _read_parquet(data: bytes, reading: Reading, notices: Notices) -> Table:
     about = file.metadata
     check_shape(about.num_rows, about.num_columns)
     check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
-    table = file.read()
+    # A value that repeats is stored once, so only decoding shows the size. It is checked as it grows.
+    plain = pa.schema(
+        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+        for field in file.schema_arrow
+    )
+    batches, size = [], 0
+    for batch in file.iter_batches(_PARQUET_BATCH_ROWS):
+        batches.append(batch if batch.schema == plain else batch.cast(plain))
+        check_bytes(size := size + batches[-1].get_total_buffer_size())
+    table = pa.Table.from_batches(batches, plain)
     return Table(named(table.column_names, map(Cells.of_arrow, table.columns), notices), reading)
 
 
@@ -155,7 +204,6 @@ def _unzipped(data: bytes, member: str | None) -> bytes:
     check_bytes(sum(entry.file_size for entry in archive.infolist()))
     names = [name for name in archive.namelist() if not re.search(r"(^|/)(\.|__MACOSX)|/$", name)]
     if "[Content_Types].xml" in names or "content.xml" in names:
-        check_sheet_sizes(archive)
         return data
     tables = [name for name in names if re.search(r"(?i)\.(csv|tsv|data|xlsx|parquet)$", name)] or names
     if member not in names and len(tables) != 1:

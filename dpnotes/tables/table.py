@@ -19,15 +19,10 @@ MAX_CLASSES = 1_000
 
 
 def check_shape(rows: int, columns: int) -> None:
-    for count, limit, things in ((columns, MAX_COLUMNS, "columns"), (rows, MAX_ROWS, "rows")):
+    limits = ((columns, MAX_COLUMNS, "columns"), (rows, MAX_ROWS, "rows"), (rows * columns, MAX_CELLS, "cells"))
+    for count, limit, things in limits:
         if count > limit:
             raise InputError(f"The table is over the limit of {limit:,} {things}. Save a part of it.")
-    check_cells(rows * columns)
-
-
-def check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"The table is over the limit of {MAX_CELLS:,} cells. Save a part of it.")
 
 
 def check_bytes(size: int) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,9 @@ from saved_tables import text_of, workbook
 
 from dpnotes.messages import InputError
 from dpnotes.tables import delimited
+from dpnotes.tables.layout import Layout
 from dpnotes.tables.new_rows import read_for_prediction
+from dpnotes.tables.reading import Reading
 
 QUESTIONS = ["How old are you?", "What do you earn,\nbefore tax?", "Where do you live?", "How did it go?"]
 IMPORT_IDS = [f'{{"ImportId":"QID{number}"}}' for number in range(4)]
@@ -105,10 +108,26 @@ def test_both_parsers_give_the_cells_that_were_written():
     cells = ["a", "", "1,5", '5"', 'a "b"', "x\ny", "x\n", "é\0"]
     rows = rng.choice(np.array(cells, object), (400, 5), p=[0.9, 0.03, 0.03, 0.02, *[0.005] * 4]).tolist()
     csv.writer(stream := io.StringIO(newline="")).writerows(rows)
-    for quick in (False, True):
-        stream.seek(0)
-        tables = delimited.batches(stream, delimited.Shape(",", [""] * 5, 5), [], lambda one, _: one.cells, quick=quick)
-        assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows
+    stream.seek(0)
+    tables = delimited.RowReader(Layout(Reading(separator=","), [""] * 5, 0), keep_ragged=False).batches(stream)
+    assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows
+
+
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("separator", ", \t\\")
+def test_both_parsers_agree_on_every_short_line_that_the_quick_one_takes(separator, width):
+    """Otherwise one odd row, by sending its neighbours to the other parser, could change them in a release."""
+    names, taken = list(map(str, range(width))), 0
+    signs = {separator, '"', " ", "a", "\r", "\0", "\ufeff"}
+    for line in ("".join(text) + "\n" for length in range(5) for text in itertools.product(signs, repeat=length)):
+        if table := delimited._plain_rows([line], separator, names):
+            (record,) = delimited.first_records([line], separator)
+            assert not record.has_line_break
+            assert [cell[0].as_py().lstrip(" ") for cell in table.columns] == [
+                cell.lstrip(" ") for cell in record.cells
+            ]
+            taken += 1
+    assert taken > 100
 
 
 def test_a_cell_of_many_megabytes_is_read(frame, save, load):
