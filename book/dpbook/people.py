@@ -78,7 +78,7 @@ def trials(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
             rows = read_for_release(train, declared, READING, rng)
             yield {
                 "people": len(people), "rows": len(train), "repeat": repeat, "schema": schema, "ordinary": ceiling,
-                "one_row": score(seeded_release(replace(rows, all_rows=None), EPSILON, repeat), test),
+                "one_row": score(seeded_release(replace(rows, person=None), EPSILON, repeat), test),
                 "all_rows": score(seeded_release(rows, EPSILON, repeat), test),
             }  # fmt: skip
 

@@ -43,8 +43,7 @@ def checked_positive(positive: Any, rows: ReleaseRows) -> Any:
     """The class that the directions are for. To guess it could turn every one of them round."""
     if rows.declared.task == REGRESSION:
         return positive
-    table = rows.all_rows[0] if rows.all_rows else rows.table  # one row of each person would refuse at random
-    labels = table.columns[rows.declared.label]
+    labels = rows.all_rows.columns[rows.declared.label]  # one row of each person would refuse at random
     if positive is None:
         positive = next((yes for no, yes in NO_AND_YES if labels.spelt_as([no, yes]).all()), None)
     if positive is None or not labels.spelt_as([str(positive)]).any():

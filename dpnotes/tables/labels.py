@@ -92,7 +92,7 @@ def _rows_without_number(table: Table) -> dict[str, Array]:
 def rows_without_label(table: Table) -> dict[str, Array]:
     """For a draft: the rows to leave out, by the reason."""
     reasons = _rows_without_number(table) if table.reading.task == REGRESSION else _rows_without_class(table)
-    return reasons | {_NO_ONES: totals_and_headings(table) & ~np.any(list(reasons.values()), axis=0)}
+    return reasons | {_NO_ONES: totals_and_headings(table)}
 
 
 def match_labels(
@@ -108,7 +108,7 @@ def match_labels(
         return _class_labels(cells, schema_file, notices)
     y, reasons = _number_labels(cells, schema_file, notices)
     # A total is a number like any other, so the schema does not rule it out.
-    return y, reasons | ({_NO_ONES: totals_and_headings(table) & ~np.isnan(y)} if drop_totals else {})
+    return y, reasons | ({_NO_ONES: totals_and_headings(table)} if drop_totals else {})
 
 
 def _class_labels(cells: Cells, schema_file: SchemaFile, notices: Notices) -> tuple[Array, dict[str, Array]]:

@@ -45,15 +45,14 @@ def load_table(
     rows, later_steps = _usable(table, unlabelled, notices)
     steps += later_steps
     table, y = table.take(rows), y[rows]
-    if reading.person:
-        rows, person = one_row_a_person(table, rng, notices)
-        if len(rows) < MIN_ROWS:
-            raise InputError(f"Too few people: {quote(reading.person)} names {len(rows)}, and {MIN_ROWS} are needed.")
-    elif schema_file.stated_unit != "row":
+    rows, person = one_row_a_person(table, rng, notices)
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"Too few people: {quote(reading.person)} names {len(rows)}, and {MIN_ROWS} are needed.")
+    if person is None and schema_file.stated_unit != "row":
         for name, problem in repeated_identifiers(table):
             notices.add(problem, person_option(name))
     X, all_rows = encode(table, schema_file, notices, steps), None
-    if reading.person:
+    if person is not None:
         X, y, all_rows = X[rows], y[rows], AllRows(X, y, person)
     if y.min() == y.max():
         raise InputError(f"The rows hold only one value of {quote(schema.label)}; a study needs two or more.")
@@ -139,20 +138,29 @@ def with_flags(recorded: Reading, flags: Reading, used: Sequence[str]) -> Readin
     return replace(recorded, **added)
 
 
+def leave_out(reasons: dict[str, Array], notices: Notices, *, with_places: bool = False) -> tuple[Array, list[str]]:
+    """The rows that no reason excludes, and the steps that leave them, in words.
+
+    The owner is told of the others, each under its first reason.
+    """
+    excluded, steps = np.zeros_like(next(iter(reasons.values()))), []
+    for reason, rows in reasons.items():
+        if len(lost := np.flatnonzero(rows & ~excluded) + 1):
+            loss = f"{counted(len(lost), 'row')} {reason}"
+            places = f" (data row {quoted(lost[:4].tolist(), 3)})" if with_places else ""
+            notices.add(f"Left out {loss}{places}.")
+            steps.append(f"leaving out {loss}")
+        excluded |= rows
+    return np.flatnonzero(~excluded), steps
+
+
 def _usable(table: Table, reasons: dict[str, Array], notices: Notices) -> tuple[Array, list[str]]:
-    """The rows that no reason excludes, and the steps that leave them, in words."""
-    excluded = np.any(list(reasons.values()), axis=0)
+    """As `leave_out`, for a study, which needs enough rows to be left."""
     if person := table.reading.person:
-        nameless = people_of(table) < 0
-        reasons = {**reasons, f"with no {quote(person)}": nameless & ~excluded}
-        excluded = excluded | nameless
-    lost = [f"{counted(int(rows.sum()), 'row')} {reason}" for reason, rows in reasons.items() if rows.any()]
-    rows = np.flatnonzero(~excluded)
-    steps = [f"leaving out {loss}" for loss in lost]
+        reasons = reasons | {f"with no {quote(person)}": people_of(table) < 0}
+    rows, steps = leave_out(reasons, notices)
     if len(rows) < MIN_ROWS:
         raise InputError(f"Too few rows: the table has {len(rows)}{after(steps)}, and {MIN_ROWS} are needed.")
-    for loss in lost:
-        notices.add(f"Left out {loss}.")
     if 2 * len(rows) < len(table):
         notices.add(
             f"Only {len(rows):,} of {len(table):,} rows are left{after(steps)}.",

@@ -12,12 +12,14 @@ from dpnotes.tables.identifiers import holds_identifiers, is_identifier, is_thin
 from dpnotes.tables.table import Table
 
 
-def one_row_a_person(table: Table, rng: np.random.Generator, notices: Notices) -> tuple[Array, Array]:
+def one_row_a_person(table: Table, rng: np.random.Generator, notices: Notices) -> tuple[Array, Array | None]:
     """One row of each person, uniformly chosen, in the table's order; and each row's person, as a position among those.
 
-    Every row must name its person.
+    If a column names people, every row must name its person. If none does, every row is chosen.
     """
-    name, shuffled = str(table.reading.person), rng.permutation(len(table))
+    if not table.reading.person:
+        return np.arange(len(table)), None
+    name, shuffled = table.reading.person, rng.permutation(len(table))
     people = table.columns[name].groups()
     distinct, first = np.unique(people[shuffled], return_index=True)
     notices.add(

@@ -6,6 +6,7 @@ A row that is not usable is simply absent. The layout follows from the header an
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ import pyarrow as pa
 
 from dpnotes.core.schema import AllRows, Array, Dataset
 from dpnotes.core.tasks import REGRESSION
-from dpnotes.messages import InputError, Notices, counted, quote, quoted
+from dpnotes.messages import InputError, Notices, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
 from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
 from dpnotes.tables.header import HEADER_RULE
 from dpnotes.tables.identifiers import has_identifier_name
 from dpnotes.tables.labels import UNKNOWN_CLASS, match_labels, totals_and_headings
 from dpnotes.tables.layout import declared_names, last_numbered
-from dpnotes.tables.loading import open_by_schema, with_flags, with_named_columns
+from dpnotes.tables.loading import leave_out, open_by_schema, with_flags, with_named_columns
 from dpnotes.tables.matrix import encode_rows, measure
 from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
 from dpnotes.tables.reading import Reading
@@ -45,17 +46,24 @@ class ReleaseRows:
 
     Attributes:
         name: The file's stem.
-        table: Its columns have the names that `declared` gives them.
+        all_rows: Every usable row. Its columns have the names that `declared` gives them.
+        chosen: The position of each person's one row among those or, if no column names people, of every row.
+        person: If a column names people: for each row, the position of its person in `chosen`.
         declared: With the options added, and with every column that the model may use.
         size: How many rows, or people, the file has, usable or not. It is exact, so is only for refusals and dry runs.
-        all_rows: If a column names people: every usable row, and the position in `table` of each one's person.
     """
 
     name: str
-    table: Table
+    all_rows: Table
+    chosen: Array
+    person: Array | None
     declared: Declaration
     size: int
-    all_rows: tuple[Table, Array] | None = None
+
+    @cached_property
+    def table(self) -> Table:
+        """The chosen rows, which are all that most steps read."""
+        return self.all_rows.take(self.chosen)
 
     @property
     def unit(self) -> str:
@@ -94,41 +102,33 @@ def read_for_release(
         size, reasons[f"with no {quote(person)}"] = len(np.unique(people[people >= 0])), people < 0
     if size < MIN_ROWS:
         raise InputError(f"Too few {'people' if person else 'rows'}: the table has {size}, and {MIN_ROWS} are needed.")
-    table, all_rows = table.take(_kept(reasons, notices)), None
-    if person:
-        chosen, people = one_row_a_person(table, rng, notices)
-        table, all_rows = table.take(chosen), (table, people)
-    elif declared.unit == "person":
+    table = table.take(leave_out(reasons, notices, with_places=True)[0])
+    chosen, person_of_row = one_row_a_person(table, rng, notices)
+    if not person and declared.unit == "person":
         others = table.only(name for name in table.columns if not declared.is_declared_category(name))
         for name, problem in repeated_identifiers(others):
             raise InputError(f"{problem} {person_option(name)} To protect single rows, give --unit row.")
     notices.show()
-    return ReleaseRows(source_name(source), table, declared, size, all_rows)
+    return ReleaseRows(source_name(source), table, chosen, person_of_row, declared, size)
 
 
 def encode_for_release(rows: ReleaseRows, schema_file: SchemaFile) -> tuple[Dataset, Array]:
     """The rows that the whole schema has a place for, and the columns of those whose class it lacks."""
-    notices, checks, table = Notices(), Notices(), replace(rows.table, reading=schema_file.reading)
+    notices, checks, table = Notices(), Notices(), replace(rows.all_rows, reading=schema_file.reading)
     y, reasons = match_labels(table, schema_file, notices)
-    kept = _kept(reasons, notices, with_places=False)
-    X, _ = encode_rows(table.take(kept), schema_file, notices)
-    check_training_rows(X, y[kept], schema_file, checks)
+    X, _ = encode_rows(table, schema_file, notices)
+    labelled, _ = leave_out(reasons, notices)
+    kept = np.intersect1d(rows.chosen, labelled)
+    data = Dataset(rows.name, X[kept], y[kept], schema_file.schema)
+    if rows.person is not None:  # a person whose chosen row has no place is left out whole
+        own_row = rows.chosen[rows.person]
+        theirs = labelled[np.isin(own_row[labelled], kept)]
+        data = replace(data, all_rows=AllRows(X[theirs], y[theirs], np.searchsorted(kept, own_row[theirs])))
+    check_training_rows(data.X, data.y, schema_file, checks)
     for notice in checks.without_details():  # those would advise a bound or a marker from the rows, which is published
         notices.add(notice)
     notices.show()
-    unknown = table.take(np.flatnonzero(reasons.get(UNKNOWN_CLASS, [])))
-    of_unknown_class, _ = encode_rows(unknown, schema_file, Notices())
-    all_rows = rows.all_rows and _encoded_all(*rows.all_rows, kept, schema_file)
-    return Dataset(rows.name, X, y[kept], schema_file.schema, all_rows=all_rows), of_unknown_class
-
-
-def _encoded_all(table: Table, person: Array, kept_people: Array, schema_file: SchemaFile) -> AllRows:
-    """The rows that the schema has a place for, of the people whose one row it has a place for."""
-    table, unshown = replace(table, reading=schema_file.reading), Notices()
-    y, reasons = match_labels(table, schema_file, unshown)
-    rows = _kept(reasons | {"of other people": ~np.isin(person, kept_people)}, unshown)
-    X, _ = encode_rows(table.take(rows), schema_file, unshown)
-    return AllRows(X, y[rows], np.searchsorted(kept_people, person[rows]))
+    return data, X[np.intersect1d(rows.chosen, np.flatnonzero(reasons.get(UNKNOWN_CLASS, [])))]
 
 
 def _with_options(declared: Declaration, flags: Reading, unit: str | None) -> Declaration:
@@ -212,17 +212,6 @@ def _unusable(table: Table, declared: Declaration) -> dict[str, Array]:
         for column, rows in encode_rows(table, schema_file, Notices())[1]:
             reasons[f"with a missing or unknown value in closed column {quote(column.name)}"] = rows
     return reasons
-
-
-def _kept(reasons: dict[str, Array], notices: Notices, *, with_places: bool = True) -> Array:
-    """The rows that no reason excludes. The owner is told of the others, each under its first reason."""
-    excluded = np.zeros_like(next(iter(reasons.values())))
-    for reason, rows in reasons.items():
-        if len(lost := np.flatnonzero(rows & ~excluded) + 1):
-            places = f" (data row {quoted(lost[:4].tolist(), 3)})" if with_places else ""
-            notices.add(f"Left out {counted(len(lost), 'row')} {reason}{places}.")
-        excluded |= rows
-    return np.flatnonzero(~excluded)
 
 
 def _expected(reading: Reading, columns: int | None) -> list[str]:
