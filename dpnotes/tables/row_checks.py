@@ -117,7 +117,10 @@ def warn_of_marked_words(X: Array, y: Array, schema: Schema, notices: Notices) -
 
 def warn_of_marked_numbers(column: Numeric, values: Array, notices: Notices) -> list[float]:
     """Returns the likely markers."""
-    markers = _marked_extremes(np.sort(pd.unique(values[~np.isnan(values)])))
+    values = values[~np.isnan(values)]
+    if not (len(values) and any(map(_has_markers_form, (values.min(), values.max())))):  # quicker than sorting
+        return []
+    markers = _marked_extremes(np.unique(values))
     is_kept = np.clip(markers, column.lower, column.upper) == markers
     for own, fate in ((is_kept, "kept as a real number"), (~is_kept, "clipped to a bound")):
         if rows := int(np.isin(values, np.compress(own, markers)).sum()):
@@ -135,18 +138,18 @@ def _advice(name: str, markers: Iterable[str]) -> str:
     return f"If your codebook says that {' or '.join(texts)} means missing, give {flags}."
 
 
+def _has_markers_form(value: float) -> bool:
+    return bool(_NUMBER.fullmatch(cell_text(value)))
+
+
 def _marked_extremes(distinct: Array) -> list[float]:
     """Of sorted values, those such as 998 and 999 that lie far above the rest, or -1 and -9 that alone are negative."""
-
-    def has_form(value: float) -> bool:
-        return bool(_NUMBER.fullmatch(cell_text(value)))
-
-    low = list(takewhile(lambda value: value < 0 and has_form(value), distinct))
+    low = list(takewhile(lambda value: value < 0 and _has_markers_form(value), distinct))
     rest = distinct[len(low) :]
     high: list[float] = []
     for count in range(1, len(rest) - 1):
         least, below = rest[-count], rest[-count - 1]
-        if not has_form(least):
+        if not _has_markers_form(least):
             break
         after_scale = rest[-1] == 9 and below <= _LONGEST_SCALE and least - below > 1 and not (rest % 1).any()
         if after_scale or least - below > below - rest[0]:
