@@ -30,10 +30,12 @@ _REWRITES = (
 )
 
 SPREADSHEET_ERRORS = {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-MISSING = frozenset({"", '""', "?", "na", "n/a", "n.a", "nan", "null", "<na>", "\\n", *SPREADSHEET_ERRORS})
-_STATA_AND_SAS = {f".{letter}" for letter in f"{string.ascii_lowercase}_"}
+STATA_AND_SAS = {f".{letter}" for letter in f"{string.ascii_lowercase}_"}
+MISSING = frozenset(
+    {"", '""', "?", "na", "n/a", "n.a", "nan", "null", "<na>", "\\n", *SPREADSHEET_ERRORS, *STATA_AND_SAS}
+)
 # Among categories these can be real answers.
-MISSING_NUMBER = MISSING | {"-", "--", "none", "unknown", "missing", "nat", *_STATA_AND_SAS}
+MISSING_NUMBER = MISSING | {"-", "--", "none", "unknown", "missing", "nat"}
 _TYPOGRAPHY = str.maketrans("‘’“”–—−", "''\"\"---", "\0\u200b\ufeff")
 _ZERO_FRACTION = re.compile(r"(-?\d+)\.0+")
 _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?e[+-][0-9]{1,3}")
@@ -131,9 +133,7 @@ class Cells:
 
     @classmethod
     def of_arrow(cls, values: pa.Array | pa.ChunkedArray) -> "Cells":
-        values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-        if pa.types.is_dictionary(values.type):
-            values = values.dictionary_decode()
+        values = decoded(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return cls(values, values.to_numpy(zero_copy_only=False).astype(float, copy=False))
         if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
@@ -230,6 +230,10 @@ class Cells:
     def numbers_by_either_mark(self) -> Array:
         """For while the decimal mark is unknown. Where both marks read a cell, the smaller value."""
         return np.fmin(self.numbers("."), self.numbers(","))
+
+
+def decoded(values: pa.Array) -> pa.Array:
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
 def _as_python(value: pa.Scalar) -> Any:

@@ -20,7 +20,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from dpnotes.core.methods.inputs import as_pandas
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, Notices, in_one_line, quote, quoted
-from dpnotes.tables.cells import Cells
+from dpnotes.tables.cells import Cells, decoded
 from dpnotes.tables.delimited import as_utf8, head_of, lines_of, marked_encoding, read_text
 from dpnotes.tables.guessing import (
     guess_encoding,
@@ -39,7 +39,6 @@ Source: TypeAlias = str | Path | pd.DataFrame
 
 ARRAYS_SUFFIX, ARRAYS_LABEL = ".npz", "y"
 _GZIP, _ZIP, _OLD_EXCEL, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
-_PARQUET_BATCH_ROWS = 1_000
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, CalamineError, pa.ArrowException)
 
 
@@ -185,16 +184,11 @@ def _read_parquet(data: bytes, reading: Reading, notices: Notices) -> Table:
     about = file.metadata
     check_shape(about.num_rows, about.num_columns)
     check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
-    # A value that repeats is stored once, so only decoding shows the size. It is checked as it grows.
-    plain = pa.schema(
-        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
-        for field in file.schema_arrow
-    )
-    batches, size = [], 0
-    for batch in file.iter_batches(_PARQUET_BATCH_ROWS):
-        batches.append(batch if batch.schema == plain else batch.cast(plain))
-        check_bytes(size := size + batches[-1].get_total_buffer_size())
-    table = pa.Table.from_batches(batches, plain)
+    # Text that repeats is stored once, so only decoding shows its size. Count a hundredth at a time, and keep nothing.
+    size, unbounded = 0, [field.name for field in file.schema_arrow if not pa.types.is_primitive(field.type)]
+    for batch in file.iter_batches(about.num_rows // 100 + 1, columns=unbounded):
+        check_bytes(size := size + sum(decoded(values).nbytes for values in batch.columns))
+    table = file.read()
     return Table(named(table.column_names, map(Cells.of_arrow, table.columns), notices), reading)
 
 

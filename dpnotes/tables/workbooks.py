@@ -5,7 +5,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from dpnotes.messages import InputError, Notices, quote, quoted, unknown_name
+from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
 from dpnotes.tables.cells import Cells, cell_text
 from dpnotes.tables.layout import HEAD_ROWS, Layout, Rows
 from dpnotes.tables.table import Table, check_shape, named
@@ -36,7 +36,7 @@ def sheet_head(sheet: CalamineSheet) -> Rows:
 
 
 def read_sheet(sheet: CalamineSheet, layout: Layout, notices: Notices, *, leave_out: bool) -> Table:
-    """Every row of a sheet.
+    """Every row of a sheet that is not empty.
 
     Args:
         leave_out: Empty a row that has an impossible time, for the caller to leave out. Otherwise it refuses the file.
@@ -46,7 +46,12 @@ def read_sheet(sheet: CalamineSheet, layout: Layout, notices: Notices, *, leave_
         raise InputError(
             f"Row {rows.index([]) + 1} of sheet {quote(sheet.name)} has an impossible date or time. Correct it."
         )
-    rows, places = rows[layout.start :], range(layout.margin, layout.margin + layout.width)
+    # One far stray cell makes a million empty rows, which would take minutes to convert.
+    below = rows[layout.start :]
+    rows = [row for row in below if not row or row.count("") < len(row)]
+    if len(rows) < len(below):
+        notices.add(f"Skipped {counted(len(below) - len(rows), 'empty row')}.")
+    places = range(layout.margin, layout.margin + layout.width)
     check_shape(len(rows), layout.width)
     columns = (Cells.of_objects([row[place] if place < len(row) else "" for row in rows]) for place in places)
     return Table(named(layout.headings, columns, notices), layout.reading)

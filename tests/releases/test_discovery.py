@@ -138,6 +138,12 @@ def test_a_labels_value_is_a_marker_only_if_its_owner_says_so(people, release, c
     assert told.quality.measures["r2"].value > 0.8
 
 
+def test_statas_codes_for_missing_are_not_found_as_a_category_or_a_class(people, release):
+    people.loc[::4, "colour"], people.loc[1::4, "outcome"] = ".a", ".B"
+    schema = release(people).schema_file.schema
+    assert (set(schema.classes), set(schema.columns[1].categories)) == ({"ill", "well"}, {"red", "blue"})
+
+
 @pytest.mark.parametrize("usual", [0, 49.99, -250])
 def test_a_label_of_which_one_value_shows_is_refused(usual, people, release):
     with pytest.raises(InputError, match="No more than one value of 'outcome' stood out"):

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pytest
 
 import dpnotes
-from dpnotes.core.schema import Categorical, Numeric
+from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.tables.matrix import encode_frame
 from dpnotes.tables.new_rows import read_for_prediction
+from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.times import parse_dates, parse_durations
 
 ROWS = 600
@@ -92,6 +93,23 @@ def test_rare_codes_with_letters_are_left_out_and_not_read_as_numbers(drafted):
 def test_a_packages_missing_code_is_missing(marker, drafted):
     dataset, _ = drafted(["1", "2", "3", marker])
     np.testing.assert_array_equal(dataset.X[:4, -1], [1, 2, 3, np.nan])
+
+
+@pytest.mark.parametrize("code", [".a", ".Z", "._"])
+def test_such_a_code_is_no_category_and_no_class(code, drafted, load):
+    dataset, _ = drafted(["north", "south", code])
+    assert dataset.schema.columns[-1].categories == ("north", "south")
+    assert dataset.X[:3, -1].tolist() == [0, 1, dataset.schema.columns[-1].missing_code]
+    assert any("Stata" in notice and f"{ROWS // 3} in 'x'" in notice for notice in dataset.notices)
+    dataset, _ = load(table(outcome=["bad", "good", code]))
+    assert (dataset.schema.classes, len(dataset.y)) == (("bad", "good"), ROWS - ROWS // 3)
+
+
+def test_a_schema_that_lists_such_a_code_keeps_it(load):
+    schema = Schema((Categorical("extension", (".c", ".py")),), ("bad", "good"), "outcome")
+    dataset, _ = load(table(extension=[".c", ".py", ".C"]), SchemaFile.of(schema))
+    assert dataset.X[:3, 0].tolist() == [0, 1, 0]
+    assert not any("Stata" in notice for notice in dataset.notices)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What a release makes of ordinary files, and of rows that cannot be read."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -156,11 +157,15 @@ def test_the_rows_do_not_choose_the_decimal_mark_and_the_notice_names_its_key(re
     assert read(rows, decimal="comma").X[0, 0] == 20.5
 
 
-def test_a_byte_outside_the_encoding_is_refused_by_its_line(save, release):
+def test_a_byte_outside_the_encoding_is_refused_by_its_line(save, review, release):
     rows = lines()
     rows[9] += " in Köln"
-    with pytest.raises(InputError, match=r"Line 11 .* not valid utf-8.*--encoding"):
-        release(save("\n".join([HEADER, *rows]).encode("cp1252")), PLAIN)
+    path = save("\n".join([HEADER, *rows]).encode("cp1252"))
+    with pytest.raises(InputError, match=r"Line 11 .* not valid utf-8") as refusal:
+        release(path, PLAIN)
+    # Each remedy that it offers works as written.
+    option, line = re.search(r"--encoding (\S+) .*(encoding = \".*\")", str(refusal.value)).groups()
+    assert len(release(path, PLAIN, encoding=option).y) == len(release(path, review(PLAIN, line)).y) == 40
 
 
 @pytest.mark.parametrize(("value", "form"), [(5e9, "[h]:mm:ss"), (-1e20, "yyyy-mm-dd")])

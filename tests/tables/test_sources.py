@@ -1,12 +1,15 @@
+import csv
 import gzip
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 from saved_tables import SAVED, text_of, workbook, zipped
 
 from dpnotes.messages import InputError
 from dpnotes.tables import table as limits
+from dpnotes.tables.delimited import RowReader
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -106,12 +109,39 @@ def test_limits_hold_in_each_format(form, limit, value, frame, save, load, monke
         load(save(SAVED[form](frame)))
 
 
-def test_a_stray_cell_in_a_far_corner_is_refused_before_it_is_read(tmp_path, load):
+@pytest.mark.parametrize("corner", ["CW1000000", "XFD1048576"])
+@pytest.mark.parametrize("sheets", [1, 2])
+def test_a_stray_cell_in_a_far_corner_is_refused_before_it_is_read(sheets, corner, tmp_path, load):
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["ZZ1000000"] = "x"
+    book.active["A1"] = book.active[corner] = "x"
+    for _ in range(1, sheets):
+        book.create_sheet()
     book.save(tmp_path / "wide.xlsx")
-    with pytest.raises(InputError, match="limit"):
+    with pytest.raises(InputError, match=r"limit of 100,000,000 cells.*stray cell"):
         load(tmp_path / "wide.xlsx")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_too_many_cells_are_refused_before_any_row_is_parsed(quoting, frame, save, load, review, release, monkeypatch):
+    path, schema_file = save(text_of(frame, quoting=quoting).replace("\n", "\n\n")), review(load(frame)[1])
+    monkeypatch.setattr(limits, "MAX_CELLS", 240)
+    assert len(load(path)[0].X) == len(release(path, schema_file).X) == 60
+    monkeypatch.setattr(limits, "MAX_CELLS", 239)
+    monkeypatch.delattr(RowReader, "batches")
+    for read in (load, lambda path: release(path, schema_file)):
+        with pytest.raises(InputError, match="limit of 239 cells"):
+            read(path)
+
+
+@pytest.mark.parametrize("kind", [object, "category"])
+def test_a_parquet_file_is_limited_by_its_decoded_size(kind, frame, save, load, monkeypatch):
+    frame = pd.concat([frame] * 50).assign(remark="x" * 1_000).astype({"remark": kind, "city": kind})
+    path = save(frame.to_parquet(index=False))
+    assert load(path)[0].fingerprint == load(frame)[0].fingerprint
+    monkeypatch.setattr(limits, "MAX_BYTES", 2_000_000)
+    assert path.stat().st_size < 20_000
+    with pytest.raises(InputError, match="limit of 2,000,000 bytes"):
+        load(path)
 
 
 @pytest.mark.parametrize("option", ["separator", "decimal", "header", "encoding", "date_order", "layout"])
