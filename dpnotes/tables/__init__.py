@@ -1,12 +1,17 @@
 """A user's file in; a schema and encoded rows out.
 
-Start at `load_table` in `loading.py`, which reads a table for a study. `sources.py` opens the file, `drafting.py`
-guesses a schema, and `matrix.py` and `labels.py` encode the cells by it. `release_rows.py` reads for a release, and
-`new_rows.py` for a prediction.
+Start at `load_table` in `loading.py`, which reads a table for a study. `release_rows.py` reads for a release, and
+`new_rows.py` for a prediction. All three take the same steps:
+
+1. `sources.py` opens the file.
+2. Its `Layout` is settled: by `guessing.py` from the rows or, for a release, by `header.py` from the header alone.
+3. `delimited.py` or `workbooks.py` applies that to each row.
+4. `matrix.py` and `labels.py` encode the cells by a schema. If there is none, `drafting.py` guesses one for a study.
 
 Terms:
 
 - A `Reading` holds the choices of how a file is read, such as its separator. Each that is left out is guessed.
+- A `Layout` holds them all, with the headings and where the rows start.
 - A `Table` has been read but not yet typed. Its columns are `Cells`.
 - A *spelling* is a cell's exact text. Spellings that differ only in case, spacing or punctuation are one value.
 - A *marker* is a value that stands for "missing", such as 999.

@@ -25,6 +25,8 @@ def has_header(reading: Reading, expected: Sequence[str]) -> bool:
 
 def stated_text_layout(head: list[str], reading: Reading, expected: Sequence[str], notices: Notices) -> Layout:
     """`head` is the file's first lines."""
+    if not filled(head):
+        raise InputError("The file is empty. Give a table with one row for each record.")
     if not has_header(reading, expected):
         return _without_header(replace(reading, separator=reading.separator or ","), expected, notices)
     separator = _separator(head, reading, expected)
@@ -109,15 +111,15 @@ def _separator(head: list[str], reading: Reading, expected: Sequence[str]) -> st
             found.append(((line, _lacks_label(header.cells, reading, expected), -len(header.cells)), separator))
     if not found:
         tried = f"{reading.separator!r}" if reading.separator else "a comma, semicolon, tab or pipe"
-        advice = f"The file starts with {''.join(head).strip()[:60]!r}, and was split at {tried}."
-        raise _no_header_found(reading, expected, advice if filled(head) else "The file is empty.")
+        start = "".join(head).strip()[:60]
+        raise _no_header_found(reading, expected, f"The file starts with {start!r}, and was split at {tried}.")
     return min(found, key=lambda candidate: candidate[0])[1]
 
 
 def _under_header(rows: Rows, reading: Reading, expected: Sequence[str], notices: Notices) -> Layout:
     position = _header_position(rows, reading, expected)
     if position is None:
-        raise _no_header_found(reading, expected, f"The sheet is {quote(reading.sheet or 'the only one')}.")
+        raise _no_header_found(reading, expected, "The first rows of the sheet were searched.")
     if _lacks_label(header := list(rows[position]), reading, expected):
         raise InputError(f"{unknown_name('--label', reading.label, column_names(header))} {HEADER_RULE}")
     start = first_data_row(rows, position, reading, notices)
