@@ -31,18 +31,17 @@ parts:
     chapters:
       - file: book/manual/install
       - file: book/manual/commands
-      - file: book/manual/advice
+      - file: book/manual/studies
       - file: book/manual/releasing
       - file: book/manual/quality
       - file: book/manual/handover
-      - file: book/manual/tables
-      - file: book/manual/datasets
       - file: book/manual/guarantee
       - file: book/manual/audit
+      - file: book/manual/tables
+      - file: book/manual/datasets
       - file: book/manual/api
       - file: book/manual/formats
-      - file: book/manual/rerunning
-      - file: book/manual/clusters
-      - file: book/manual/speed
       - file: book/manual/extending
+      - file: book/manual/rerunning
+      - file: book/manual/speed
       - file: book/references
