@@ -16,6 +16,8 @@ from pandas.testing import assert_frame_equal
 from support import start_command, trials_stored, untimed, wait_until
 
 import dpnotes
+from dpnotes.studies.trial import Tables
+from dpnotes.studies.workers import local_workers
 
 GRID = ("--methods", "own_parts:slow,s3-nb", "--epsilons", "0.1,1,10", "--repeats", 3)
 
@@ -64,6 +66,18 @@ def test_a_trial_that_kills_its_worker_fails_alone():
     done = dpnotes.study("own_parts:table", methods="own_parts:fatal", epsilons=[0.1, 1, 10], repeats=1, jobs=2)
     assert [failure.split(",")[0] for failure in done.failures] == ["own_parts:fatal at ε = 1"]
     assert len(done.table) == 3
+
+
+def test_loky_reads_our_limit_on_a_workers_growth():
+    """Before 3.7 it ignored the setting, and restarted each worker that had imported TensorFlow."""
+
+    def limit():
+        from loky.process_executor import _MAX_MEMORY_LEAK_SIZE
+
+        return _MAX_MEMORY_LEAK_SIZE
+
+    with local_workers(Tables({}), 1) as workers:
+        assert workers.executor.submit(limit).result() == 2e9
 
 
 def test_a_naive_bayes_trial_never_imports_tensorflow():
