@@ -148,22 +148,20 @@ def _finished(queue: deque[Job], store: Store, workers: Workers) -> Iterator[tup
     """Feed the queue, which may grow meanwhile, to the workers.
 
     A dying worker takes every running job with it. Each is then run again alone, so that only a job
-    that itself kills its worker counts as failed.
+    that itself kills its worker counts as failed. A job that was cancelled, as all are when a cluster's scheduler is
+    lost, has not failed: it raises `CancelledError`, which ends the run.
     """
     running: dict[Future[Any], Job] = {}
     suspects: deque[Job] = deque()
     while queue or running or suspects:
-        if suspects and not running:
-            job = suspects.popleft()
-            _first_done([alone := _submit(job, store, workers)], workers)
-            yield job, alone
-            continue
-        while queue and not suspects and len(running) < 2 * workers.size:
-            job = queue.popleft()
+        is_alone = bool(suspects) and not running
+        waiting, room = (suspects, int(is_alone)) if suspects else (queue, 2 * workers.size)
+        while waiting and len(running) < room:
+            job = waiting.popleft()
             running[_submit(job, store, workers)] = job
         for future in _first_done(running, workers):
             job = running.pop(future)
-            if not future.cancelled() and isinstance(future.exception(), workers.deaths):
+            if isinstance(future.exception(), workers.deaths) and not is_alone:
                 if not suspects:
                     notify("A worker died. Its trials will run again.")
                 suspects.append(job)
@@ -174,7 +172,7 @@ def _finished(queue: deque[Job], store: Store, workers: Workers) -> Iterator[tup
 def _first_done(futures: Collection[Future[Any]], workers: Workers) -> set[Future[Any]]:
     had_workers = True
     while not (done := wait(futures, SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED).done):
-        has_workers = workers.any_left()
+        has_workers = bool(workers.any_left())
         if had_workers and not has_workers:
             notify("No worker is left, so the study is waiting. Start one with `dask worker`, or stop with Ctrl-C.")
         had_workers = has_workers

@@ -17,7 +17,7 @@ from support import start_command, trials_stored, untimed, wait_until
 
 import dpnotes
 from dpnotes.studies.trial import Tables
-from dpnotes.studies.workers import local_workers
+from dpnotes.studies.workers import cluster_workers, local_workers
 
 GRID = ("--methods", "own_parts:slow,s3-nb", "--epsilons", "0.1,1,10", "--repeats", 3)
 
@@ -118,7 +118,9 @@ def cluster(tmp_path):
         add_worker()
         with pytest.importorskip("distributed").Client(address) as client:
             client.wait_for_workers(2, timeout=120)
-            yield SimpleNamespace(client=client, address=address, workers=processes[1:], add_worker=add_worker)
+            yield SimpleNamespace(
+                client=client, address=address, scheduler=processes[0], workers=processes[1:], add_worker=add_worker
+            )
     finally:
         for process in processes:
             process.kill()
@@ -150,6 +152,33 @@ def test_a_cluster_gives_the_local_table_when_it_loses_the_datas_holder_and_then
     )
     assert not list((tmp_path / "far").iterdir()), "workers write nothing"
     wait_until(lambda: not cluster.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+
+
+@pytest.mark.slow
+def test_a_lost_scheduler_is_named_and_the_study_goes_on_from_there(tmp_path, cluster, unbroken):
+    folder = tmp_path / "study"
+    process = start(folder, "--scheduler", cluster.address)
+    wait_until(lambda: trials_stored(folder) >= 3)
+    cluster.client.close()
+    cluster.scheduler.kill()
+    _, message = process.communicate(timeout=120)
+    (error,) = [line for line in message.splitlines() if line.strip() and "model" not in line]  # and the progress bar
+    assert process.returncode == 1
+    assert error.startswith(f"error: Lost the Dask scheduler at {cluster.address}")
+    assert "Finished trials are kept" in error
+
+    start(folder, "--jobs", 1).communicate()
+    assert trials_stored(folder) == 27, "no finished trial ran twice"
+    assert_frame_equal(results(folder), unbroken)
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_stops_answering_is_lost(cluster, monkeypatch):
+    monkeypatch.setattr("dpnotes.studies.workers.SILENT_SECONDS", 3)
+    cluster.client.close()
+    with pytest.raises(ConnectionError, match=cluster.address), cluster_workers(Tables({}), cluster.address) as workers:
+        cluster.scheduler.send_signal(signal.SIGSTOP)
+        workers.any_left()
 
 
 @pytest.mark.slow
