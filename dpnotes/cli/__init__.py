@@ -5,15 +5,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from dpnotes.cli.commands import (
-    add_method_commands,
-    add_model_commands,
-    add_release_commands,
-    add_study_commands,
-    run_study,
-)
+from dpnotes.cli.commands import add_commands, run_study
 from dpnotes.messages import InputError, OverspendError
 
 
@@ -24,26 +18,21 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="dpnotes", description="Measure where differential-privacy noise should go, and release a model."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add_commands in (add_study_commands, add_release_commands, add_model_commands, add_method_commands):
-        add_commands(commands)
-    return parser
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status 0 for success, 2 for bad input, and 1 otherwise."""
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8")  # schemas and CSV must not depend on the terminal's code page
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    options: dict[str, Any] = {}
+    parser = _Parser(
+        prog="dpnotes", description="Measure where differential-privacy noise should go, and release a model."
+    )
+    add_commands(parser)
+    run = None
     try:
-        options = vars(_parser().parse_args(arguments))
-        status = options["run"](**{name: value for name, value in options.items() if name != "run"})
+        options = vars(parser.parse_args(arguments))
+        run = options.pop("run")
+        status = run(**options)
         sys.stdout.flush()
         return status or 0
     except InputError as error:
@@ -54,10 +43,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except (KeyboardInterrupt, OSError, OverspendError) as error:
         cause = "Stopped." if isinstance(error, KeyboardInterrupt) else f"{str(error).removesuffix('.')}."
-        kept = (
-            " Finished trials are kept, and the same command goes on from there."
-            if options.get("run") is run_study
-            else ""
-        )
+        kept = " Finished trials are kept, and the same command goes on from there." if run is run_study else ""
         print(f"\nerror: {cause}{kept}", file=sys.stderr)
         return 1
