@@ -15,9 +15,9 @@ if TYPE_CHECKING:
         dp_sgd_noise_multiplier,
         gaussian_mechanism,
         laplace_mechanism,
+        list_methods,
     )
     from dpnotes.api.predicting import export, load, predict
-    from dpnotes.api.questions import audit, estimate, list_methods
     from dpnotes.api.releasing import ledger, release, schema
     from dpnotes.api.studying import open_study, recommend, study
     from dpnotes.core.attacks.target import Attack, Target
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from dpnotes.core.privacy.guarantee import Guarantee
     from dpnotes.core.schema import Categorical, Dataset, Numeric, Schema
     from dpnotes.messages import InputError
+    from dpnotes.studies.auditing import audit
+    from dpnotes.studies.estimate import estimate
     from dpnotes.studies.inflection import inflections
     from dpnotes.studies.intervals import summarise
     from dpnotes.studies.report.results import Results
@@ -43,12 +45,13 @@ _HOMES = {
     "core.methods.registry": "make_method",
     "core.attacks.target": "Attack Target",
     "api.building_blocks": (
-        "attack dataset dp_sgd_gradient dp_sgd_noise_multiplier gaussian_mechanism laplace_mechanism"
+        "attack dataset dp_sgd_gradient dp_sgd_noise_multiplier gaussian_mechanism laplace_mechanism list_methods"
     ),
     "api.predicting": "export load predict",
-    "api.questions": "audit estimate list_methods",
     "api.releasing": "ledger release schema",
     "api.studying": "open_study recommend study",
+    "studies.auditing": "audit",
+    "studies.estimate": "estimate",
     "studies.inflection": "inflections",
     "studies.intervals": "summarise",
     "studies.report.results": "Results",

@@ -15,7 +15,7 @@ from dpnotes.core.methods.registry import METHODS, Method, find_methods
 from dpnotes.files import write_text
 from dpnotes.messages import InputError, notify, progress_bar
 from dpnotes.studies.audit_designs import DESIGNS
-from dpnotes.studies.auditing import AuditResult, run_audit
+from dpnotes.studies.auditing import AuditResult, audit
 
 FILE, FORMAT = "audits.json", 1
 CONTROLS = find_methods([LAPLACE_COUNT, *BROKEN.items()])
@@ -40,7 +40,7 @@ class Case:
     def run(self, seed: int, jobs: int | None, share_of_runs: float = 1.0) -> AuditResult:
         runs = round(share_of_runs * self.method.audit_plan[1])
         options: dict[str, Any] = {"runs": runs, "seed": seed, "jobs": jobs, "design": self.design, "progress": False}
-        return replace(run_audit(self.method, self.epsilon, **options), revision=self.revision)
+        return replace(audit(self.method, self.epsilon, **options), revision=self.revision)
 
     @property
     def revision(self) -> str:
@@ -96,7 +96,7 @@ def load(path: Path) -> list[AuditResult]:
     stored = json.loads(path.read_text(encoding="utf-8"))
     if stored.get("format") != FORMAT:
         raise InputError(f"{path} has format {stored.get('format')!r}, and this version reads {FORMAT}.")
-    return [result_from_json(audit) for audit in stored["audits"]]
+    return [result_from_json(each) for each in stored["audits"]]
 
 
 def load_audits(

@@ -1,7 +1,8 @@
-"""The mechanisms and attacks that the methods are made of, to try one at a time."""
+"""What a study is made of, to try one at a time: the data, the methods, their mechanisms, and the attacks."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -15,15 +16,18 @@ from dpnotes.checks import checked_delta, checked_epsilon, positive_number, whol
 from dpnotes.core.attacks.attribute import MOST_COLUMNS
 from dpnotes.core.attacks.registry import check_can_do, find_attack
 from dpnotes.core.attacks.target import FEWEST_ROWS, Target, log_proba_of
-from dpnotes.core.methods.base import PrivateEstimator
+from dpnotes.core.methods.base import PrivateEstimator, Task
 from dpnotes.core.methods.declared import AlreadyFitted
 from dpnotes.core.methods.models import Model
+from dpnotes.core.methods.registry import METHODS, Method
 from dpnotes.core.methods.training import checked_clipping_norm, gradient_sums, tensorflow
 from dpnotes.core.privacy import dpsgd
 from dpnotes.core.privacy.accounting import gaussian_multiplier
+from dpnotes.core.privacy.guarantee import Guarantee, default_delta
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.privacy.noise import noise_source
-from dpnotes.core.schema import Array, Dataset
+from dpnotes.core.privacy.noise import SecureNoise, noise_source
+from dpnotes.core.schema import Array, Dataset, Numeric, unit_cube
+from dpnotes.core.tasks import CLASSIFICATION, REGRESSION
 from dpnotes.datasets import load_named
 from dpnotes.messages import InputError
 
@@ -36,6 +40,25 @@ def dataset(name: str, *, classes: int | None = None) -> Dataset:
         classes: How many classes, for data that can have several numbers of them.
     """
     return load_named(name, None if classes is None else [classes])[0]
+
+
+def list_methods(epsilon: float = 1.0) -> pd.DataFrame:
+    """Each method, with the guarantee that it gives at `epsilon` on 10,000 rows of 50 numbers in 10 classes.
+
+    `tasks` lists those of "classification" and "regression" that it can do.
+    """
+    epsilon, noise, cube = checked_epsilon(epsilon), SecureNoise(), unit_cube(50, 10, "public")
+    schemas = {CLASSIFICATION: cube, REGRESSION: replace(cube, classes=(), outcome=Numeric("label", 0, 1))}
+
+    def guarantee(method: Method) -> Guarantee:
+        task = Task(schemas[method.tasks[0]], 10_000, epsilon, default_delta(10_000))
+        return method.make(task.epsilon, task.delta, task.schema, noise).guarantee(task, noise)
+
+    return pd.DataFrame(
+        {"method": name, "group": method.group, "stage": method.stage, "summary": method.summary}
+        | {"guarantee": guarantee(method), "tasks": method.tasks}
+        for name, method in METHODS.items()
+    )
 
 
 def laplace_mechanism(

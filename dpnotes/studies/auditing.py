@@ -11,7 +11,7 @@ import numpy as np
 
 from dpnotes.checks import checked_delta, checked_epsilon, whole_number
 from dpnotes.core.attacks.audit import evidence_from
-from dpnotes.core.methods.registry import Method
+from dpnotes.core.methods.registry import Method, find_method
 from dpnotes.core.privacy.guarantee import DECLARED, Guarantee
 from dpnotes.core.schema import Array
 from dpnotes.messages import InputError, progress_bar, unknown_name
@@ -101,26 +101,29 @@ Fits = list[tuple[Array, int | None]]  # each fit's coins, and its seed or None 
 Found = tuple[list[Array], Guarantee]  # each fit's signals, and what the fitted models claim
 
 
-def run_audit(
-    method: Method,
+def audit(
+    method: Any,
     epsilon: float,
     *,
     delta: float | None = None,
     runs: int | None = None,
+    design: str | None = None,
     secure: bool = False,
     seed: int = 0,
     jobs: int | None = None,
-    design: str | None = None,
     progress: bool = True,
 ) -> AuditResult:
-    """Train `method` many times, with canary rows present or blank, and prove a lower bound on its ε.
+    """A 95% lower bound on a method's ε, from training it many times on neighbouring tables.
 
     Args:
-        runs: How many models to train. More can prove more.
-        secure: Train with a release's system randomness. The result then differs from call to call.
-        jobs: How many processes to use; None for every core. It does not change the result.
-        design: A key of `DESIGNS`. None picks the one that suits the method.
+        method: A name, `module:name`, or your own estimator or factory.
+        runs: How many times to train. More runs can prove more.
+        design: Which neighbouring tables to use. By default, those that suit the method.
+        secure: Use a release's noise source in place of a study's. The result then differs from call to call.
+        jobs: Worker processes. By default, one a core. It does not change the result.
+        progress: Show a progress bar.
     """
+    method = find_method(method)
     epsilon, delta = checked_epsilon(epsilon), None if delta is None else checked_delta(delta)
     if not math.isfinite(2 * epsilon):
         raise InputError("An audit needs a finite ε: with no privacy there is no claim to test.")
@@ -128,13 +131,13 @@ def run_audit(
     design = planned_design if design is None else design
     if design not in DESIGNS:
         raise unknown_name("audit design", design, DESIGNS)
-    method.check_can_run(DESIGNS[design].schema.task, epsilon)
+    tables = DESIGNS[design]
+    method.check_can_run(tables.schema.task, epsilon)
     if runs is None:
         runs = round(planned_runs * (SECURE_SHARE if secure else 1))
-    runs = whole_number("runs", runs, FEWEST_RUNS)
-    seed, jobs = whole_number("seed", seed, 0), None if jobs is None else whole_number("jobs", jobs, 1)
+    runs, seed = whole_number("runs", runs, FEWEST_RUNS), whole_number("seed", seed, 0)
+    jobs = None if jobs is None else whole_number("jobs", jobs, 1)
 
-    tables = DESIGNS[design]
     present = np.random.default_rng(seed_of(seed, "coins")).random((runs, tables.canaries)) < 0.5
     fits = [(coins, None if secure else seed_of(seed, method.name, "audit", run)) for run, coins in enumerate(present)]
     signals, guarantee = _fit_all(partial(_fit_each, method, epsilon, delta, design), fits, jobs, progress)

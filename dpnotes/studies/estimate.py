@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from dpnotes.checks import whole_number
 from dpnotes.core.methods.registry import find_methods
 from dpnotes.core.schema import Array
 from dpnotes.studies.inflection import two_digits
@@ -45,11 +46,8 @@ def foretold(shapes: pd.DataFrame, asked: pd.DataFrame) -> pd.DataFrame:
     parts = [asked.iloc[:0].assign(expected=np.nan, low=np.nan, high=np.nan)]
     for _, points, methods in families(shapes):
         rows = asked[asked["method"].isin(methods)]
-        known, new, logs = (
-            design_matrix(points, methods),
-            design_matrix(rows, methods),
-            np.log10(points["epsilon"].to_numpy()),
-        )
+        known, new = design_matrix(points, methods), design_matrix(rows, methods)
+        logs = np.log10(points["epsilon"].to_numpy())
         solver, freedom = np.linalg.pinv(known), len(points) - known.shape[1]
         scatter = np.sqrt(((logs - known @ solver @ logs) ** 2).sum() / freedom)
         half = stats.t.ppf((1 + COVERAGE) / 2, freedom) * scatter * np.sqrt(1 + ((new @ solver) ** 2).sum(axis=1))
@@ -100,34 +98,33 @@ class Estimate:
 
     def __repr__(self) -> str:
         lines = [
-            f"  {row.method:16}ε ≈ {two_digits(row.epsilon):8}({two_digits(row.low)} to {two_digits(row.high)})"
-            for row in self.table.itertuples()
+            "The ε at which each method should get half way from guessing to its own non-private accuracy, with"
+            f" {COVERAGE:.0%} ranges:",
+            *(
+                f"  {row.method:16}ε ≈ {two_digits(row.epsilon):8}({two_digits(row.low)} to {two_digits(row.high)})"
+                for row in self.table.itertuples()
+            ),
+            "Expect to need several times that ε for most of the accuracy. No private data was read.",
+            "This assumes a public schema, and classes of even size. A release that must discover its schema, or "
+            "that has a rare class, needs a much larger ε: `dpnotes release ... --dry-run` shows the rows that it "
+            "needs.",
+            error_in_words(self.errors),
         ]
-        beyond = (
-            [f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less."] if self.extrapolated else []
-        )
-        unmeasured = [each.name for each in find_methods(["sound"]) if each.name not in set(self.table["method"])]
-        if unmeasured:
-            beyond.append(f"Not measured, so not estimated: {', '.join(unmeasured)}.")
-        return "\n".join(
-            [
-                (
-                    "The ε at which each method should get half way from guessing to its own non-private accuracy, with"
-                    f" {COVERAGE:.0%} ranges:"
-                ),
-                *lines,
-                "Expect to need several times that ε for most of the accuracy. No private data was read.",
-                "This assumes a public schema, and classes of even size. A release that must discover its schema, or "
-                "that has a rare class, needs a much larger ε: `dpnotes release ... --dry-run` shows the rows that it "
-                "needs.",
-                error_in_words(self.errors),
-                *beyond,
-            ]
-        )
+        if self.extrapolated:
+            lines.append(f"This extrapolates in {' and '.join(self.extrapolated)}, so trust it less.")
+        if unmeasured := [each.name for each in find_methods(["sound"]) if each.name not in set(self.table["method"])]:
+            lines.append(f"Not measured, so not estimated: {', '.join(unmeasured)}.")
+        return "\n".join(lines)
 
 
-def estimate_for(rows: int, features: int, classes: int) -> Estimate:
-    shapes, shape = measured_shapes(), dict(zip(SHAPE, (rows, features, classes), strict=True))
+def estimate(*, rows: int, features: int, classes: int) -> Estimate:
+    """The ε at which each sound method should start to work, from a table's shape alone. It reads no data."""
+    shapes = measured_shapes()
+    shape = {
+        "rows": whole_number("rows", rows, 1),
+        "features": whole_number("features", features, 1),
+        "classes": whole_number("classes", classes, 2),
+    }
     table = foretold(shapes, pd.DataFrame({"method": shapes["method"].unique(), **shape}))
     table = table.rename(columns={"expected": "epsilon"}).drop(columns=SHAPE).sort_values("epsilon", ignore_index=True)
     fitted = shapes[~shapes["held_out"]]

@@ -6,17 +6,17 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from support import SOUND
 
+import dpnotes
 from dpbook.audit_controls import BROKEN, LAPLACE_COUNT, with_less_noise
 from dpbook.audits import result_from_json
-from dpnotes.core.methods.registry import METHODS, find_methods
+from dpnotes.core.methods.registry import METHODS
 from dpnotes.messages import InputError
 from dpnotes.studies.audit_designs import DESIGNS
-from dpnotes.studies.auditing import run_audit
 
 
 def audit(method, runs, epsilon=1, **options):
     method = (method, BROKEN[method]) if isinstance(method, str) and method in BROKEN else method
-    return run_audit(find_methods([method])[0], epsilon, runs=runs, **{"jobs": 1, "progress": False} | options)
+    return dpnotes.audit(method, epsilon, runs=runs, **{"jobs": 1, "progress": False} | options)
 
 
 def quick_runs(name):
