@@ -1,12 +1,12 @@
 """One fit and its measures. Trials run on workers: they return values and write nothing."""
 
+import json
 import math
 import os
 import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -160,16 +160,7 @@ def run_trial(tables: Tables, trial: Trial, reference_signals: list[Array]) -> F
     return {trial.measures[name]: values if name == GUARANTEE else _plain(values) for name, values in taken.items()}
 
 
-def _plain(value: Any) -> Any:
+def _plain(figures: Figures) -> Figures:
     """JSON's own types, to six digits, with None for anything that is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(name): _plain(held) for name, held in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(held) for held in value]
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if math.isfinite(value) else None
-    if isinstance(value, str | int | None):
-        return value
-    raise TypeError(f"A measure returned a {type(value).__name__}, which cannot be stored.")
+    text = json.dumps(figures, default=lambda value: value.tolist())  # NumPy's arrays and numbers
+    return json.loads(text, parse_float=lambda number: float(f"{float(number):.6g}"), parse_constant=lambda _: None)
