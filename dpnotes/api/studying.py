@@ -3,18 +3,29 @@
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dpnotes.api.arguments import AnySchema, Data, Folder, as_integer, listed, open_data, reading_of, with_label_of
-from dpnotes.checks import whole_number
+from dpnotes.checks import checked_delta, whole_number
+from dpnotes.core.attacks.registry import DEFAULT_ATTACKS, find_attacks
+from dpnotes.core.attacks.target import FEWEST_ROWS
+from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.files import write_text
 from dpnotes.studies import recommendation
 from dpnotes.studies.advice import Limits, Recommendation
-from dpnotes.studies.description import PAPER_EPSILONS, checked_budgets, describe, methods_for, named_methods, seed_of
+from dpnotes.studies.description import (
+    PAPER_EPSILONS,
+    Settings,
+    Study,
+    checked_budgets,
+    methods_for,
+    named_methods,
+    seed_of,
+    split_sizes,
+)
 from dpnotes.studies.record import Record
 from dpnotes.studies.report.results import Results
 from dpnotes.studies.runner import run_study
@@ -76,26 +87,35 @@ def study(
     counts = None if classes is None else [whole_number("classes", as_integer(each), 2) for each in listed(classes)]
     # What needs no data is checked before a large table is read.
     asked, budgets = None if methods is None else listed(methods), checked_budgets(listed(epsilons))
-    for method in () if asked is None else named_methods(asked):
+    for method in named_methods(asked):
         if all(map(method.missing_extra, method.tasks)):
             method.check_can_run()
     jobs = None if jobs is None else whole_number("jobs", jobs, 1)
-    datasets = open_data(data, counts, choices, schema, rng)
-    chosen = methods_for(datasets[0].schema.task, asked)
-    description = describe(
-        datasets[0], methods=chosen, epsilons=budgets, repeats=repeats, seed=seed, delta=delta,
-        attacks=None if attacks is None else listed(attacks), train_size=train_size, secret=secret,
-        groups=listed(group), attack_rows=attack_rows, references=references,
-    )  # fmt: skip
-    flags = (*flags_of(choices), *(() if schema is None else ("--schema", "SCHEMA")))
-    fewest_classes = min((each.schema.classes for each in datasets), key=len)
-    position = None if positive is None else class_position(positive, fewest_classes)
-    remeasure = remeasure or positive is not None  # an older study has no figures for one class
-    description = replace(description, reading_flags=flags, positive=position, remeasure=remeasure)
+
+    datasets = {each.classes: each for each in open_data(data, counts, choices, schema, rng)}
+    fewest_classes = datasets[min(datasets)]
+    task = fewest_classes.schema.task
+    train_size, test_size = split_sizes(fewest_classes, train_size)
+    delta = default_delta(train_size) if delta is None else checked_delta(delta)
+    secret = None if secret is None else str(secret)  # a DataFrame's columns may be named by numbers
+    description = Study(
+        datasets,
+        Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
+        methods=methods_for(task, asked),
+        epsilons=budgets,
+        repeats=whole_number("repeats", repeats, 1),
+        attacks=find_attacks(DEFAULT_ATTACKS[task] if attacks is None else listed(attacks)),
+        groups=list(map(str, listed(group))),
+        attack_rows=min(whole_number("attack-rows", attack_rows, FEWEST_ROWS), train_size, test_size),
+        references=whole_number("references", references, 4),
+        reading_flags=[*flags_of(choices), *(() if schema is None else ("--schema", "SCHEMA"))],
+        positive=None if positive is None else class_position(positive, fewest_classes.schema.classes),
+        remeasure=remeasure or positive is not None,  # an older study has no figures for one class
+    )
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out)
         store = stack.enter_context(opened_for_writing(folder))
-        failures = tuple(run_study(description, datasets, store, jobs, scheduler))
+        failures = tuple(run_study(description, store, jobs, scheduler))
         record = Record.of(store)
         if out is not None:
             from dpnotes.studies.report.page import study_page

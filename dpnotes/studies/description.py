@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from dpnotes.checks import checked_delta, checked_epsilon, whole_number
-from dpnotes.core.attacks.registry import ATTACKS, DEFAULT_ATTACKS, check_can_do, find_attacks
+from dpnotes.checks import checked_epsilon, whole_number
+from dpnotes.core.attacks.registry import ATTACKS, check_can_do
 from dpnotes.core.attacks.target import FEWEST_ROWS, Attack
 from dpnotes.core.methods.registry import DEFAULT_METHODS, GROUPS, Method, find_methods
-from dpnotes.core.privacy.guarantee import default_delta
 from dpnotes.core.schema import Dataset, Numeric
 from dpnotes.messages import InputError, notify, quote
 from dpnotes.plugins import EXTRAS, how_to_install
+from dpnotes.studies.yardstick import YARDSTICK
 
 PAPER_EPSILONS = (0.01, 0.05, 0.1, 0.5, 1.0, 5.0, 10.0, 50.0, 100.0, 500.0, 1000.0)
 BENCHMARK_ROWS = 10_000
@@ -45,82 +45,59 @@ class Settings:
 
 @dataclass(frozen=True)
 class Study:
-    """Settings, and the part of the grid that one run asks for. The flags say how its table was read.
+    """Settings, and the part of the grid that one run asks for. Making one checks its parts against its data.
 
     Attributes:
+        datasets: By number of classes. Only built-in data has several, and they differ only in their labels.
+        reading_flags: The command's options that say how its table was read.
         positive: The position of the class that matters, if one was named.
         remeasure: Whether to fit again the stored trials that lack a measure which new trials take.
     """
 
+    datasets: Mapping[int, Dataset]
     settings: Settings
     methods: tuple[Method, ...]
     epsilons: tuple[float, ...]
     repeats: int
     attacks: Mapping[str, Attack]
-    groups: tuple[str, ...]
+    groups: Sequence[str]
     attack_rows: int
     references: int
-    reading_flags: tuple[str, ...] = ()
-    positive: int | None = None
-    remeasure: bool = False
+    reading_flags: list[str]
+    positive: int | None
+    remeasure: bool
 
+    @property
+    def data(self) -> Dataset:
+        return next(iter(self.datasets.values()))
 
-def describe(
-    data: Dataset,
-    *,
-    methods: tuple[Method, ...],
-    epsilons: tuple[float, ...],
-    repeats: int,
-    attacks: Iterable[object] | None,
-    seed: int,
-    delta: float | None,
-    train_size: int | None,
-    secret: str | None,
-    groups: Sequence[str],
-    attack_rows: int,
-    references: int,
-) -> Study:
-    """Check the choices against the data, and fill in those that follow from it."""
-    if whole_number("references", references, 4) % 2:
-        raise InputError(f"Reference models come in pairs, so references must be even, not {references}.")
-    # A DataFrame's columns may be named by numbers.
-    secret, groups = None if secret is None else str(secret), [str(group) for group in groups]
-    if data.schema.label in (secret, *groups):
-        raise InputError(
-            f"{quote(data.schema.label)} is the label. --secret and --group take one of the other columns."
-        )
-    task = data.schema.task
-    chosen_attacks = find_attacks(DEFAULT_ATTACKS[task] if attacks is None else attacks)
-    for name, attack in chosen_attacks.items():
-        check_can_do(name, attack, task)
-    if secret is not None:
-        data.schema.position(secret)
-        if not any(each.infers_attributes and each.can_do(task) for each in (ATTACKS | chosen_attacks).values()):
-            raise InputError(f"--secret is for the attribute attacks, which cannot do {task}. Leave it out.")
-    for group in groups:
-        _check_group(data, group)
-    train_size, test_size = _split_sizes(data, train_size)
-    delta = default_delta(train_size) if delta is None else checked_delta(delta)
-    for method in methods:
-        if delta == 0 and method.needs_delta:
-            raise InputError(
-                f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
-            )
-    return Study(
-        Settings(whole_number("seed", seed, 0), delta, train_size, test_size, secret),
-        methods,
-        epsilons,
-        whole_number("repeats", repeats, 1),
-        chosen_attacks,
-        tuple(dict.fromkeys(groups)),
-        min(whole_number("attack-rows", attack_rows, FEWEST_ROWS), train_size, test_size),
-        int(references),
-    )
+    def __post_init__(self) -> None:
+        schema, secret = self.data.schema, self.settings.secret
+        if self.references % 2:
+            raise InputError(f"Reference models come in pairs, so references must be even, not {self.references}.")
+        if schema.label in (secret, *self.groups):
+            raise InputError(f"{quote(schema.label)} is the label. --secret and --group take one of the other columns.")
+        for name, attack in self.attacks.items():
+            check_can_do(name, attack, schema.task)
+        if secret is not None:
+            schema.position(secret)
+            attacks = [*ATTACKS.values(), *self.attacks.values()]
+            if not any(each.infers_attributes and each.can_do(schema.task) for each in attacks):
+                raise InputError(f"--secret is for the attribute attacks, which cannot do {schema.task}. Leave it out.")
+        for group in self.groups:
+            _check_group(self.data, group)
+        for method in self.methods:
+            if method.name == YARDSTICK.name:
+                raise InputError(f"{method.name!r} is the name of the study's yardstick: give your method another.")
+            if self.settings.delta == 0 and method.needs_delta:
+                raise InputError(
+                    f"{method.name} adds Gaussian noise, which needs δ above 0. Leave it out, or raise --delta."
+                )
 
 
 def methods_for(task: str, given: list[Any] | None) -> tuple[Method, ...]:
     """A group, and the defaults, leave out the methods that cannot run, and say so. One that is named is refused."""
-    for method in () if given is None else named_methods(given):
+    for method in named_methods(given):
         method.check_can_run(task)
     asked = find_methods(DEFAULT_METHODS[task] if given is None else given)
     able = [method for method in asked if task in method.tasks]
@@ -136,10 +113,10 @@ def methods_for(task: str, given: list[Any] | None) -> tuple[Method, ...]:
     return runnable
 
 
-def named_methods(given: list[Any]) -> tuple[Method, ...]:
+def named_methods(given: list[Any] | None) -> tuple[Method, ...]:
     """Those that were asked for one by one, and not as a group."""
-    named = [each for each in given if not (isinstance(each, str) and each.strip().lower() in GROUPS)]
-    return find_methods(named) if named or not given else ()
+    named = [each for each in given or () if not (isinstance(each, str) and each.strip().lower() in GROUPS)]
+    return find_methods(named) if named else ()
 
 
 def checked_budgets(epsilons: Iterable[object]) -> tuple[float, ...]:
@@ -161,7 +138,8 @@ def _check_group(data: Dataset, name: str) -> None:
         )
 
 
-def _split_sizes(data: Dataset, asked: int | None) -> tuple[int, int]:
+def split_sizes(data: Dataset, asked: int | None) -> tuple[int, int]:
+    """The numbers of training rows and of test rows."""
     rows = len(data.y)
     if asked is not None:
         train = whole_number("train-size", asked, FEWEST_ROWS)

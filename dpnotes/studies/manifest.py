@@ -1,7 +1,7 @@
 """`study.json`: what a folder's trials were run on and with, and so which stored trials are current."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from itertools import product
@@ -84,21 +84,17 @@ class Manifest:
         return product(classes, sorted(self.methods), (*self.epsilons, math.inf), range(self.repeats))
 
     def key(self, classes: int, method: str, epsilon: float, repeat: int) -> str:
-        """A trial's identity: all that its fit depends on, and nothing else."""
-        entry, settings = self.methods[method], self.settings
-        fitted = (method, entry["fingerprint"], epsilon, settings.delta)
-        non_private = (entry["twin"], entry["twin_fingerprint"])
-        uses_all_rows = method in METHODS and METHODS[method].uses_all_rows
-        return digest(self._split(classes, repeat, uses_all_rows), fitted if math.isfinite(epsilon) else non_private)
-
-    def yardstick_key(self, classes: int, repeat: int) -> str:
-        return digest(self._split(classes, repeat, YARDSTICK.uses_all_rows), (YARDSTICK.name, YARDSTICK.revision))
-
-    def _split(self, classes: int, repeat: int, uses_all_rows: bool) -> tuple[object, ...]:
+        """A trial's identity: all that its fit depends on, and nothing else. `method` may be the yardstick's name."""
         settings, rows = self.settings, self.fingerprints[str(classes)]
-        if uses_all_rows:
+        if method == YARDSTICK.name or (method in METHODS and METHODS[method].uses_all_rows):
             rows += self.data.get("all_rows", "")
-        return rows, settings.seed, repeat, settings.train_size, settings.test_size
+        split = rows, settings.seed, repeat, settings.train_size, settings.test_size
+        if method == YARDSTICK.name:
+            return digest(split, (method, YARDSTICK.revision))
+        entry = self.methods[method]
+        if math.isinf(epsilon):
+            return digest(split, (entry["twin"], entry["twin_fingerprint"]))
+        return digest(split, (method, entry["fingerprint"], epsilon, settings.delta))
 
     def stamp(self, measure: str, method: str) -> str:
         """A measure's identity within a trial."""
@@ -132,17 +128,21 @@ class Manifest:
         )
 
 
-def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset]) -> Manifest:
+def extended(stored: Manifest | None, study: Study) -> Manifest:
     """The folder's manifest with this run's grid added. Other data or other settings are refused."""
-    old, task = stored or Manifest(study.settings, _data_entry(datasets[0])), datasets[0].schema.task
-    names = {str(data.classes): list(map(str, data.schema.classes)) for data in datasets if has_class_figures(data)}
-    told: dict[str, Any] = {"flags": list(study.reading_flags), "class_names": old.data.get("class_names", {}) | names}
+    about, task = _data_entry(study.data), study.data.schema.task
+    old = stored or Manifest(study.settings, about)
+    datasets = {str(classes): data for classes, data in study.datasets.items()}
+    names = {
+        classes: list(map(str, data.schema.classes)) for classes, data in datasets.items() if has_class_figures(data)
+    }
+    told: dict[str, Any] = {"flags": study.reading_flags, "class_names": old.data.get("class_names", {}) | names}
     if study.positive is not None:
         told["positive"] = study.positive
-    new = replace(
-        old,
-        data=old.data | _data_entry(datasets[0]) | told,
-        fingerprints=old.fingerprints | {str(data.classes): data.fingerprint for data in datasets},
+    new = Manifest(
+        study.settings,
+        data=old.data | about | told,
+        fingerprints=old.fingerprints | {classes: data.fingerprint for classes, data in datasets.items()},
         epsilons=sorted({*old.epsilons, *study.epsilons}),
         repeats=max(old.repeats, study.repeats),
         methods=old.methods
@@ -151,7 +151,7 @@ def extended(stored: Manifest | None, study: Study, datasets: Sequence[Dataset])
         groups=list(dict.fromkeys([*old.groups, *study.groups])),
         libraries={name: found.version for name in LIBRARIES for found in metadata.distributions(name=name)},
     )
-    if differences := list(_differences(old, replace(new, settings=study.settings))):
+    if differences := list(_differences(old, new)):
         raise InputError(
             f"This folder holds another study: {'; '.join(differences)}. Choose another folder, or match it."
         )

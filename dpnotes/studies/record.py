@@ -1,9 +1,9 @@
 """A study's current trials, as tables."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -63,13 +63,21 @@ class Record:
     @cached_property
     def finished(self) -> list[tuple[Figures, dict[str, Figures]]]:
         """Each finished trial's place in the grid, and its measures by name."""
-        manifest, stored = self.manifest, []
-        for classes, method, epsilon, repeat in manifest.grid():
-            measures = self._held(manifest.key(classes, method, epsilon, repeat), method, manifest.measures())
-            if UTILITY in measures:
-                place = {"classes": classes, "method": method, "epsilon": epsilon, "repeat": repeat}
-                stored.append(({"dataset": manifest.data["name"], **place}, measures))
-        return stored
+        places = [
+            {
+                "dataset": self.manifest.data["name"],
+                "classes": classes,
+                "method": method,
+                "epsilon": epsilon,
+                "repeat": repeat,
+            }
+            for classes, method, epsilon, repeat in self.manifest.grid()
+        ]
+        return [
+            (place, measures)
+            for place in places
+            if UTILITY in (measures := self._held(place, *self.manifest.measures()))
+        ]
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -81,35 +89,31 @@ class Record:
         The yardstick is no method, so it has columns and no rows. Those, and the measures that older studies lack,
         come last, which leaves the other columns in their places.
         """
-        task = self.manifest.task
-        baselines = {
-            (place["classes"], place["method"], place["repeat"]): measures[UTILITY][headline(task)]
-            for place, measures in self.finished
-            if math.isinf(place["epsilon"])
-        }
+        measured = [self._row(place, measures) for place, measures in self.finished]
         rows = [
-            self._row(place, measures, baselines.get((place["classes"], place["method"], place["repeat"])))
-            for place, measures in self.finished
+            row | _scores(measures, positive) | self._yardstick(place, positive)
+            for row, (place, measures) in zip(measured, self.finished, strict=True)
         ]
-        columns = dict.fromkeys([*LEADING_COLUMNS[task], *(name for row in rows for name in row)])
-        for row, (place, measures) in zip(rows, self.finished, strict=True):
-            row |= _scores(measures, positive)
-            key = self.manifest.yardstick_key(place["classes"], place["repeat"])
-            yardstick = _scores(self._held(key, YARDSTICK.name, [UTILITY, PROBABILITIES]), positive)
-            row |= {f"yardstick_{name}": value for name, value in yardstick.items() if not name.startswith(_NOT_SCORES)}
-        table = pd.DataFrame(rows)
-        table = table.reindex(columns=list(columns | dict.fromkeys(table.columns)))
+        columns = dict.fromkeys(chain(LEADING_COLUMNS[self.manifest.task], *measured, *rows))
+        table = pd.DataFrame(rows, columns=list(columns))
         # The copy joins the columns again, or pandas would warn whoever adds one to a wide table.
         return table.astype(dict.fromkeys(table.columns[table.isna().all()], float)).copy()
 
-    def _held(self, key: str, method: str, measures: list[str]) -> dict[str, Figures]:
-        """By name, those of a trial's `measures` that are stored under their current stamps."""
+    def _held(self, place: Figures, *measures: str) -> dict[str, Figures]:
+        """By name, those of `measures` that are stored, under their current stamps, for the trial at `place`."""
+        key = self.manifest.key(place["classes"], place["method"], place["epsilon"], place["repeat"])
         held = self.trials.get(key, {})
-        stamps = {name: self.manifest.stamp(name, method) for name in measures}
+        stamps = {name: self.manifest.stamp(name, place["method"]) for name in measures}
         return {name: held[stamp] for name, stamp in stamps.items() if stamp in held}
 
-    def _row(self, place: Figures, measures: dict[str, Figures], baseline: float | None) -> Figures:
+    def _yardstick(self, place: Figures, positive: int | None) -> Figures:
+        """Its scores on the same split."""
+        scores = _scores(self._held(place | {"method": YARDSTICK.name}, UTILITY, PROBABILITIES), positive)
+        return {f"yardstick_{name}": value for name, value in scores.items() if not name.startswith(_NOT_SCORES)}
+
+    def _row(self, place: Figures, measures: dict[str, Figures]) -> Figures:
         entry, main = self.manifest.methods[place["method"]], headline(self.manifest.task)
+        baseline = self._held(place | {"epsilon": math.inf}, UTILITY).get(UTILITY, {}).get(main)
         row = place | measures[UTILITY] | {
             "stage": entry["stage"],
             "family": entry["group"],
@@ -144,22 +148,26 @@ class Record:
         ]
         return pd.DataFrame(bins, columns=["repeat", "threshold", "rows", "actual", "expected"])
 
-    def _group_measures(self) -> Iterator[tuple[Figures, Figures]]:
-        for place, measures in self.finished:
-            for column in self.manifest.groups:
-                if GROUP + column in measures:
-                    yield place | {"column": column}, measures[GROUP + column]
+    @cached_property
+    def _by_column(self) -> list[tuple[Figures, Figures]]:
+        return [
+            (place | {"column": column}, measures[GROUP + column])
+            for place, measures in self.finished
+            for column in self.manifest.groups
+            if GROUP + column in measures
+        ]
 
     @cached_property
     def groups(self) -> pd.DataFrame:
         """Utility and membership advantage within each group."""
-        return pd.DataFrame(place | group for place, figures in self._group_measures() for group in figures["groups"])
+        return pd.DataFrame(place | group for place, figures in self._by_column for group in figures["groups"])
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
         """Fairness gaps between each column's groups."""
-        gaps = pd.DataFrame(place | figures for place, figures in self._group_measures())
-        return gaps.drop(columns="groups", errors="ignore")
+        return pd.DataFrame(place | figures for place, figures in self._by_column).drop(
+            columns="groups", errors="ignore"
+        )
 
 
 def _of_class(measures: dict[str, Figures], position: int) -> Figures:

@@ -2,14 +2,12 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple
 
 from dpnotes.core.methods.registry import METHODS, Method
-from dpnotes.core.schema import Dataset
 from dpnotes.messages import in_one_line, notify, progress_bar
 from dpnotes.studies.description import Study
 from dpnotes.studies.manifest import Manifest, extended
@@ -30,76 +28,59 @@ class Job(NamedTuple):
     reference: int | None = None
 
 
-def run_study(
-    study: Study, datasets: Sequence[Dataset], store: Store, jobs: int | None, scheduler: str | None
-) -> list[str]:
+def run_study(study: Study, store: Store, jobs: int | None, scheduler: str | None) -> list[str]:
     """Extend the folder's study by this one. Returns a line for each trial that failed."""
-    manifest = extended(store.manifest, study, datasets)
+    manifest = extended(store.manifest, study)
     for method in study.methods:
         if study.epsilons and not method.takes_epsilon:
             notify(f"{method.name} has no `epsilon` parameter, so it runs without privacy only.")
-    tables = Tables({data.classes: data for data in datasets})
-    classes = list(tables.by_classes)
-    trials = missing_trials(study, classes, manifest, store)
-    if study.remeasure:
-        trials += _unmeasured_trials(study, classes, manifest, store, {each.key for each in trials})
-    # An older study that is finished stays so, and keeps its advice, unless more is asked of it.
-    if study.remeasure or (trials and gets_yardstick(datasets[0])):
-        manifest = replace(manifest, data=manifest.data | {"yardstick": True})
-    if manifest.data.get("yardstick"):
-        trials += _missing_yardsticks(study, classes, manifest, store)
-        trials.sort(key=lambda trial: trial.repeat)
+    trials = missing_trials(study, manifest, store)
     if not trials:
         store.save_manifest(manifest)
         return []
+    tables = Tables(study.datasets)
     with cluster_workers(tables, scheduler) if scheduler else local_workers(tables, jobs) as workers:
         store.save_manifest(manifest)
         return run_trials(trials, store, workers)
 
 
-def missing_trials(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> list[Trial]:
-    """Repeat by repeat, so that a sweep that is stopped early has whole repeats. A shared fit comes once."""
+def missing_trials(study: Study, manifest: Manifest, store: Store) -> list[Trial]:
+    """The fits that are due: of this run's grid, of older trials that are to be remeasured, and of the yardstick.
+
+    They come repeat by repeat, so that a sweep that is stopped early has whole repeats. A fit that methods share comes
+    once. If the study now gains a yardstick, that is noted in `manifest`.
+    """
     trials: dict[str, Trial] = {}
-    for repeat, count, method, epsilon in product(
-        range(study.repeats), classes, study.methods, (math.inf, *study.epsilons)
-    ):
-        key = manifest.key(count, method.name, epsilon, repeat)
-        lacking = _lacking(_measures(study, epsilon, repeat), key, method, manifest, store)
-        if lacking and key not in trials and (method.takes_epsilon or math.isinf(epsilon)):
-            # These come with a fit that is due anyway, so that older trials stay finished without them.
-            lacking |= _lacking(SCORING[manifest.task].stored, key, method, manifest, store)
+    scores = SCORING[manifest.task].stored
+
+    def ask_for(measures: Sequence[str], classes: int, method: Method, epsilon: float, repeat: int) -> None:
+        key = manifest.key(classes, method.name, epsilon, repeat)
+        # All scores come with a fit that is due anyway, but older trials stay finished without the newer ones.
+        stamps = {name: manifest.stamp(name, method.name) for name in (*measures, *scores)}
+        lacking = {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
+        if lacking.keys() & measures and key not in trials:
             attacks = {name: attack for name, attack in study.attacks.items() if name in lacking}
             references = study.references * any(attack.needs_references for attack in attacks.values())
             trials[key] = Trial(
-                key, study.settings, count, method, epsilon, repeat, lacking, attacks, study.attack_rows, references
+                key, study.settings, classes, method, epsilon, repeat, lacking, attacks, study.attack_rows, references
             )
-    return list(trials.values())
 
-
-def _unmeasured_trials(
-    study: Study, classes: Sequence[int], manifest: Manifest, store: Store, due: Collection[str]
-) -> list[Trial]:
-    """The folder's stored trials that lack the measures of probabilities, in this run's grid or not."""
-    methods, trials = METHODS | {method.name: method for method in study.methods}, {}
-    for count, name, epsilon, repeat in manifest.grid():
-        key = manifest.key(count, name, epsilon, repeat)
-        can_refit = count in classes and name in methods and key in store.trials and key not in due
-        if can_refit and (lacking := _lacking(SCORING[manifest.task].stored, key, methods[name], manifest, store)):
-            trials[key] = Trial(key, study.settings, count, methods[name], epsilon, repeat, lacking, {}, 0, 0)
-    return list(trials.values())
-
-
-def _missing_yardsticks(study: Study, classes: Sequence[int], manifest: Manifest, store: Store) -> Iterator[Trial]:
-    for repeat, count in product(range(manifest.repeats), classes):
-        key = manifest.yardstick_key(count, repeat)
-        if lacking := _lacking(SCORING[manifest.task].stored, key, YARDSTICK, manifest, store):
-            yield Trial(key, study.settings, count, YARDSTICK, math.inf, repeat, lacking, {}, 0, 0)
-
-
-def _lacking(measures: Iterable[str], key: str, method: Method, manifest: Manifest, store: Store) -> dict[str, str]:
-    """The stamps, by name, of those measures that the store does not hold for a trial."""
-    stamps = {name: manifest.stamp(name, method.name) for name in measures}
-    return {name: stamp for name, stamp in stamps.items() if stamp not in store.trials.get(key, {})}
+    for repeat, classes, method in product(range(study.repeats), study.datasets, study.methods):
+        for epsilon in (math.inf, *study.epsilons) if method.takes_epsilon else (math.inf,):
+            ask_for(list(_measures(study, epsilon, repeat)), classes, method, epsilon, repeat)
+    if study.remeasure:
+        methods = METHODS | {method.name: method for method in study.methods}
+        for classes, name, epsilon, repeat in manifest.grid():
+            is_stored = manifest.key(classes, name, epsilon, repeat) in store.trials
+            if is_stored and classes in study.datasets and name in methods:
+                ask_for(scores, classes, methods[name], epsilon, repeat)
+    # An older study that is finished stays so, and keeps its advice, unless more is asked of it.
+    if study.remeasure or (trials and gets_yardstick(study.data)):
+        manifest.data["yardstick"] = True
+    if manifest.data.get("yardstick"):
+        for repeat, classes in product(range(manifest.repeats), study.datasets):
+            ask_for(scores, classes, YARDSTICK, math.inf, repeat)
+    return sorted(trials.values(), key=lambda trial: trial.repeat)
 
 
 def _measures(study: Study, epsilon: float, repeat: int) -> Iterator[str]:

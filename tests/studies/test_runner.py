@@ -122,6 +122,11 @@ def test_other_data_or_settings_are_refused_and_nothing_changes(tmp_path, change
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_users_method_cannot_pass_for_the_yardstick(tmp_path):
+    with pytest.raises(dpnotes.InputError, match="yardstick"):
+        study(tmp_path, methods=[("gradient boosting", GaussianNB())])
+
+
 def test_a_failing_trial_is_reported_and_retried_while_others_go_on(tmp_path, ran, monkeypatch):
     monkeypatch.setenv("FLAKY_FAILS", "1")
     results = study(tmp_path, methods=["own_parts:flaky"], repeats=1)
