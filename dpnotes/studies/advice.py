@@ -104,6 +104,8 @@ class Recommendation:
     """The answer, which prints as plain words.
 
     Attributes:
+        trials: The part of the results table that it rests on.
+        options: Every sound method at every ε.
         choice: None when nothing meets the limits and beats the majority guess.
         nearest: When there is no choice, the best option within the privacy limits, if any.
         runners_up: Other methods that are shown to be about as good as the choice, at its ε.
@@ -118,25 +120,27 @@ class Recommendation:
         firmer: If the choice's guarantee is weak, the best option whose guarantee is not.
     """
 
-    choice: Option | None
-    nearest: Option | None
-    runners_up: tuple[str, ...]
+    trials: pd.DataFrame
+    options: list[Option]
     limits: Limits
     metric: str
+    classes: int
+    positive: str | None
     best_non_private: tuple[str, float]
+    yardstick: float | None
     majority: float
     train_size: int
     test_size: int
+    cautions: tuple[str, ...]
+    choice: Option | None = None
+    nearest: Option | None = None
     reason: str = ""
-    cautions: tuple[str, ...] = ()
-    draft_warning: str = ""
-    yardstick: float | None = None
-    classes: int = 2
-    positive: str | None = None
-    why_metric: str = ""
-    settled_against: Option | None = None
-    firmer: Option | None = None
+    runners_up: tuple[str, ...] = ()
     undecided: tuple[Option, ...] = ()
+    firmer: Option | None = None
+    settled_against: Option | None = None
+    draft_warning: str = ""
+    why_metric: str = ""
 
     @property
     def method(self) -> str | None:

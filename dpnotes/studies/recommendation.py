@@ -29,7 +29,7 @@ def recommend(
     record: Record, limits: Limits, metric: str | None = None, classes: int | None = None, positive: object = None
 ) -> Recommendation:
     """Choose among the sound methods, at the budgets that were measured. Nothing is interpolated."""
-    trials, positive = trials_for(record, classes, positive)
+    trials, positive = _trials_for(record, classes, positive)
     task = record.manifest.task
 
     def advise(name: str, why: str = "") -> Recommendation:
@@ -51,7 +51,7 @@ def recommend(
     return answer
 
 
-def trials_for(record: Record, classes: int | None, positive: object) -> tuple[pd.DataFrame, str | None]:
+def _trials_for(record: Record, classes: int | None, positive: object) -> tuple[pd.DataFrame, str | None]:
     """One task's trials, measured for the class that matters (by default the study's), and that class's name."""
     trials, data = one_task(record.table, classes), record.manifest.data
     if trials.empty:
@@ -91,11 +91,20 @@ def _advise(
         cause = "Rerun it to finish it." if positive is None else f"Its test rows may hold no {quote(positive)}."
         raise InputError(f"This study has no finished non-private trial with {metric.name}. {cause}")
     best_method = str((metric.sign * non_private).idxmax())
+    best_score = float(non_private[best_method])
     limits = Limits(max_loss=DEFAULT_MAX_LOSS) if asked == Limits() else asked
     guess, settings = guess_scores(trials, metric.name), record.manifest.settings
-    options = sound_options(record, trials, metric, non_private[best_method])
+    options = _sound_options(record, trials, metric, best_score)
+    answer = Recommendation(
+        trials, options, limits, metric.name, classes=int(trials["classes"].iloc[0]), positive=positive,
+        best_non_private=(best_method, best_score), yardstick=non_private.get(YARDSTICK.name),
+        majority=float(guess.mean()), train_size=settings.train_size, test_size=settings.test_size,
+        cautions=_cautions(record, trials, metric.name),
+    )  # fmt: skip
+
     # A lone repeat has no interval, so it competes only where every option has just one.
     options = [each for each in options if len(each.scores) > 1] or options
+    options = sorted(options, key=lambda each: -each.merit)  # so the first of any of these lists is its best
     most_advantage = 1 if limits.max_advantage is None else limits.max_advantage
     allowed = [
         each for each in options if each.epsilon <= limits.largest_epsilon and each.allowed_advantage <= most_advantage
@@ -103,13 +112,8 @@ def _advise(
     promising = [each for each in allowed if each.gains_over(guess).mean() > 0]
     useful = [each for each in promising if _is_clear(each.gains_over(guess))]
     fitting = [each for each in useful if limits.max_loss is None or each.loss <= limits.max_loss]
-    answer = Recommendation(
-        None, None, (), limits, metric.name, (best_method, float(non_private[best_method])), float(guess.mean()),
-        settings.train_size, settings.test_size, cautions=_cautions(record, trials, metric.name),
-        yardstick=non_private.get(YARDSTICK.name), classes=int(trials["classes"].iloc[0]), positive=positive,
-    )  # fmt: skip
     if useful and not fitting and asked == Limits():
-        top = max(useful, key=lambda each: each.merit)
+        top = useful[0]
         fitting = [each for each in useful if metric.loss(each.utility, top.utility) <= DEFAULT_MAX_LOSS]
         answer = replace(answer, settled_against=top)
     if not fitting:
@@ -121,16 +125,13 @@ def _advise(
             (useful, f"nothing clearly beats {rival} within the limits, though more --repeats might show it"),
             (fitting, "nothing meets the limits"),
         )
-        nearest = max(allowed, key=lambda each: each.merit, default=None)
+        nearest = next(iter(allowed), None)
         return replace(answer, nearest=nearest, reason=next(reason for found, reason in reasons if not found))
-    if limits.max_loss is not None:
-        least = min(each.epsilon for each in fitting)
-        fitting = [each for each in fitting if each.epsilon == least]
-    choice = max(fitting, key=lambda each: (each.merit, -each.epsilon))
-    rivals = sorted(
-        (each for each in promising if each.epsilon == choice.epsilon and each is not choice),
-        key=lambda each: -each.merit,
-    )
+    if limits.max_loss is None:
+        choice = max(fitting, key=lambda each: (each.merit, -each.epsilon))
+    else:
+        choice = min(fitting, key=lambda each: each.epsilon)
+    rivals = [each for each in promising if each.epsilon == choice.epsilon and each is not choice]
     leads = {each: interval(choice.gains_over(each.scores)) for each in rivals}
     unbeaten = [each for each, (_, low, _) in leads.items() if not low > 0]
     # An interval that holds 0 shows a tie only if it is narrow too.
@@ -139,7 +140,7 @@ def _advise(
     return replace(
         answer, choice=choice, runners_up=tuple(each.method for each in tied),
         undecided=tuple(each for each in unbeaten if each not in tied),
-        firmer=max(firm, key=lambda each: each.merit, default=None),
+        firmer=next(iter(firm), None),
     )  # fmt: skip
 
 
@@ -153,7 +154,7 @@ def one_task(table: pd.DataFrame, classes: int | None) -> pd.DataFrame:
     return table[table["classes"] == classes]
 
 
-def sound_options(record: Record, trials: pd.DataFrame, metric: Metric, best: float) -> list[Option]:
+def _sound_options(record: Record, trials: pd.DataFrame, metric: Metric, best: float) -> list[Option]:
     """Each sound method at each ε, with its loss against `best`."""
     options, attacks = [], attacks_run(record.manifest, attributes=False)
     delta = record.manifest.settings.delta

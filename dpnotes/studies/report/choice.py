@@ -9,7 +9,7 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from dpnotes.core.attacks.ceiling import best_guess_rate
+from dpnotes.core.attacks.ceiling import advantage_ceiling, best_guess_rate
 from dpnotes.core.attacks.registry import column_of
 from dpnotes.studies.advice import SMALLEST_SHOWN_LOSS, Option, Recommendation, loss_in_words
 from dpnotes.studies.intervals import private_rows, summarise
@@ -31,18 +31,14 @@ class Choice:
 
     Attributes:
         answer: The default advice, which fixes the metric and the one baseline of every loss.
-        options: Every sound method at every ε.
-        trials: One task's, with ceilings.
     """
 
     option: Option
     answer: Recommendation
-    options: list[Option]
-    trials: pd.DataFrame
 
     @cached_property
     def _summary(self) -> pd.DataFrame:
-        return summarise(self.trials, self.answer.metric, ["method", "epsilon"])
+        return summarise(self.answer.trials, self.answer.metric, ["method", "epsilon"])
 
     def cost_table(self) -> pd.DataFrame:
         answer, measure = self.answer, self.answer.measure
@@ -61,7 +57,7 @@ class Choice:
 
     def budget_table(self) -> pd.DataFrame:
         """The best sound method at each ε, which is the index."""
-        by_merit = sorted(self.options, key=lambda each: (each.epsilon, each is self.option, each.merit))
+        by_merit = sorted(self.answer.options, key=lambda each: (each.epsilon, each is self.option, each.merit))
         best = {each.epsilon: each for each in by_merit}
         shown = self.answer.measure.shown
         rows = [
@@ -74,17 +70,15 @@ class Choice:
 
     def passed_over(self) -> Iterator[str]:
         """Why each point that scores better than the recommended one was not recommended."""
-        option, measure = self.option, self.answer.measure
+        option, measure, largest = self.option, self.answer.measure, self.answer.limits.largest_epsilon
         points = private_rows(self._summary).assign(merit=lambda rows: measure.sign * rows["mean"])
         better = points[points["merit"] > option.merit + 1e-9].sort_values("merit", ascending=False)
-        is_sound = better["method"].isin([each.method for each in self.options])
-        is_larger, is_allowed = (
-            better["epsilon"] > each for each in (option.epsilon, self.answer.limits.largest_epsilon)
-        )
+        is_sound = better["method"].isin([each.method for each in self.answer.options])
+        is_larger, is_too_large = better["epsilon"] > option.epsilon, better["epsilon"] > largest
         reasons = {
             "a larger ε protects people less, and the rule takes the smallest that is good enough":
-                is_sound & is_larger & ~is_allowed,
-            f"an ε above {self.answer.limits.largest_epsilon:g} promises almost nothing": is_sound & is_allowed,
+                is_sound & is_larger & ~is_too_large,
+            f"an ε above {largest:g} promises almost nothing": is_sound & is_too_large,
             "it has too few repeats, or varies too much between them, to rely on": is_sound & ~is_larger,
             "dpnotes does not vouch for its guarantee, and so will not release it": ~is_sound,
         }  # fmt: skip
@@ -95,7 +89,7 @@ class Choice:
     def _marked(self, chart: Any, height: float) -> Any:
         point = rounded(pd.DataFrame({"epsilon": [self.option.epsilon], "mean": [height]}))
         ring = alt.Chart(point).mark_point(size=260, color="black", strokeWidth=1.5, opacity=1)
-        return alt.layer(*chart.layer, ring.encode(x="epsilon:Q", y="mean:Q"), data=chart.data).properties(**PHONE_SIZE)
+        return alt.layer(*chart.layer, ring.encode(x="epsilon:Q", y="mean:Q"), data=chart.data, **PHONE_SIZE)
 
     def utility_chart(self) -> Any:
         option, answer, measure = self.option, self.answer, self.answer.measure
@@ -103,7 +97,7 @@ class Choice:
         levels = pd.DataFrame({"mean": [best, answer.majority], "label": ["best without privacy", "guessing"]})
         within = useful_range(self._summary, [best, answer.majority, option.utility])
         title += " (lower is better)" if measure.lower_is_better else " (higher is better)"
-        summary = private_rows(self._summary).copy()
+        summary = private_rows(self._summary)
         summary.loc[summary["method"] != option.method, ["low", "high"]] = math.nan  # more bands would hide the lines
         chart = curves(summary, title, levels=levels, y_range=within, legend_columns=3)
         score = f"{measure.title} {measure.shown(option.utility)}"
@@ -113,12 +107,12 @@ class Choice:
         return finish(self._marked(chart, option.utility), finding, description, note)
 
     def attack_charts(self) -> list[Any]:
-        option = self.option
+        option, trials = self.option, self.answer.trials
         if option.attack is None or option.attack_advantage is None:
             return []
-        own = private_rows(self.trials[self.trials["method"] == option.method])
+        own = private_rows(trials[trials["method"] == option.method])
         summary = summarise(own, column_of(option.attack), ["method", "epsilon"])
-        allowed = own.groupby(["method", "epsilon"])["ceiling"].max().reset_index(name="mean")
+        allowed = summary.assign(mean=[advantage_ceiling(each, option.delta) for each in summary["epsilon"]])
         within = [min(-0.05, summary["mean"].min()), 1.02]
         chart = curves(summary, ADVANTAGE, ceilings=allowed, y_range=within)
         finding = (

@@ -20,7 +20,7 @@ from dpnotes.studies.advice import Limits, Recommendation, loss_in_words
 from dpnotes.studies.comparisons import attacks_run, strongest_attack
 from dpnotes.studies.intervals import budget_names, private_rows, summarise, with_interval
 from dpnotes.studies.next_steps import command_for, one_command, release_steps
-from dpnotes.studies.recommendation import recommend, sound_options, trials_for
+from dpnotes.studies.recommendation import recommend
 from dpnotes.studies.record import Record
 from dpnotes.studies.report import study_charts
 from dpnotes.studies.report.charts import colour_of
@@ -54,14 +54,16 @@ def study_page(record: Record, failures: tuple[str, ...] = (), released: Release
     table, manifest = record.table, record.manifest
     answers, obstacles = _advice(record)
     answer = next(iter(answers.values()), None)
-    choice = _choice(record, answer, released) if answer else None
     method: str | None = None
     if released:
         method, epsilon = released.method, released.guarantee.stated_epsilon
-    elif choice:
-        method, epsilon = choice.option.method, choice.option.epsilon
+    elif advised := answer and (answer.choice or answer.nearest):
+        method, epsilon = advised.method, advised.epsilon
     else:
         epsilon = math.inf if private_rows(table).empty else study_charts.nearest_epsilon(table)
+    choice = answer and next(
+        (Choice(each, answer) for each in answer.options if (each.method, each.epsilon) == (method, epsilon)), None
+    )
     guarantees = {name: _unseeded(each) for (_, name, at), each in record.guarantees.items() if at == epsilon}
     guarantee = released.guarantee if released else guarantees.get(method or "")
     delta = released.guarantee.delta if released else manifest.settings.delta
@@ -107,19 +109,6 @@ def _advice(record: Record) -> tuple[dict[int, Recommendation], list[str]]:
         except InputError as error:
             obstacles.append(str(error))
     return answers, obstacles
-
-
-def _choice(record: Record, answer: Recommendation, released: Released | None) -> Choice | None:
-    trials, _ = trials_for(record, answer.classes, None)
-    options = sound_options(record, trials, answer.measure, answer.best_non_private[1])
-    if released:
-        wanted = released.method, released.guarantee.stated_epsilon
-    elif advised := answer.choice or answer.nearest:
-        wanted = advised.method, advised.epsilon
-    else:
-        return None
-    option = next((each for each in options if (each.method, each.epsilon) == wanted), None)
-    return Choice(option, answer, options, ceiling.with_ceilings(trials, record.guarantees)) if option else None
 
 
 def _unseeded(guarantee: Guarantee) -> Guarantee:
