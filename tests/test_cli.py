@@ -17,6 +17,7 @@ from support import SOUND, commands_in
 import dpnotes
 from dpnotes.checks import json_check
 from dpnotes.cli import main
+from dpnotes.core.privacy.noise import Noise
 
 HOSTILE = "<script>alert(1)</script>"
 CLASSES = np.array(["=1+1", "<b>no</b>"])
@@ -82,7 +83,8 @@ def test_recommend_prints_json_alone_on_standard_output(home, run):
 
 
 @pytest.mark.parametrize("method", SOUND)
-def test_every_sound_method_releases_and_predicts_as_it_was_fitted(home, tmp_path, method):
+def test_every_sound_method_releases_and_predicts_as_it_was_fitted(home, tmp_path, method, monkeypatch):
+    monkeypatch.setattr("dpnotes.api.releasing.SecureNoise", lambda: Noise(0))
     released = dpnotes.release(
         home / "people.csv", schema=home / "schema.toml", unit="row", method=method, epsilon=50, out=tmp_path / "model"
     )

@@ -165,7 +165,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     add("data", "DATA", "a table, with or without the label")
     add("--keep", "COL,...", "columns to copy into the output, such as an identifier")
     add("--threshold", "T", "predict the positive class wherever its probability is at least T")
-    add("--positive", "CLASS", "the class that T is for (default: the release's, or else the second)")
+    add("--positive", "CLASS", "the class that T is for (default: the release's, or else the one on its card)")
 
     add = command("sample", "draw synthetic rows from a release, as CSV; it spends nothing", _sample)
     add("model", "MODEL_DIR", f"a release by {SYNTHETIC}")
