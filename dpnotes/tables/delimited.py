@@ -194,7 +194,7 @@ class RowReader:
             yield pa.table([values[position::width] for position in range(width)], names)
 
     def _unusual(self, record: Record, row: int) -> list[str]:
-        """The cells of a record that has a line break or another width than the layout's. None, to skip it."""
+        """The cells of a record that has a line break or another width than the layout's; or none, to skip it."""
         layout, cells = self.layout, record.cells
         if record.may_hold_rows(layout):
             if len(cells) != layout.width or record.is_misquoted(layout.separator):

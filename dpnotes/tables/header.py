@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dpnotes.messages import InputError, Notices, counted, quote, quoted, unknown_name
-from dpnotes.tables.delimited import USUAL_SEPARATORS, first_records
+from dpnotes.tables.delimited import USUAL_SEPARATORS, first_records, marked_encoding
 from dpnotes.tables.layout import NUMBERED, Layout, Rows, declared_names, filled, first_data_row, last_numbered
 from dpnotes.tables.reading import MARGIN, ROW_NAMES, TRAILING_SEPARATOR, Reading
 from dpnotes.tables.table import check_shape, column_names, name_key
@@ -19,15 +19,19 @@ HEADER_RULE = (
 )
 
 
-def has_header(reading: Reading, expected: Sequence[str]) -> bool:
-    return reading.header != "no" if reading.header else not (expected and all(map(NUMBERED.fullmatch, expected)))
+def stated_encoding(data: bytes, reading: Reading, expected: Sequence[str]) -> str:
+    """A byte-order mark wins, unless somebody's first cell could spell it."""
+    encoding = reading.encoding or "utf-8"
+    if encoding == "utf-8" or _has_header(reading, expected):
+        return marked_encoding(data) or encoding
+    return encoding
 
 
 def stated_text_layout(head: list[str], reading: Reading, expected: Sequence[str], notices: Notices) -> Layout:
     """`head` is the file's first lines."""
     if not filled(head):
         raise InputError("The file is empty. Give a table with one row for each record.")
-    if not has_header(reading, expected):
+    if not _has_header(reading, expected):
         return _without_header(replace(reading, separator=reading.separator or ","), expected, notices)
     separator = _separator(head, reading, expected)
     records = first_records(head, separator)
@@ -54,7 +58,7 @@ def stated_text_layout(head: list[str], reading: Reading, expected: Sequence[str
 
 def stated_sheet_layout(head: Rows, reading: Reading, expected: Sequence[str], notices: Notices) -> Layout:
     """`head` is the sheet's first rows, from cell A1. The header places the columns, whichever cells are filled."""
-    if not has_header(reading, expected):
+    if not _has_header(reading, expected):
         margin = int(reading.layout.removeprefix(MARGIN)) if reading.layout and MARGIN in reading.layout else 0
         if (empty := min(_filled_places(*head))) > margin:
             notices.add(
@@ -76,10 +80,14 @@ def stated_sheet_layout(head: Rows, reading: Reading, expected: Sequence[str], n
 
 def may_hold_table(head: Rows, reading: Reading, expected: Sequence[str]) -> bool:
     """For choosing among sheets. With no header, any could."""
-    if not has_header(reading, expected):
+    if not _has_header(reading, expected):
         return True
     position = _header_position(head, reading, expected)
     return position is not None and not _lacks_label(head[position], reading, expected)
+
+
+def _has_header(reading: Reading, expected: Sequence[str]) -> bool:
+    return reading.header != "no" if reading.header else not (expected and all(map(NUMBERED.fullmatch, expected)))
 
 
 def _header_position(rows: Rows, reading: Reading, expected: Sequence[str]) -> int | None:

@@ -29,7 +29,7 @@ from dpnotes.tables.guessing import (
     header_position,
     without_blanks,
 )
-from dpnotes.tables.header import has_header, may_hold_table, stated_sheet_layout, stated_text_layout
+from dpnotes.tables.header import may_hold_table, stated_encoding, stated_sheet_layout, stated_text_layout
 from dpnotes.tables.layout import Rows
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.table import Table, check_bytes, check_shape, matching_name, named
@@ -88,15 +88,14 @@ def open_table(
 
 
 def _open_text(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:
-    encoding = reading.encoding
-    if guess or has_header(reading, expected) or encoding == "utf-8":  # or a first cell could spell a byte-order mark
-        encoding = marked_encoding(data) or encoding
     if guess:
-        reading = replace(reading, encoding=(encoding := encoding or guess_encoding(data, notices)))
-    data = as_utf8(data, encoding or "utf-8")
-    layout = (guess_text_layout if guess else stated_text_layout)(head_of(lines_of(data)), reading, expected, notices)
-    table = read_text(data, layout, notices, leave_out=not guess)
-    return without_blanks(table, layout.headings, notices) if guess else table
+        encoding = marked_encoding(data) or reading.encoding or guess_encoding(data, notices)
+        data, reading = as_utf8(data, encoding), replace(reading, encoding=encoding)
+        layout = guess_text_layout(head_of(lines_of(data)), reading, expected, notices)
+        return without_blanks(read_text(data, layout, notices, leave_out=False), layout.headings, notices)
+    data = as_utf8(data, stated_encoding(data, reading, expected))
+    layout = stated_text_layout(head_of(lines_of(data)), reading, expected, notices)
+    return read_text(data, layout, notices, leave_out=True)
 
 
 def _open_workbook(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:
