@@ -399,3 +399,24 @@ def test_only_methods_that_can_be_released_are_offered(method, people, release):
     with pytest.raises(dpnotes.InputError) as refusal:
         release(people, method=method)
     assert set(str(refusal.value).partition("Choose from: ")[2].rstrip(".").split(", ")) == set(SOUND)
+
+
+def test_too_many_classes_are_refused_by_their_noisy_counts_before_any_training(release, tmp_path):
+    table = pd.DataFrame({"weight": 70.0, "outcome": [f"kind {at}" for at in range(1200)] * 10})
+    with pytest.raises(InputError, match=r"limit of 1,000 classes: noisy counts found 1,200\. The budget was spent"):
+        release(table, epsilon=500)
+    assert not (tmp_path / "model").exists()
+
+
+def test_stray_labels_do_not_count_towards_the_limit(people, release):
+    """Or one row could decide whether a table is refused."""
+    strays = pd.DataFrame({"weight": 70.0, "colour": "red", "outcome": [f"slip {at}" for at in range(1200)]})
+    assert release(pd.concat([people, strays])).schema_file.schema.classes == ("ill", "well")
+
+
+def test_too_many_categories_are_cut_to_the_commonest_with_a_warning(release, capsys):
+    towns = [f"town {at}" for at in range(1200) for _ in range(10 if at < 200 else 20)]
+    table = pd.DataFrame({"town": towns, "outcome": np.resize(["ill", "well"], len(towns))})
+    (column,) = release(table, epsilon=1000, method="s3-nb", measure=False).schema_file.schema.columns
+    assert set(column.categories) == {f"town {at}" for at in range(200, 1200)}
+    assert "'town' is over the limit of 1,000 categories: noisy counts found 1,200." in capsys.readouterr().err

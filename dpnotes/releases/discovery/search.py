@@ -91,11 +91,17 @@ class _Search:
         delta = CLASSES_DELTA_PART * self.plan.failure_delta
         for look in self.plan.label_looks:
             (found,) = self.budget.frequent_keys("finding the classes", look, delta, [counts])
-            classes = merged(found, MAX_CLASSES, codes=has_code_name(self.label))
+            classes = merged(found, codes=has_code_name(self.label))
+            if len(classes) > MAX_CLASSES:
+                raise InputError(
+                    f"Label {quote(self.label)} is over the limit of {MAX_CLASSES:,} classes: noisy counts found "
+                    f"{len(classes):,}. {SPENT} Merge some, or choose another --label. To predict a number, give "
+                    "--task regression."
+                )
             count, error = sum(found.values()), look.deviation(math.sqrt(len(found)))
             if len(classes) > 1 and self.plan.rows - count < max(MISSED_SHARE * self.plan.rows, MISSED_ERRORS * error):
                 break
-        least = f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
+        classes, least = _in_order(classes), f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
         if len(classes) < 2:
             raise InputError(
                 f"{'Only one class' if classes else 'No class'} of {quote(self.label)} was found, and two are needed: "
@@ -195,8 +201,13 @@ class _Search:
         frequent = self.budget.frequent_keys("finding categories", mechanism, delta, counts)
         for name, found in zip(kind_of, frequent, strict=True):
             if found:
-                categories = merged(found, MAX_CATEGORIES, codes=kind_of[name] == kinds.CODE)
-                columns[name] = {"type": "category", "categories": categories}
+                categories = merged(found, codes=kind_of[name] == kinds.CODE)
+                if len(categories) > MAX_CATEGORIES:  # the budget is spent, so this must not cost the model
+                    notify(
+                        f"WARNING: {quote(name)} is over the limit of {MAX_CATEGORIES:,} categories: noisy counts "
+                        f"found {len(categories):,}. The commonest are kept, and the others count as unknown."
+                    )
+                columns[name] = {"type": "category", "categories": _in_order(categories[:MAX_CATEGORIES])}
             else:
                 self.dropped[name] = f"it holds identifiers, or no value is shared by {least}, as in free text"
         if columns:
@@ -255,10 +266,14 @@ def _as_read_back(value: str) -> str:
     return value.replace("T", " ")
 
 
-def merged(found: Mapping[str, float], most: int, *, codes: bool = False) -> tuple[str, ...]:
-    """The commonest spelling of each value, for up to `most` values. Among `codes`, 250.0 is not 250.00."""
+def merged(found: Mapping[str, float], *, codes: bool = False) -> tuple[str, ...]:
+    """The commonest spelling of each value, with the commonest first. Among `codes`, 250.0 is not 250.00."""
     best: dict[str, str] = {}
     for text in sorted(found, key=lambda text: -found[text]):
         is_own_code = codes and re.fullmatch(r"-?\d+\.0+", text)
         best.setdefault(text if is_own_code else value_key(spelling_key(text)), text)
-    return tuple(sorted(list(best.values())[:most], key=spelling_key))
+    return tuple(best.values())
+
+
+def _in_order(spellings: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(spellings, key=spelling_key))
