@@ -10,25 +10,24 @@ import json
 import shutil
 import tempfile
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from dpnotes.checks import UnknownVersionError, check_version, json_check
+from dpnotes.checks import check_version, json_check
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.registry import model_class
 from dpnotes.core.privacy.guarantee import CENTRAL, Guarantee
-from dpnotes.core.schema import Categorical, Column, Numeric, Outcome, Schema
+from dpnotes.core.schema import Array, Categorical, Column, Numeric, Outcome, Schema
 from dpnotes.files import check_can_be_folder, scratch_beside, sync_folder, write_bytes
 from dpnotes.messages import InputError, in_one_line, notify, quote
 from dpnotes.releases.card import card_page
 from dpnotes.releases.quality import Quality
 from dpnotes.releases.released import Release
+from dpnotes.releases.stored import check_seal, refusing_damage, sealed
 from dpnotes.tables.cells import cell_text
 from dpnotes.tables.declaration import read_schema
 
@@ -121,7 +120,7 @@ def _files(release: Release) -> dict[str, bytes]:
         "measured": release.quality is not None,
         "checks": {name: _check_of(name, texts[name].encode()) for name in texts},
     }
-    texts[MANIFEST] = json.dumps(manifest | {"check": json_check(manifest)}, indent=1)
+    texts[MANIFEST] = json.dumps(sealed(manifest), indent=1)
     return {WEIGHTS: release.weights} | {name: text.encode() for name, text in texts.items()}
 
 
@@ -133,18 +132,20 @@ def _check_of(name: str, content: bytes) -> str:
     return json_check({name: repr(tomllib.loads(text)) if name == SCHEMA else text.split()})
 
 
-@contextmanager
-def _blaming(folder: Path, name: str) -> Iterator[None]:
+def _blaming(folder: Path, name: str) -> AbstractContextManager[None]:
     """Turn any failure to read one of the folder's files into an error that names it."""
     if not (folder / name).is_file():
         raise InputError(f"The model in {folder} is damaged: it has no {name}.")
-    try:
-        yield
-    except UnknownVersionError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, EOFError, RecursionError, BadZipFile) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:300]
-        raise InputError(f"The model in {folder} is damaged or was edited: {name}: {cause.rstrip('.')}.") from error
+    return refusing_damage(f"The model in {folder} is damaged or was edited: {name}")
+
+
+def _arrays_in(weights: bytes) -> dict[str, Array]:
+    """We never compress them, so they cannot fill more memory than their file does."""
+    archive = np.load(io.BytesIO(weights), allow_pickle=False)
+    if sum(entry.file_size for entry in archive.zip.infolist()) <= len(weights):
+        with suppress(MemoryError, OverflowError):
+            return dict(archive)
+    raise ValueError("it states arrays that are larger than the file")
 
 
 def _described(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -179,8 +180,7 @@ def load(folder: Path) -> Release:
         check_version(f"This model's {MANIFEST}", manifest["format_version"], FORMAT_VERSION)
         described, checks = _described(manifest), {}
         if manifest["format_version"] > 1 or "check" in manifest:
-            if manifest.pop("check") != json_check(manifest):
-                raise ValueError("its values have changed since dpnotes wrote them")
+            check_seal(manifest)
             checks = dict(manifest["checks"])
     saved_class = model_class(manifest["method"], manifest["kind"])
     if saved_class is None:
@@ -197,7 +197,7 @@ def load(folder: Path) -> Release:
         weights = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(weights).hexdigest() != manifest["weights_sha256"]:
             raise ValueError(f"it does not match its checksum in {MANIFEST}")
-        model = saved_class(Encoding(schema), dict(np.load(io.BytesIO(weights), allow_pickle=False)))
+        model = saved_class(Encoding(schema), _arrays_in(weights))
         if model.logits(np.zeros((1, len(schema.columns)))).shape != (1, max(1, len(schema.classes))):
             raise ValueError(f"it does not match {SCHEMA}")
     if manifest.get("measured"):

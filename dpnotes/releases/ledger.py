@@ -28,7 +28,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from dpnotes.checks import SMALLEST_EPSILON, check_version, checked_delta, checked_epsilon, json_check
+from dpnotes.checks import SMALLEST_EPSILON, check_version, checked_delta, checked_epsilon
 from dpnotes.core.attacks.ceiling import advantage_ceiling, cap_in_words
 from dpnotes.core.privacy.accounting import least_noise
 from dpnotes.core.privacy.cost import ROUNDING, Cost, composed_epsilon
@@ -36,6 +36,7 @@ from dpnotes.core.privacy.guarantee import rounded_up
 from dpnotes.core.privacy.release_shares import FAILURE_PART, RELEASE_DELTA, gaussian_budget
 from dpnotes.files import check_can_be_folder, write_text
 from dpnotes.messages import InputError
+from dpnotes.releases.stored import check_seal, refusing_damage, sealed
 
 FORMAT_VERSION = 2  # adds the filter, and each entry's `receipt`
 # Of the ledger's δ, this is kept for failures, the first release's included.
@@ -284,20 +285,16 @@ def create(path: Path, limit: float, delta: float | None) -> Ledger:
 def read(path: Path) -> Ledger:
     if not path.is_file():
         raise InputError(f"There is no ledger file at {path}. To start one, run: dpnotes ledger FILE --limit E")
-    try:
-        stored = json.loads(path.read_bytes())
+    content = path.read_bytes()
+    with refusing_damage(
+        f"{path} is damaged, or is not a ledger",
+        "It was left as it is. Restore it from a backup that has every release, since a new ledger would forget what "
+        "was spent.",
+    ):
+        stored = json.loads(content)
         check_version(str(path), stored["format_version"], FORMAT_VERSION)
-        if stored.pop("check") != json_check(stored):
-            raise ValueError("its contents have changed since dpnotes wrote them")
+        check_seal(stored)
         return Ledger(stored["limit"], stored["delta"], tuple(map(Entry.from_json, stored["releases"])))
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path} is damaged, or is not a ledger: {cause}. It was left as it is. Restore it from a backup that "
-            "has every release, since a new ledger would forget what was spent."
-        ) from error
 
 
 def read_to_charge(path: Path) -> Ledger:
@@ -325,4 +322,4 @@ def _lock(path: Path) -> FileLock:
 def _write(path: Path, ledger: Ledger) -> None:
     releases = [each.to_json() for each in ledger.releases]
     content = {"format_version": FORMAT_VERSION, "limit": ledger.limit, "delta": ledger.delta, "releases": releases}
-    write_text(path.resolve(), json.dumps(content | {"check": json_check(content)}, indent=1, allow_nan=False) + "\n")
+    write_text(path.resolve(), json.dumps(sealed(content), indent=1, allow_nan=False) + "\n")

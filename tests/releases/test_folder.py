@@ -1,12 +1,15 @@
 """A model's folder keeps all that a release says, and a damaged one is refused by the name of the file."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
+import numpy as np
 import pytest
 
 import dpnotes
@@ -40,6 +43,26 @@ def test_a_damaged_file_is_named(name, content, tmp_path):
         path.write_bytes(path.read_bytes()[: path.stat().st_size // 2] if content == "half" else content)
     with pytest.raises(InputError, match=name):
         load(path.parent)
+
+
+@pytest.mark.parametrize(("rows", "zeros"), [(10**12, 8), (10**30, 8), (10**6, 8 * 10**6)])
+def test_weights_that_state_a_huge_shape_are_refused(rows, zeros, tmp_path):
+    folder = shutil.copytree(OLD, tmp_path / "model")
+    with ZipFile(folder / "weights.npz", "w", ZIP_DEFLATED) as archive, archive.open("bias.npy", "w") as entry:
+        np.lib.format.write_array_header_1_0(entry, {"descr": "<f8", "fortran_order": False, "shape": (rows,)})
+        entry.write(bytes(zeros))
+    checksum = {"weights_sha256": hashlib.sha256((folder / "weights.npz").read_bytes()).hexdigest()}
+    (folder / "model.json").write_text(json.dumps(json.loads((folder / "model.json").read_text()) | checksum))
+    # A system that promises any amount of memory finds the file too short instead.
+    with pytest.raises(InputError, match=r"weights\.npz: (it states arrays that are larger than the file|EOF)"):
+        load(folder)
+
+
+@pytest.mark.parametrize("name", ["model.json", "quality.json"])
+def test_json_that_nests_without_end_is_refused(name, two_releases, tmp_path):
+    (tmp_path / "one" / name).write_text("[" * 100_000)
+    with pytest.raises(InputError, match=f"{name}: its values are nested too deeply"):
+        load(tmp_path / "one")
 
 
 @pytest.mark.parametrize("key", ["method", "kind", "rows", "guarantee", "shares", "ledger", "format_version"])

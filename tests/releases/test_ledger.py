@@ -19,6 +19,7 @@ import dpnotes
 from dpnotes.cli import main
 from dpnotes.core.privacy.accounting import gaussian_epsilon, gaussian_multiplier
 from dpnotes.core.privacy.cost import Cost
+from dpnotes.messages import InputError
 from dpnotes.releases.ledger import Entry, Ledger, charge, create, gaussian_cost, read_to_charge
 
 PURE = Entry(when="now", epsilon=1.0, delta=0.0, mechanisms=Cost(pure_epsilon=1.0), receipt="r")
@@ -363,3 +364,9 @@ def test_older_schemas_are_told_apart_by_their_values(release_options, tmp_path)
         release_options["schema"].write_text(text)
         dpnotes.release(**release_options, ledger=path, overwrite=True)
     assert [each.method == "discovery" for each in dpnotes.ledger(path).releases] == [True, False, False, True, False]
+
+
+def test_a_ledger_that_nests_without_end_is_refused(tmp_path):
+    (path := tmp_path / "ledger.json").write_text("[" * 100_000)
+    with pytest.raises(InputError, match=r"not a ledger: its values are nested too deeply\. It was left as it is"):
+        dpnotes.ledger(path)
