@@ -79,7 +79,7 @@ def yeom(target: Target, rng: np.random.Generator) -> Figures:
     the values of `candidates_of`, and the hits are averaged over the columns.
     """
     puzzle, training_loss = Puzzle.of(target), target.losses[target.is_member].mean()
-    if losses_of := target.model.losses_on_demand(puzzle.X, puzzle.y, puzzle.candidates):
+    if losses_of := target.model.losses_on_demand(puzzle.X, puzzle.y, puzzle.log_proba, puzzle.candidates):
         return puzzle.figures(_deciding_costs(losses_of, puzzle, training_loss))
     losses = target.model.column_losses(puzzle.X, puzzle.y, puzzle.log_proba, puzzle.candidates)
     return puzzle.figures(np.abs(loss - training_loss) for loss in losses)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.graph import Graph
-from dpnotes.core.schema import Array, Categorical
+from dpnotes.core.schema import Array, Categorical, Schema
 from dpnotes.messages import InputError
 
 Candidates = Mapping[int, Array]  # the values to try, by a column's position
@@ -17,9 +17,8 @@ LossesOnDemand = Callable[[int, Array, Array], Array]
 
 
 def pieces_of(rows: int, size: int = 4096) -> list[slice]:
-    """Slices that cover so many rows, `size` at a time, or one at a time if `size` is 0."""
-    size = max(1, size)
-    return [slice(start, start + size) for start in range(0, rows, size)]
+    """Slices that cover so many rows, `size` at a time. Even for no rows there is one."""
+    return [slice(start, start + size) for start in range(0, rows or 1, size)]
 
 
 def log_softmax(logits: Array) -> Array:
@@ -79,6 +78,10 @@ class Model:
 
     encoding: Encoding
 
+    @property
+    def schema(self) -> Schema:
+        return self.encoding.schema
+
     def log_proba(self, X: Array) -> Array:
         """Rows x classes, where the outcome is a class."""
         raise NotImplementedError
@@ -96,8 +99,11 @@ class Model:
         for position, values in candidates.items():
             yield np.column_stack([-log_p[np.arange(len(y)), y] for log_p in self.varied(X, position, values)])
 
-    def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand | None:
-        """Offered by a model whose losses are dear, so that an attack can ask only for those that it needs."""
+    def losses_on_demand(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> LossesOnDemand | None:
+        """Offered by a model whose losses are dear, so that an attack can ask only for those that it needs.
+
+        `log_proba` can serve it as the logits, since a loss ignores what a row's logits have in common.
+        """
         return None
 
     def varied(self, X: Array, position: int, values: Array) -> Iterator[Array]:
@@ -134,12 +140,10 @@ class ArrayModel(Model):
             ArrayModel.kinds[cls.kind] = cls
 
     def log_proba(self, X: Array) -> Array:
-        pieces = [log_softmax(self.logits(X[rows])) for rows in pieces_of(len(X))]
-        return np.concatenate(pieces) if pieces else np.empty((0, len(self.encoding.schema.classes)))
+        return np.concatenate([log_softmax(self.logits(X[rows])) for rows in pieces_of(len(X))])
 
     def numbers(self, X: Array) -> Array:
-        pieces = [self.unclipped(X[rows]) for rows in pieces_of(len(X))]
-        return self.encoding.schema.target.clip(np.concatenate(pieces)) if pieces else np.empty(0)
+        return self.schema.target.clip(np.concatenate([self.unclipped(X[rows]) for rows in pieces_of(len(X))]))
 
     def logits(self, X: Array) -> Array:
         """Rows x classes. For a number there is one column: the prediction, before it is clipped to its bounds."""

@@ -37,7 +37,7 @@ class NetworkModel(ArrayModel):
             signal = np.maximum(signal, 0) @ weights + bias
         return signal
 
-    def losses_on_demand(self, X: Array, y: Array, candidates: Candidates) -> LossesOnDemand:
+    def losses_on_demand(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> LossesOnDemand:
         return VariedNetwork(self, X, y, candidates).losses
 
     def export(self, graph: Graph, X: str) -> str:

@@ -1,16 +1,16 @@
 """Fitted trees: the boosted methods' curves and small trees, and the random forest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.methods.graph import Graph
-from dpnotes.core.methods.models import ArrayModel, Candidates, Term, label_losses, pieces_of
+from dpnotes.core.methods.models import ArrayModel, Candidates, LossesOnDemand, Term, label_losses
 from dpnotes.core.schema import Array, Categorical, Column
 
 NUMBER_BINS = 32  # a power of two, for the binary search in an export
-LOGITS_AT_ONCE, FOREST_LOGITS_AT_ONCE = 2**20, 2**22
 
 
 def bin_count(column: Column) -> int:
@@ -50,44 +50,39 @@ class TreeModel(ArrayModel):
     def _bins(self, X: Array) -> list[Array]:
         return [bins_of(column, self.arrays["edges"][at], X[:, at]) for at, column, _ in self.encoding]
 
+    @property
+    def _trees(self) -> Iterator[tuple[list[int], Array, Array]]:
+        return zip(self.arrays["tree_columns"].tolist(), self.arrays["goes_right"], self.arrays["leaves"], strict=True)
+
     def logits(self, X: Array) -> Array:
         bins = self._bins(X)
         logits = np.tile(self.arrays["bias"], (len(X), 1))
         for curve, own_bins in zip(self.curves, bins, strict=True):
             logits += curve[own_bins]
-        trees = zip(self.arrays["tree_columns"], self.arrays["goes_right"], self.arrays["leaves"], strict=True)
-        for columns, goes_right, leaves in trees:
+        for columns, goes_right, leaves in self._trees:
             logits += leaves[leaf_numbers([bins[at] for at in columns], goes_right)]
         return logits
 
     def cuts(self, position: int) -> Array:
         return self.arrays["edges"][position]
 
-    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
-        """Changing a column changes only its curve's value, and the leaves of the trees that ask about it.
-
-        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
-        """
+    def losses_on_demand(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> LossesOnDemand:
+        """Changing a column changes only its curve's value, and the leaves of the trees that ask about it."""
         bins, curves = self._bins(X), self.curves
-        for position, values in candidates.items():
-            tried = bins_of(self.encoding.schema.columns[position], self.arrays["edges"][position], values)
-            tried, each_value = np.unique(tried, return_inverse=True)
-            losses = np.empty((len(X), len(tried)))
-            for rows in pieces_of(len(X), LOGITS_AT_ONCE // (len(tried) * log_proba.shape[1])):
-                own = [each[rows] for each in bins]
-                logits = log_proba[rows] - curves[position][own[position]] + curves[position][tried, None]
-                self._move_leaves(logits, own, position, tried)
-                losses[rows] = np.column_stack([label_losses(each.T.copy(), y[rows]) for each in logits])
-            yield losses[:, each_value]
 
-    def _move_leaves(self, logits: Array, bins: list[Array], position: int, tried: Array) -> None:
-        """Add to `logits` (tried x rows x outputs) what the trees change when a column is in each `tried` bin."""
-        for tree in np.flatnonzero((self.arrays["tree_columns"] == position).any(axis=1)):
-            columns, goes_right, leaves = (self.arrays[name][tree] for name in ("tree_columns", "goes_right", "leaves"))
-            own = leaf_numbers([bins[at] for at in columns], goes_right)
-            digits = (columns == position) * 2 ** np.arange(len(columns))[::-1]  # those that the column decides
-            moved = np.arange(len(leaves)) & ~digits.sum() | (digits @ goes_right[:, tried])[:, None]
-            logits += (leaves[moved] - leaves).take(own, axis=1)
+        def part(position: int, rows: Array | slice, values: Array) -> Array:
+            own = bins_of(self.schema.columns[position], self.cuts(position), values)
+            logits = curves[position].take(own, axis=0)
+            for columns, goes_right, leaves in self._trees:
+                if position in columns:
+                    asked = [own if at == position else bins[at][rows] for at in columns]
+                    logits += leaves.take(leaf_numbers(asked, goes_right), axis=0)
+            return logits
+
+        rest = lru_cache(1)(lambda position: log_proba - part(position, slice(None), X[:, position]))
+        return lambda position, rows, choices: label_losses(
+            (rest(position)[rows] + part(position, rows, candidates[position][choices])).T.copy(), y[rows]
+        )
 
     def export(self, graph: Graph, X: str) -> str:
         bins = self._export_bins(graph, X)
@@ -154,53 +149,43 @@ class ForestModel(ArrayModel):
             return category_codes(column, values) + 1.0
         return self.encoding.column(position, values)[:, 0]
 
-    def _goes_right(self, column: Array, threshold: Array, cell: Array) -> Array:
-        product = cell * threshold  # not negative for a category, so its fractional part is quick to take
-        return np.where(self.encoding.categorical[column], product - np.floor(product) > 0.5, cell > threshold)
+    def _all_cells(self, X: Array) -> Array:
+        return np.column_stack([self._cells(at, values) for at, values in enumerate(X.T)])
 
-    def leaves(self, X: Array) -> Array:
-        """Trees x rows."""
-        cells = np.column_stack([self._cells(at, values) for at, values in enumerate(X.T)])
-        trees, nodes = self.arrays["column"].shape
-        tree, node = np.arange(trees)[:, None], np.zeros((trees, len(X)), dtype=int)
+    def _descend(self, cells: Array, trees: Array, rows: Array) -> tuple[Array, list[Array]]:
+        """For each pair from `trees` and `rows`, the leaf that is reached, and each depth's column on the way."""
+        nodes, node, asked = self.arrays["column"].shape[1], np.zeros_like(trees), []
+        roots, row_starts = trees * nodes, rows * cells.shape[1]  # `take` reads arrays flat, which is quicker
         for _ in range(nodes.bit_length()):
-            column, threshold = self.arrays["column"][tree, node], self.arrays["threshold"][tree, node]
-            node = 2 * node + 1 + self._goes_right(column, threshold, cells[np.arange(len(X)), column])
-        return node - nodes
+            column, threshold = self.arrays["column"].take(roots + node), self.arrays["threshold"].take(roots + node)
+            cell, is_category = cells.take(row_starts + column), self.encoding.categorical.take(column)
+            product = cell * threshold  # not negative for a category, so its fractional part is quick to take
+            node = 2 * node + 1 + np.where(is_category, product - np.floor(product) > 0.5, cell > threshold)
+            asked.append(column)
+        return node - nodes, asked
 
-    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
-        """Changing a column changes only the answers of the nodes that ask about it, so the others are reused.
+    def paths(self, X: Array) -> tuple[Array, list[Array]]:
+        """`_descend` for every tree and row, as trees x rows."""
+        return self._descend(self._all_cells(X), *np.indices((len(self.arrays["column"]), len(X))))
 
-        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
-        """
-        tried = {at: self._cells(at, values) for at, values in candidates.items()}
-        pieces = pieces_of(len(X), FOREST_LOGITS_AT_ONCE // (sum(map(len, tried.values())) * log_proba.shape[1]))
-        by_piece = [self._varied_losses(X[rows], y[rows], log_proba[rows], tried) for rows in pieces]
-        return (np.concatenate(losses) for losses in zip(*by_piece, strict=True))
+    def losses_on_demand(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> LossesOnDemand:
+        """Changing a column changes only the votes of the trees in which a row's path asks about it."""
+        cells, (leaves, asked), votes = self._all_cells(X), self.paths(X), self.arrays["votes"]
+        asks = lru_cache(1)(lambda position: np.equal(asked, position).any(axis=0).T)
 
-    def _varied_losses(self, X: Array, y: Array, log_proba: Array, tried: Candidates) -> list[Array]:
-        cells = np.array([self._cells(at, values) for at, values in enumerate(X.T)])
-        logits = {at: np.tile(log_proba, (len(values), 1, 1)) for at, values in tried.items()}
-        own_votes = {at: np.zeros_like(log_proba) for at in tried}  # of the trees that ask about each column
-        trees = zip(self.arrays["column"], self.arrays["threshold"], self.arrays["votes"], strict=True)
-        for column, threshold, votes in trees:
-            nodes = column[:, None], threshold[:, None]
-            answers = dict(enumerate(self._goes_right(*nodes, cells[column])))
-            # The leaf at which each row would end from each node, and then the leaves themselves.
-            ends = [*answers.values(), *np.arange(len(votes), dtype=np.uint16)]
-            own = votes.take(_route(ends, range(len(column)), answers), axis=0)
-            for position in tried.keys() & set(column):
-                asking = np.flatnonzero(column == position)
-                changed = dict(zip(asking, self._goes_right(*nodes, tried[position])[asking, :, None], strict=True))
-                logits[position] += votes.take(_route(ends.copy(), _with_ancestors(asking), answers | changed), axis=0)
-                own_votes[position] += own
-        return [
-            np.column_stack([label_losses((each - own_votes[at]).T.copy(), y) for each in logits[at]]) for at in tried
-        ]
+        def losses(position: int, rows: Array, choices: Array) -> Array:
+            changed, (at, trees) = cells[rows], np.nonzero(asks(position)[rows])
+            changed[:, position] = self._cells(position, candidates[position])[choices]
+            moves = votes[trees, self._descend(changed, trees, at)[0]] - votes[trees, leaves[trees, rows[at]]]
+            logits, firsts = log_proba[rows], np.flatnonzero(np.diff(at, prepend=-1))
+            logits[at[firsts]] += np.add.reduceat(moves, firsts)
+            return label_losses(logits.T.copy(), y[rows])
+
+        return losses
 
     def logits(self, X: Array) -> Array:
         return sum(
-            (votes[leaves] for votes, leaves in zip(self.arrays["votes"], self.leaves(X), strict=True)),
+            (votes[leaves] for votes, leaves in zip(self.arrays["votes"], self.paths(X)[0], strict=True)),
             self.arrays["bias"],
         )
 
@@ -233,18 +218,5 @@ class ForestModel(ArrayModel):
         votes, bias = self.arrays["votes"], self.arrays["bias"]
         counts = np.exp(votes * np.sqrt(len(votes)))
         counts = (counts - counts.min()) * np.exp(bias)
-        own = counts[np.arange(len(votes))[:, None], self.leaves(canaries), labels]
+        own = counts[np.arange(len(votes))[:, None], self.paths(canaries)[0], labels]
         return [own.min(axis=0), own.max(axis=0), own.mean(axis=0), bias[labels]]
-
-
-def _route(ends: list[Array], nodes: Sequence[int], goes_right: Mapping[int, Array]) -> Array:
-    """Work out `ends` for `nodes`, from the deepest up, and return the root's."""
-    for node in reversed(nodes):
-        left, right = ends[2 * node + 1], ends[2 * node + 2]
-        ends[node] = left + goes_right[node] * (right - left)  # many times quicker than `where`
-    return ends[0]
-
-
-def _with_ancestors(nodes: Array) -> list[int]:
-    numbers = (nodes + 1).tolist()  # counted from 1, a node's parent is half its number
-    return sorted({(number >> up) - 1 for number in numbers for up in range(number.bit_length())})
