@@ -93,7 +93,7 @@ class Effect:
 def effects_of(release: Release) -> tuple[list[Effect], int]:
     """The largest first, and the number of made-up rows that they are averages over: none for an additive model."""
     model, additive = release.model, points_of(release.model)
-    columns, positive = model.encoding.schema.columns, positive_position(release)
+    columns, positive = model.schema.columns, positive_position(release)
     if additive is None:
         tried, made_up_rows = _tried_values(model)
         curves = _partial_dependence(model, tried, made_up_rows)
@@ -144,7 +144,7 @@ def _values_to_try(column: Column, cuts: Array | None) -> Array:
 
 def _tried_values(model: ArrayModel) -> tuple[list[Array], int]:
     """The values to try in as many of the first columns as there is time for, and on how many rows."""
-    schema = model.encoding.schema
+    schema = model.schema
     tried = [_values_to_try(column, model.cuts(at)) for at, column in enumerate(schema.columns)]
     affordable = MOST_COST / (model.encoding.width + COST_OF_AN_OUTPUT * max(1, len(schema.classes)))
     needed = np.cumsum([len(values) for values in tried])
@@ -160,7 +160,7 @@ def _partial_dependence(model: ArrayModel, tried: list[Array], rows: int) -> Ite
             rng.integers(max(1, len(column.categories)), size=rows)
             if isinstance(column, Categorical)
             else rng.uniform(column.lower, column.upper, rows)
-            for column in model.encoding.schema.columns
+            for column in model.schema.columns
         ]
     )
     values, lengths = np.concatenate(tried), [len(each) for each in tried]

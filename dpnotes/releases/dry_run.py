@@ -11,7 +11,7 @@ from dpnotes.releases.summary import NO_SCORECARD
 from dpnotes.tables.release_rows import ReleaseRows
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class DryRun:
     """What a release would do. It prints as plain words.
 

@@ -13,7 +13,7 @@ from dpnotes.releases.released import Release
 FORMATS = {".onnx": onnx_file, ".csv": scorecard}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Export:
     """A file that was written. It prints how to use it."""
 

@@ -110,7 +110,7 @@ def _files(release: Release) -> dict[str, bytes]:
         "rows": release.rows,
         "counts_blank_rows": release.counts_blank_rows,
         "weights_sha256": release.checksum,
-        "domain_sha256": _domain_checksum(release.schema_file.schema),
+        "domain_sha256": _domain_checksum(release.schema),
         "guarantee": release.guarantee.to_json(),
         "shares": release.shares,
         "method_reason": release.method_reason,

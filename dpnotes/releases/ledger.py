@@ -73,7 +73,7 @@ class Entry:
         return cls(**fields)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Ledger:
     """A ledger as it stood when it was read. It prints as plain words.
 

@@ -30,7 +30,7 @@ class LoadedModel(BaseEstimator):
     _repr_html_ = _repr_mimebundle_ = None  # a notebook too shows the statement, where scikit-learn draws a diagram
 
     def __init__(self, release: Release) -> None:
-        self.release, self.guarantee, self.schema = release, release.guarantee, release.schema_file.schema
+        self.release, self.guarantee, self.schema = release, release.guarantee, release.schema
         # scikit-learn's scorers take the classes to be sorted. In any other order, they would give 1 - AUC.
         self._class_order = np.argsort(self.schema.classes)
         self.classes_: Array = pd.Index(self.schema.classes).to_numpy()[self._class_order]

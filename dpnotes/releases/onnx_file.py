@@ -28,7 +28,7 @@ def content(release: Release) -> bytes:
     check_extra("onnx", "Exporting to ONNX")
     from onnx import TensorProto, helper, numpy_helper
 
-    schema = release.schema_file.schema
+    schema = release.schema
     if "" in schema.names:
         raise InputError("ONNX names each input as its column, and one of this model's columns has no name.")
     graph, output = Graph(schema.names), _output_name(schema)
@@ -67,7 +67,7 @@ def _output_name(schema: Schema) -> str:
 
 
 def _answers(graph: Graph, release: Release) -> str:
-    schema = release.schema_file.schema
+    schema = release.schema
     X = graph("Concat", *(_read(graph, column, release.schema_file) for column in schema.columns), axis=1)
     X = graph("Where", graph("Greater", graph("Abs", X), LARGEST), np.nan, X)
     # A runtime cannot refuse a row that a closed column has no place for, as `predict` does, so its answer is NaN.
@@ -111,7 +111,7 @@ def _spellings(words: list[str]) -> list[str]:
 
 
 def _metadata(release: Release) -> dict[str, str]:
-    schema = release.schema_file.schema
+    schema = release.schema
     return {
         "format_version": str(FORMAT_VERSION),
         "label": schema.label,

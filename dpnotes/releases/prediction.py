@@ -21,7 +21,7 @@ SIZEABLE = 100  # rows; in fewer, it is ordinary that a rare class is never pred
 def predictions(
     release: Release, source: Source, reading: Reading, keep: Sequence[str], threshold: Any, positive: Any
 ) -> pd.DataFrame:
-    schema = release.schema_file.schema
+    schema = release.schema
     rule = _rule(release, threshold, positive)
     X, kept = read_for_prediction(source, release.schema_file, reading, keep)
     if schema.classes:
@@ -42,7 +42,7 @@ def predictions(
 
 def positive_position(release: Release) -> int | None:
     """Of the class that the release named, or else that its thresholds were measured for, or else the second of two."""
-    schema = release.schema_file.schema
+    schema = release.schema
     for name in (release.positive, release.quality and release.quality.positive):
         if name is not None:
             return class_position(name, schema.classes)
@@ -50,7 +50,7 @@ def positive_position(release: Release) -> int | None:
 
 
 def _tell_if_never_positive(release: Release, chosen: Array) -> None:
-    classes, position = release.schema_file.schema.classes, positive_position(release)
+    classes, position = release.schema.classes, positive_position(release)
     if len(classes) == 2 and position is not None and len(chosen) >= SIZEABLE and position not in chosen:
         notify(
             f"No row is predicted {quote(classes[position])}, since it is never the likelier class. To find such "
@@ -60,7 +60,7 @@ def _tell_if_never_positive(release: Release, chosen: Array) -> None:
 
 def _rule(release: Release, threshold: Any, positive: Any) -> tuple[int, float] | None:
     """The positive class's position and the threshold, if there is one."""
-    schema = release.schema_file.schema
+    schema = release.schema
     if not schema.classes and (threshold is not None or positive is not None):
         raise InputError(f"--threshold and --positive are for classes, and {quote(schema.label)} is a number.")
     position = positive_position(release) if positive is None else class_position(positive, schema.classes)

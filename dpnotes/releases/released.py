@@ -14,6 +14,7 @@ from dpnotes.core.attacks.ceiling import risk_in_words
 from dpnotes.core.methods.models import ArrayModel
 from dpnotes.core.methods.registry import METHODS, SYNTHETIC
 from dpnotes.core.privacy.guarantee import ADD_OR_REMOVE, Guarantee
+from dpnotes.core.schema import Schema
 from dpnotes.releases.quality import Quality
 from dpnotes.tables.schema_file import SchemaFile
 
@@ -37,7 +38,7 @@ BLANKS_DROPPED = (
 )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class Release:
     """A model that may be published. It prints as its privacy statement.
 
@@ -64,6 +65,10 @@ class Release:
     quality: Quality | None = None
     positive: Any = None
     monotone: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Schema:
+        return self.schema_file.schema
 
     @cached_property
     def weights(self) -> bytes:

@@ -18,7 +18,7 @@ OTHER = "(any other)"  # stands for every category that the schema does not list
 
 
 def sampled_table(release: Release, rows: int, seed: int | None) -> pd.DataFrame:
-    schema_file, schema = release.schema_file, release.schema_file.schema
+    schema_file, schema = release.schema_file, release.schema
     if not isinstance(release.model, TreesAndRows):
         raise InputError(
             f"This folder's method is {release.method}, which keeps no synthetic rows. For those, release the table "

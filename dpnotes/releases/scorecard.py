@@ -38,7 +38,7 @@ def points_of(model: ArrayModel) -> tuple[Array, list[Term]] | None:
 
 
 def content(release: Release) -> bytes:
-    additive, schema = points_of(release.model), release.schema_file.schema
+    additive, schema = points_of(release.model), release.schema
     if additive is None:
         raise InputError(
             f"A scorecard needs a model that adds up one term for each column, and in this {release.method} model "
@@ -68,7 +68,7 @@ def is_export(path: Path) -> bool:
 
 def _scores(release: Release, logits: Array) -> Iterator[tuple[dict[str, str], Array]]:
     """Each score's class, and its share of `logits`. Two classes need only one: the positive one's log-odds."""
-    classes, positive = release.schema_file.schema.classes, positive_position(release)
+    classes, positive = release.schema.classes, positive_position(release)
     if not classes:
         yield {}, logits[..., 0]
     elif len(classes) == 2 and positive is not None:

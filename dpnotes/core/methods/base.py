@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from dpnotes.checks import checked_delta, checked_epsilon
+from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.inputs import (
     accuracy_of,
     as_pandas,
@@ -68,6 +70,14 @@ class Task:
     @property
     def classes(self) -> int:
         return len(self.schema.classes)
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return Encoding(self.schema)
+
+    @cached_property
+    def plain_encoding(self) -> Encoding:
+        return Encoding(self.schema, plain=True)
 
     @property
     def private(self) -> bool:
@@ -187,7 +197,7 @@ class PrivateEstimator(BaseEstimator):
     def encoded(self, X: Any, y: Any) -> tuple[Array, Array]:
         """Labelled rows as the fitted `model_` takes them, which is as a `Dataset` holds them."""
         check_consistent_length(X, y)
-        return self._matrix(X, reset=False), encoded_labels(plain_labels(y), self.model_.encoding.schema)
+        return self._matrix(X, reset=False), encoded_labels(plain_labels(y), self.model_.schema)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -202,7 +212,7 @@ class PrivateEstimator(BaseEstimator):
     def _asked_about(self, X: Any) -> Array:
         check_is_fitted(self)
         X = self._matrix(X, reset=False)
-        warn_of_mismatches(X, self.model_.encoding.schema)
+        warn_of_mismatches(X, self.model_.schema)
         return X
 
     def _matrix(self, X: Any, *, reset: bool) -> Array:
@@ -265,7 +275,7 @@ class PrivateClassifier(ClassifierMixin, PrivateEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
-        return accuracy_of(y, self.predict(X), self.model_.encoding.schema, sample_weight)
+        return accuracy_of(y, self.predict(X), self.model_.schema, sample_weight)
 
     def _outcome_of(self, y: Array) -> Outcome:
         check_classification_targets(y)
@@ -296,11 +306,18 @@ class PrivateRegressor(RegressorMixin, PrivateEstimator):
 
 
 class BudgetedEstimator(PrivateEstimator):
-    """A subclass gives `plan` and `learn`. Its guarantee follows from the first, and the second is held to it."""
+    """A subclass gives `learn`, and a `mechanism` or `plan`.
+
+    Its guarantee follows from the plan, and `learn` is held to it.
+    """
+
+    def mechanism(self, task: Task) -> Mechanism:
+        """All of the noise, which `learn` divides among its queries."""
+        raise NotImplementedError
 
     def plan(self, task: Task) -> Cost:
-        """The most that `learn` will spend, for a finite ε."""
-        raise NotImplementedError
+        """The most that `learn` will spend, for a finite ε. Override it if that is not one `mechanism`."""
+        return Cost.of(self.mechanism(task))
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         """Fit on the rows that are not blank. Divide by `task.usable`, never by their exact number."""

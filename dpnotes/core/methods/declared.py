@@ -35,7 +35,7 @@ class EstimatorModel(Model):
     estimator: Any
 
     def log_proba(self, X: Array) -> Array:
-        log_p = np.full((len(X), len(self.encoding.schema.classes)), -np.inf)
+        log_p = np.full((len(X), len(self.schema.classes)), -np.inf)
         with blaming(f"Predicting with {type(self.estimator).__name__}"), np.errstate(all="ignore"):
             positions = self._positions()
             log_p[:, positions] = self._own_log_proba(X)
@@ -46,7 +46,7 @@ class EstimatorModel(Model):
             numbers = np.asarray(self.estimator.predict(self._inputs(X)), dtype=float)
             if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
                 raise InputError("A regressor must predict one number for each row, and never NaN.")
-        return self.encoding.schema.target.clip(numbers.ravel())
+        return self.schema.target.clip(numbers.ravel())
 
     def _inputs(self, X: Array) -> Any:
         return self.encoding(X)
@@ -54,7 +54,7 @@ class EstimatorModel(Model):
     def _positions(self) -> Array:
         """Of the estimator's classes among the schema's."""
         seen = np.asarray(getattr(self.estimator, "classes_", None))
-        if seen.ndim != 1 or not np.isin(seen, range(len(self.encoding.schema.classes))).all():
+        if seen.ndim != 1 or not np.isin(seen, range(len(self.schema.classes))).all():
             raise InputError("It must be a classifier, whose `classes_` holds the labels that `fit` was given.")
         return seen.astype(int)
 
@@ -177,7 +177,7 @@ class DeclaredEstimator(PrivateEstimator):
                 own_task = replace(task, epsilon=estimator.epsilon)
                 self._declared = estimator.guarantee(own_task, own_noise)
                 return estimator.train(own_task, X, y, own_noise)
-            encoding = Encoding(task.schema, plain=True)
+            encoding = task.plain_encoding
             estimator.fit(encoding(X), self._labels_for(estimator, task.schema, y))
             self._declared = getattr(estimator, "guarantee_", None)
             if not isinstance(self._declared, Guarantee | None):

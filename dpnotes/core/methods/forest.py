@@ -9,7 +9,6 @@ from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.trees import ForestModel
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 
@@ -26,11 +25,11 @@ class S3Forest(BudgetedClassifier):
 
     audit_plan = ("large-crowd", 600)
 
-    def plan(self, task: Task) -> Cost:
-        return Cost.of(_mechanism(task))
+    def mechanism(self, task: Task) -> Mechanism:
+        return task.mechanism(1)
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
-        encoding, mechanism = Encoding(task.schema), _mechanism(task)
+        encoding, mechanism = task.encoding, self.mechanism(task)
         error = mechanism.deviation(1)
         # As many leaves as leave about a row of each class standing above the noise.
         leaves = task.usable / (task.classes * (1 + error))
@@ -50,10 +49,6 @@ class S3Forest(BudgetedClassifier):
         # Random trees overlap in what they learn, so their evidence adds up less than independently.
         votes = np.log(smoothed) / math.sqrt(trees)
         return ForestModel(encoding, splits | {"votes": votes, "bias": np.log(priors)})
-
-
-def _mechanism(task: Task) -> Mechanism:
-    return task.mechanism(1)
 
 
 def _random_splits(encoding: Encoding, trees: int, depth: int, rng: np.random.Generator) -> dict[str, Array]:

@@ -17,6 +17,7 @@ from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.guarantee import LOCAL, Guarantee
 from dpnotes.core.privacy.local import TYPICAL_VARIANCE, local_epsilon, truth_rate
+from dpnotes.core.privacy.mechanisms import NO_NOISE
 from dpnotes.core.schema import Array, Categorical, Numeric, Schema
 
 # These constants were tuned for accuracy on Adult, Jester and the synthetic data. They act on reports that are
@@ -201,7 +202,7 @@ class S1NaiveBayes(BudgetedClassifier):
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
-            return class_statistics(task, X, y, budget).model()
+            return class_statistics(task, X, y, NO_NOISE, budget).model()
         return ReportReader(task.schema, collect_reports(task, X, y, budget)).class_statistics().model()
 
     def pricing(self, task: Task) -> str:

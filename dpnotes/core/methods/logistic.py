@@ -7,14 +7,12 @@ from scipy.optimize import minimize
 
 from dpnotes.checks import checked_epsilon
 from dpnotes.core.methods.base import BudgetedClassifier, Task
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import Model, log_softmax
 from dpnotes.core.methods.naive_bayes import noisy_class_counts
 from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.networks import LOGISTIC, fit_ordinary
 from dpnotes.core.methods.scaling import private_scaling
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 
@@ -41,13 +39,13 @@ class S3LogisticRegression(BudgetedClassifier):
         """Only without privacy, where it is the logistic regression that every stage shares."""
         return "tensorflow" if math.isinf(checked_epsilon(self.epsilon)) else None
 
-    def plan(self, task: Task) -> Cost:
-        return Cost.of(_mechanism(task))
+    def mechanism(self, task: Task) -> Mechanism:
+        return task.mechanism(_l1_over_l2(task), WEIGHT_SHARE)
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return fit_ordinary(task, X, y, budget.rng, LOGISTIC)
-        encoding, mechanism = Encoding(task.schema), _mechanism(task)
+        encoding, mechanism = task.encoding, self.mechanism(task)
         inputs = encoding(X)
         scaling = private_scaling(encoding, inputs, task.usable, mechanism.part(SCALING_SHARE), budget).resized(1)
         offsets = np.log(noisy_class_counts(task, y, mechanism.part(COUNT_SHARE), budget))
@@ -63,11 +61,7 @@ class S3LogisticRegression(BudgetedClassifier):
 
 
 def _l1_over_l2(task: Task) -> float:
-    return math.sqrt((Encoding(task.schema).width + 1) * task.classes)
-
-
-def _mechanism(task: Task) -> Mechanism:
-    return task.mechanism(_l1_over_l2(task), WEIGHT_SHARE)
+    return math.sqrt((task.encoding.width + 1) * task.classes)
 
 
 def _minimum(rows: Array, y: Array, offsets: Array, penalty: float) -> Array:

@@ -201,7 +201,7 @@ class AdditiveModel(ArrayModel):
 
     def _term(self, position: int) -> Term:
         """A number's term is a line or a parabola between its bounds, and is flat beyond them."""
-        column, block = self.encoding.schema.columns[position], self.encoding.blocks[position]
+        column, block = self.schema.columns[position], self.encoding.blocks[position]
         if isinstance(column, Categorical):
             return Term.of_category(self._terms(self.encoding.column(position, np.arange(column.levels)), block))
         inputs = self.encoding.column(position, np.array([column.lower, column.upper, np.nan]))

@@ -13,7 +13,6 @@ from dpnotes.core.methods.models import AdditiveModel, Model
 from dpnotes.core.methods.scaling import private_scaling
 from dpnotes.core.methods.shrinkage import TINY, class_effects, class_variances, towards_mean
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
 
@@ -139,20 +138,16 @@ class S3NaiveBayes(BudgetedClassifier):
 
     audit_plan = ("copied-crowd", 3000)
 
-    def plan(self, task: Task) -> Cost:
-        return Cost.of(_mechanism(task))
+    def mechanism(self, task: Task) -> Mechanism:
+        return task.mechanism(math.sqrt(len(task.schema.columns)), SUM_SHARE)
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
-        return class_statistics(task, X, y, budget).model()
+        return class_statistics(task, X, y, self.mechanism(task), budget).model()
 
 
-def _mechanism(task: Task) -> Mechanism:
-    return task.mechanism(math.sqrt(len(task.schema.columns)), SUM_SHARE)
-
-
-def class_statistics(task: Task, X: Array, y: Array, budget: Budget) -> ClassStatistics:
+def class_statistics(task: Task, X: Array, y: Array, mechanism: Mechanism, budget: Budget) -> ClassStatistics:
     """The queries that `S3NaiveBayes` lists, and the shrinkage that follows them."""
-    encoding, mechanism = Encoding(task.schema), _mechanism(task)
+    encoding = task.encoding
     numeric, inputs = encoding.numeric, encoding(X)
     scaling = private_scaling(encoding, inputs, task.usable, mechanism.part(SCALING_SHARE), budget)
     by_class = class_indicator(y, task.classes)

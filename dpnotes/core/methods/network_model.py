@@ -32,7 +32,7 @@ class NetworkModel(ArrayModel):
 
     def logits(self, X: Array) -> Array:
         (weights, bias), *later = self.layers
-        signal = self.encoding(X, NETWORK_PRECISION[self.encoding.schema.task]) @ weights + bias
+        signal = self.encoding(X, NETWORK_PRECISION[self.schema.task]) @ weights + bias
         for weights, bias in later:
             signal = np.maximum(signal, 0) @ weights + bias
         return signal

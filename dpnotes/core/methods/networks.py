@@ -13,7 +13,6 @@ import numpy as np
 
 from dpnotes.checks import number_between, whole_number
 from dpnotes.core.methods.base import BudgetedClassifier, Task
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.scaling import private_scaling
@@ -57,7 +56,7 @@ def fit_dense(
     task: Task, X: Array, y: Array, budget: Budget, hidden: tuple[int, ...], run: DpSgd, clipping: Clipping | None
 ) -> ArrayModel:
     """Scale, at the cost of `run.scaling_multiplier`, then train on `run`'s batches."""
-    encoding = Encoding(task.schema)
+    encoding = task.encoding
     inputs = encoding(X, np.float32)
     scaling = private_scaling(encoding, inputs, task.usable, Mechanism(2, run.scaling_multiplier or 0), budget)
     scaling = scaling.resized(ROW_LENGTH)

@@ -77,7 +77,7 @@ class PaperS1NaiveBayes(OnNoisyInputs):
     audit_plan = ("rare-label", 900)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         return from_gaussian_nb(encoding, GaussianNB().fit(noisy_inputs(encoding(X), task.epsilon, noise), y))
 
 
@@ -92,7 +92,7 @@ class PaperS3NaiveBayes(PrivateClassifier):
     audit_plan = ("outlier", 900)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         inputs = encoding(X)
         fitted = GaussianNB().fit(inputs, y)
         if task.private:
@@ -144,7 +144,7 @@ class PaperNetwork(PrivateClassifier):
         schedule = Schedule(hidden=HIDDEN, steps=steps, batch_size=batch_size, learning_rate=LEARNING_RATE)
         # Blank rows keep their places in the shuffle, and then add nothing.
         batches = (batch[batch < len(y)] for batch in shuffled_batches(task.rows, batch_size, noise.rng))
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         origin = _origin(encoding)
         weights, bias, *later = train_network(inputs - origin, y, task.classes, schedule, batches, noise, clipping)
         return NetworkModel.of(encoding, [weights, bias - origin @ weights, *later])
@@ -156,7 +156,7 @@ class PaperS1Network(PaperNetwork, OnNoisyInputs):
     audit_plan = ("rare-label", 150)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        inputs = noisy_inputs(Encoding(task.schema, plain=True)(X), task.epsilon, noise)
+        inputs = noisy_inputs(task.plain_encoding(X), task.epsilon, noise)
         return self._network(task, inputs, y, noise, None)
 
 
@@ -174,7 +174,7 @@ class PaperS2Network(PaperNetwork):
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         clipping = Clipping(noise_multiplier=self.noise_multiplier(task.epsilon)) if task.private else None
-        return self._network(task, Encoding(task.schema, plain=True)(X), y, noise, clipping)
+        return self._network(task, task.plain_encoding(X), y, noise, clipping)
 
     def promise(self, task: Task) -> Guarantee:
         """A row is in at most one batch an epoch, so training is one Gaussian query an epoch."""

@@ -57,7 +57,7 @@ class DiffprivlibNaiveBayes(PrivateClassifier):
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         from diffprivlib import models
 
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         estimator = models.GaussianNB(**_settings(task, encoding, noise)) if task.private else GaussianNB()
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=FutureWarning):
             return from_gaussian_nb(encoding, estimator.fit(encoding(X), y))
@@ -80,7 +80,7 @@ class DiffprivlibForest(PrivateClassifier):
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         from diffprivlib import models
 
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         forest = models.RandomForestClassifier(classes=np.arange(task.classes), **_settings(task, encoding, noise))
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             return EstimatorModel(encoding, forest.fit(encoding(X), y))
@@ -104,7 +104,7 @@ class DiffprivlibLinearRegression(PrivateRegressor):
 
         if not task.private:
             return least_squares(task.schema, X, y)
-        encoding = Encoding(task.schema, plain=True)
+        encoding = task.plain_encoding
         settings = _settings(task, encoding, noise)
         estimator = models.LinearRegression(bounds_X=settings.pop("bounds"), bounds_y=(-1, 1), **settings)
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
@@ -156,7 +156,7 @@ class TfPrivacyNetwork(PrivateClassifier):
         return dpsgd.calibrated(run, task.epsilon, task.delta, "rdp")
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
-        encoding, keras = Encoding(task.schema, plain=True), tensorflow().keras
+        encoding, keras = task.plain_encoding, tensorflow().keras
         batch_size = max(1, len(y) // BATCHES_AN_EPOCH)
         used = batch_size * BATCHES_AN_EPOCH  # a short last batch would be an unpriced step
         with _KERAS:

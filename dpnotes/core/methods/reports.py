@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.encoding import Encoding, category_codes
+from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.local import ReportPlan, plan_reports
@@ -64,7 +64,7 @@ def noisy_cells(task: Task, X: Array, budget: Budget) -> Array:
 
     A blank reports midpoints and uniform categories, with the same noise. So does a missing number.
     """
-    plan, encoding, rng = plan_for(task), Encoding(task.schema), budget.rng
+    plan, encoding, rng = plan_for(task), task.encoding, budget.rng
     columns, blanks = len(task.schema.columns), task.rows - len(X)
     chosen = rng.permuted(np.tile(np.arange(columns) < plan.reported, (task.rows, 1)), axis=1)
 

@@ -44,7 +44,7 @@ class TreeModel(ArrayModel):
     @property
     def curves(self) -> list[Array]:
         """Bins x outputs, for each column."""
-        ends = np.cumsum([bin_count(column) for column in self.encoding.schema.columns])
+        ends = np.cumsum([bin_count(column) for column in self.schema.columns])
         return np.split(self.arrays["curves"], ends[:-1])
 
     def _bins(self, X: Array) -> list[Array]:
@@ -111,7 +111,7 @@ class TreeModel(ArrayModel):
     def terms(self) -> list[Term] | None:
         if len(self.arrays["leaves"]):
             return None
-        every = zip(self.encoding.schema.columns, self.arrays["edges"], self.curves, strict=True)
+        every = zip(self.schema.columns, self.arrays["edges"], self.curves, strict=True)
         return [_term(column, edges, curve) for column, edges, curve in every]
 
 
@@ -144,7 +144,7 @@ class ForestModel(ArrayModel):
 
     def _cells(self, position: int, values: Array) -> Array:
         """One column's values, as the thresholds are set against them."""
-        column = self.encoding.schema.columns[position]
+        column = self.schema.columns[position]
         if isinstance(column, Categorical):
             return category_codes(column, values) + 1.0
         return self.encoding.column(position, values)[:, 0]

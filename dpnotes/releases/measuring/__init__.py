@@ -43,7 +43,7 @@ def measure(
         positive: With two classes, the position of the one that matters. By default, the rarer by the noisy counts.
     """
     X, y, whole, names = everyone.X, everyone.y, everyone.mechanism, [str(name) for name in classes]
-    shared = shared_part(model.encoding.schema.task, whole.norm)
+    shared = shared_part(model.schema.task, whole.norm)
     held = NoisyRows(
         X[is_held_out], y[is_held_out], round(share * everyone.rows), whole.part(1 - shared), everyone.budget
     )

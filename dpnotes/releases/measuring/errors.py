@@ -35,7 +35,7 @@ class Sums(NamedTuple):
 
 
 def measure_errors(model: ArrayModel, held: NoisyRows, everyone: NoisyRows) -> Quality:
-    target = model.encoding.schema.target
+    target = model.schema.target
     lower, upper = target.lower, target.upper
     labels = target.clip(held.y)
     shares, quantiles = held.quantiles(labels, np.zeros(len(labels), int), np.ones(1), (lower, upper), MEDIAN_SHARE)

@@ -34,7 +34,7 @@ BUGS = {
     **dict.fromkeys(("s2-gbt", "s2-gam"), altered(booster, "Booster", lambda own: own.add_deep_tree() or own)),
     "s3-nb": (naive_bayes, "SUM_SHARE", 5.0),
     "s3-lr": (logistic, "WEIGHT_SHARE", 0.9),
-    "s3-rf": altered(forest, "_mechanism", lambda whole: whole.part(1.02)),
+    "s3-rf": altered(forest.S3Forest, "mechanism", lambda whole: whole.part(1.02)),
 }
 
 

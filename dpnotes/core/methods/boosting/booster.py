@@ -1,6 +1,7 @@
 """`s2-gbt` and `s2-gam`. A fit divides its budget among the bins, the first scores and the rounds."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,14 +12,11 @@ from dpnotes.core.methods.boosting.losses import loss_for
 from dpnotes.core.methods.boosting.rounds import Booster
 from dpnotes.core.methods.boosting.scorecard_curves import monotone, round_bins
 from dpnotes.core.methods.boosting.sums import PersonSums, RowSums
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.mean_matching import with_mean_matched
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.trees import NUMBER_BINS, TreeModel, bin_count, bins_of
-from dpnotes.core.privacy.accounting import gaussian_multiplier
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.mechanisms import NO_NOISE, Mechanism
+from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array, Numeric
 from dpnotes.messages import InputError
 
@@ -61,15 +59,19 @@ class Boosting(BudgetedEstimator):
     audit_plan = ("small-crowd", 900)
     deep_share = 0.0
 
-    def plan(self, task: Task) -> Cost:
-        return Cost.of(_mechanism(task))
+    def mechanism(self, task: Task) -> Mechanism:
+        if task.private and task.delta == 0:
+            raise InputError(
+                "Boosting adds Gaussian noise, which needs δ above 0. Raise δ, or choose an S1 or S3 method."
+            )
+        return replace(task, prefers_gaussian=True).mechanism(1)
 
     def pricing(self, task: Task) -> str:
         people = ". Its rounds read all of a person's rows, and clip their sums. Other steps read one row of each"
         return super().pricing(task) + (people if self.all_rows else "")
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
-        return self._boosted(task, X, y, _mechanism(task), budget)[0]
+        return self._boosted(task, X, y, self.mechanism(task), budget)[0]
 
     def _boosted(self, task: Task, X: Array, y: Array, whole: Mechanism, budget: Budget) -> tuple[TreeModel, float]:
         """The model, and the radius at which residuals were last clipped."""
@@ -111,7 +113,7 @@ class S2AdditiveRegressor(BudgetedRegressor, Boosting):
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         train = partial(self._boosted, task, X, y, budget=budget)
-        return with_mean_matched(train, task, X, y, _mechanism(task), budget)
+        return with_mean_matched(train, task, X, y, self.mechanism(task), budget)
 
 
 class S2BoostedTrees(S2Additive):
@@ -127,12 +129,6 @@ class S2BoostedTreesRegressor(S2AdditiveRegressor):
     """`S2BoostedTrees` for a number, with the `Huber` loss."""
 
     deep_share = S2BoostedTrees.deep_share
-
-
-def _mechanism(task: Task) -> Mechanism:
-    if task.private and task.delta == 0:
-        raise InputError("Boosting adds Gaussian noise, which needs δ above 0. Raise δ, or choose an S1 or S3 method.")
-    return Mechanism(2, gaussian_multiplier(task.epsilon, task.delta)) if task.private else NO_NOISE
 
 
 def _binned(
@@ -168,4 +164,4 @@ def _model(task: Task, edges: Array, booster: Booster) -> TreeModel:
         "leaves": loss.as_logits(leaves),
         "bias": loss.as_logits(loss.start),
     }
-    return TreeModel(Encoding(task.schema), arrays)
+    return TreeModel(task.encoding, arrays)

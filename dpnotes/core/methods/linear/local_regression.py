@@ -51,7 +51,7 @@ class S1LinearRegression(BudgetedRegressor):
         plan, labels = plan_for(task), scaled_labels(task.schema.target, y)
         centre, radius, unasked = _window(task, labels, plan.label_epsilon, budget)
         windowed = np.append(np.clip((labels - centre) / radius, -1, 1), np.zeros(task.rows - len(y)))
-        encoding, reported = Encoding(task.schema), np.full(task.rows, np.nan)
+        encoding, reported = task.encoding, np.full(task.rows, np.nan)
         reported[unasked] = budget.add("the label", Mechanism(1, 1 / plan.label_epsilon), windowed[unasked], 1, unasked)
         moments = Moments(encoding, plan, noisy_cells(task, X, budget), reported, task.usable / task.rows)
         weights, bias = corrected_fit(encoding, moments)

@@ -12,7 +12,6 @@ from dpnotes.core.methods.mean_matching import with_mean_matched
 from dpnotes.core.methods.models import ArrayModel, Model
 from dpnotes.core.methods.scaling import Scaling
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
 from dpnotes.core.privacy.local import TYPICAL_VARIANCE
 from dpnotes.core.privacy.mechanisms import Mechanism
 from dpnotes.core.schema import Array
@@ -61,18 +60,18 @@ class S3LinearRegression(BudgetedRegressor):
 
     audit_plan = ("crowd", 1500)
 
-    def plan(self, task: Task) -> Cost:
-        return Cost.of(_mechanism(task))
+    def mechanism(self, task: Task) -> Mechanism:
+        return task.mechanism(len(task.schema.columns) + 1, GRAM_SHARE)
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return least_squares(task.schema, X, y)
-        return with_mean_matched(partial(_fitted, task, X, y, budget), task, X, y, _mechanism(task), budget)
+        return with_mean_matched(partial(_fitted, task, X, y, budget), task, X, y, self.mechanism(task), budget)
 
 
 def _fitted(task: Task, X: Array, y: Array, budget: Budget, left: Mechanism) -> tuple[ArrayModel, float]:
     """The model, and the distance from their centre at which labels were clipped."""
-    encoding, target, rows = Encoding(task.schema), task.schema.target, task.usable
+    encoding, target, rows = task.encoding, task.schema.target, task.usable
     rows_per_deviation, power = rows / left.deviation(1), NOISE_POWERS[left.norm]
     count = min(int(np.clip((rows_per_deviation / LEAST_ROOM) ** (1 / power), 2, MOST_INPUTS)), encoding.width)
     room, label_radius = rows_per_deviation / count**power, max(1, LABEL_RADIUS * rows_per_deviation**RADIUS_POWER)
@@ -94,10 +93,6 @@ def _fitted(task: Task, X: Array, y: Array, budget: Budget, left: Mechanism) -> 
     fitted = scale * _noisy_fit(inputs @ basis, labels, radius, label_radius, left, budget)
     model = linear_model(encoding, *unstandardised(encoding, scaling, basis @ fitted[:-1], centre + fitted[-1]))
     return model, label_radius * scale * target.width / 2
-
-
-def _mechanism(task: Task) -> Mechanism:
-    return task.mechanism(len(task.schema.columns) + 1, GRAM_SHARE)
 
 
 def _split(mechanism: Mechanism, share: float) -> tuple[Mechanism, Mechanism]:

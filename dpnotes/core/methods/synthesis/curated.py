@@ -66,7 +66,7 @@ def _calibrated(synthesiser: Synthesiser, rng: np.random.Generator) -> Synthesis
     Each class gets its measured share. A number gets the correlation at which it rises one for one with its prediction.
     """
     X, labeller = synthesiser.features(FITTED_ROWS, rng), synthesiser.labeller
-    if labeller.encoding.schema.classes:
+    if labeller.schema.classes:
         wanted, chances = synthesiser.marginals[-1].shares[:-1] + 1e-6, np.exp(labeller.log_proba(X))
         factors = np.ones(len(wanted))
         for _ in range(20):

@@ -89,7 +89,7 @@ class Synthesiser:
         """
         from scipy.special import ndtr, ndtri  # `predict` loads this file, and is quicker without SciPy
 
-        if self.labeller.encoding.schema.classes:
+        if self.labeller.schema.classes:
             return draw_from(np.exp(self.labeller.log_proba(X)), rng)
         predicted = self.labeller.unclipped(X)
         below, through = (np.searchsorted(self.predictions, predicted, side) for side in ("left", "right"))
