@@ -1,24 +1,20 @@
 """`s1-nb`, `s1-nn` and `s1-lr`: classifiers that learn from noisy reports, allowing for the noise that is in them."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedClassifier, Task
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import ClassStatistics, class_indicator, class_statistics, denoised_means
 from dpnotes.core.methods.networks import LOGISTIC, NETWORK, fit_ordinary
-from dpnotes.core.methods.reports import Reports, cells_in_words, collect_reports, cost_of_reports, plan_for, shape_of
+from dpnotes.core.methods.reports import OnReports, Reports, collect_reports
 from dpnotes.core.methods.shrinkage import class_variances, towards_mean
 from dpnotes.core.methods.synthesis.synthesiser import draw_from
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.guarantee import LOCAL, Guarantee
-from dpnotes.core.privacy.local import TYPICAL_VARIANCE, local_epsilon, truth_rate
+from dpnotes.core.privacy.local import TYPICAL_VARIANCE, truth_rate
 from dpnotes.core.privacy.mechanisms import NO_NOISE
-from dpnotes.core.schema import Array, Categorical, Numeric, Schema
+from dpnotes.core.schema import Array, Numeric
 
 # These constants were tuned for accuracy on Adult, Jester and the synthetic data. They act on reports that are
 # already private, so cannot affect the guarantee.
@@ -36,43 +32,22 @@ LEAST_REPORTS, LEAST_VARIANCE = 0.01, 1e-8
 DRAWN_CELLS, MOST_COPIES = 10_000_000, 10
 
 
-class ReportReader:
-    """Reports as model inputs, beside the known distortion of each input.
+class ClassReports(Reports):
+    """Reports whose labels are classes.
 
     Nobody can tell which reports came from blank rows. Their law is known, though, so what they are expected
     to add to each sum is taken out, and the chance in it counts as further noise.
-
-    Attributes:
-        inputs: Rows x inputs, 0 where unreported.
-        seen: Rows x inputs, 1 where reported.
-        truth, chance: An input that is 0 or 1, with probability p, is reported as 1 with probability
-            truth x p + chance. For numbers they are 1 and 0.
-        blank_mean: What a blank row reports for each input, on average.
     """
 
-    def __init__(self, schema: Schema, reports: Reports) -> None:
-        self.encoding, self.reports = Encoding(schema), reports
-        width, plan = self.encoding.width, reports.plan
-        self.classes = len(schema.classes)
-        self.label_truth, self.blanks = truth_rate(plan.label_epsilon, self.classes), reports.blanks
-        self.usable = max(1, len(reports.labels) - reports.blanks)
-        self.noise_variance = plan.numeric.deviation(1) ** 2
-        self.truth, self.chance, self.blank_mean = np.ones(width), np.zeros(width), np.zeros(width)
-        self.inputs, self.seen = (np.zeros((len(reports.labels), width), order="F") for _ in range(2))
-        for position, column, block in self.encoding:
-            rows = ~np.isnan(reports.cells[:, position])
-            self.seen[:, block] = rows[:, None]
-            if isinstance(column, Categorical):
-                self.inputs[rows, block] = self.encoding.column(position, reports.cells[rows, position])
-                self.truth[block] = truth_rate(plan.cell_epsilon, column.levels)
-                self.chance[block] = (1 - self.truth[block]) / column.levels
-                self.blank_mean[block] = 1 / column.levels
-            else:
-                self.inputs[rows, block.start] = reports.cells[rows, position]
+    def __init__(self, task: Task, X: Array, y: Array, budget: Budget) -> None:
+        """The true rows go to `collect_reports`, and nowhere else."""
+        super().__init__(task, *collect_reports(task, X, y, budget))
+        self.classes, self.blanks, self.usable = task.classes, task.blanks, max(1, task.usable)
+        self.label_truth = truth_rate(self.plan.label_epsilon, self.classes)
 
     def _priors(self) -> Array:
         rows, chance, even = self.usable, (1 - self.label_truth) / self.classes, 1 / self.classes
-        shares = (np.bincount(self.reports.labels, minlength=self.classes) - even * self.blanks) / rows
+        shares = (np.bincount(self.labels, minlength=self.classes) - even * self.blanks) / rows
         variance = chance * (1 - chance) + even * (1 - even) * self.blanks / rows
         error = np.sqrt(variance / rows) / self.label_truth
         priors = towards_mean((shares - chance) / self.label_truth, error**2)
@@ -83,9 +58,9 @@ class ReportReader:
     def class_statistics(self) -> ClassStatistics:
         """Moments with the noise's bias taken out, then shrunk as far as its variance calls for."""
         numeric, priors = self.encoding.numeric, self._priors()
-        by_class = class_indicator(self.reports.labels, self.classes)
+        by_class = class_indicator(self.labels, self.classes)
         # How many reports of each input, under each label, are expected to be a blank's.
-        blanks = self.blanks * self.reports.plan.reported / len(self.encoding.blocks) / self.classes
+        blanks = self.blanks * self.plan.reported / len(self.encoding.blocks) / self.classes
         class_counts = np.maximum(by_class @ self.seen - blanks, 0)
         class_sums = by_class @ self.inputs - blanks * self.blank_mean
         counts, sizes = np.maximum(class_counts.sum(axis=0), 1), np.maximum(class_counts, LEAST_REPORTS)
@@ -139,11 +114,11 @@ class ReportReader:
         """
         numeric, bits = self.encoding.numeric, self.encoding.bits
         rates, variances = self.truth * fitted.means + self.chance, fitted.variances + self.noise_variance
-        told = self.reports.labels[:, None] == np.arange(self.classes)
+        told = self.labels[:, None] == np.arange(self.classes)
         priors = fitted.priors * (self.label_truth * told + (1 - self.label_truth) / self.classes)
         if self.blanks:
             # The flag for a missing number is never reported, so must favour no class.
-            rates = np.vstack([rates, np.where(numeric | (self.blank_mean > 0), self.blank_mean, rates.mean(axis=0))])
+            rates = np.vstack([rates, np.where(self.is_reported, self.blank_mean, rates.mean(axis=0))])
             variances = np.vstack([variances, np.full(variances.shape[1], self.noise_variance)])
             priors = np.column_stack([priors, np.full(len(told), self.blanks / self.usable / self.classes)])
         numbers, means = self.inputs[:, numeric], rates[:, numeric]
@@ -169,7 +144,7 @@ class ReportReader:
         X = np.empty((len(y), len(self.encoding.blocks)), order="F")
         variances = iter(fitted.variances.T)
         for position, column, block in self.encoding:
-            cells = np.tile(self.reports.cells[:, position], copies)[is_usable]
+            cells = np.tile(self.cells[:, position], copies)[is_usable]
             if isinstance(column, Numeric):
                 mean, variance = fitted.means[y, block.start], next(variances)[y]
                 report_weight = ~np.isnan(cells) * variance / (variance + self.noise_variance)
@@ -185,32 +160,22 @@ class ReportReader:
         return X, y
 
 
-class S1NaiveBayes(BudgetedClassifier):
+class S1NaiveBayes(BudgetedClassifier, OnReports):
     """Naive Bayes from noisy reports, under local privacy.
 
     `collect_reports` is the only step that sees a row. Each person reports their label by randomised response, and some
     of their cells, chosen without looking at the row: a category by randomised response, and a number, scaled to [-1,
     1], with Laplace or Gaussian noise. A blank reports uniform answers, and 0 plus the same noise, so a number's
-    sensitivity is 1. `ReportPlan` divides (ε, δ) among those. `ReportReader` then takes the known bias out of each
+    sensitivity is 1. `ReportPlan` divides (ε, δ) among those. `ClassReports` then takes the known bias out of each
     class's means and variances, which is post-processing.
     """
 
     audit_plan = ("lone-row", 9000)
 
-    def plan(self, task: Task) -> Cost:
-        return cost_of_reports(task)
-
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
             return class_statistics(task, X, y, NO_NOISE, budget).model()
-        return ReportReader(task.schema, collect_reports(task, X, y, budget)).class_statistics().model()
-
-    def pricing(self, task: Task) -> str:
-        return f"randomised response on the label at ε = {plan_for(task).label_epsilon:.3g}; {cells_in_words(task)}"
-
-    def promise(self, task: Task) -> Guarantee:
-        between_rows = local_epsilon(plan_for(task), *shape_of(task), task.delta)
-        return replace(super().promise(task), trust=LOCAL, local_epsilon=between_rows)
+        return ClassReports(task, X, y, budget).class_statistics().model()
 
 
 class S1Network(S1NaiveBayes):
@@ -227,7 +192,7 @@ class S1Network(S1NaiveBayes):
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if task.private:
             copies = min(MOST_COPIES, math.ceil(DRAWN_CELLS / (task.rows * len(task.schema.columns))))
-            X, y = ReportReader(task.schema, collect_reports(task, X, y, budget)).plausible_rows(copies, budget.rng)
+            X, y = ClassReports(task, X, y, budget).plausible_rows(copies, budget.rng)
         return fit_ordinary(task, X, y, budget.rng, self.hidden)
 
 

@@ -15,7 +15,7 @@ from dpnotes.core.methods.base import Task
 from dpnotes.core.methods.boosting.losses import LARGEST_CURVATURE, Huber, TwoClasses
 from dpnotes.core.methods.boosting.sums import PersonSums, RowSums, contrasts
 from dpnotes.core.methods.registry import METHODS
-from dpnotes.core.methods.reports import collect_reports, cost_of_reports
+from dpnotes.core.methods.reports import OnReports, Reports, collect_reports
 from dpnotes.core.methods.synthesis.pairs import noisy_weights
 from dpnotes.core.methods.synthesis.synthesiser import Marginal
 from dpnotes.core.privacy.accounting import gaussian_multiplier
@@ -229,9 +229,10 @@ def test_a_blank_is_not_a_row_of_zeros():
 def test_reports_of_a_row_and_of_a_blank_follow_the_plan(epsilon):
     rows = 60_000
     task = Task(MIXED, rows, epsilon, 1e-5)
-    budgets = [Budget(cost_of_reports(task), epsilon, 1e-5, Noise(seed)) for seed in (0, 1)]
-    row = collect_reports(task, np.tile([1e9, 0, 1, 2, 1], (rows, 1)), np.zeros(rows, int), budgets[0])
-    blank = collect_reports(task, np.zeros((0, 5)), np.zeros(0, int), budgets[1])
+    budgets = [Budget(OnReports().plan(task), epsilon, 1e-5, Noise(seed)) for seed in (0, 1)]
+    X = np.tile([1e9, 0, 1, 2, 1], (rows, 1))
+    row = Reports(task, *collect_reports(task, X, np.zeros(rows, int), budgets[0]))
+    blank = Reports(task, *collect_reports(task, np.zeros((0, 5)), np.zeros(0, int), budgets[1]))
     plan, deviation = row.plan, row.plan.numeric.deviation(1)
     error = 5 / math.sqrt(rows * plan.reported / 5)
     for reports, numbers, truthful in ((row, [1, -1, 1], 1), (blank, [0, 0, 0], 0)):

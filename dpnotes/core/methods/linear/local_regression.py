@@ -6,16 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedRegressor, Task
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels, solved
 from dpnotes.core.methods.models import Model
-from dpnotes.core.methods.reports import cells_in_words, cost_of_reports, noisy_cells, plan_for, shape_of
+from dpnotes.core.methods.reports import OnReports, Reports, noisy_cells, plan_for
 from dpnotes.core.privacy.budget import Budget
-from dpnotes.core.privacy.cost import Cost
-from dpnotes.core.privacy.guarantee import LOCAL, Guarantee
-from dpnotes.core.privacy.local import TYPICAL_VARIANCE, ReportPlan, local_epsilon, truth_rate
+from dpnotes.core.privacy.local import TYPICAL_VARIANCE, ReportPlan, truth_rate
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.schema import Array, Categorical
+from dpnotes.core.schema import Array
 
 # These constants were tuned for R² on ames, diamonds and cps1988. They cannot affect the guarantee.
 # Bisections find the label's median, and the distance from it that NEAR_SHARE of the labels are within.
@@ -32,7 +29,7 @@ SQUARED_CORRELATION, RIDGE = 0.1, 1.5
 LEAST_EIGENVALUE = 1e-3
 
 
-class S1LinearRegression(BudgetedRegressor):
+class S1LinearRegression(BudgetedRegressor, OnReports):
     """Least squares on noisy reports. The cells are reported as for classes, which `ReportPlan` derives.
 
     Each row spends the label's ε on one question, chosen without looking at it. A first few say, by randomised
@@ -41,9 +38,7 @@ class S1LinearRegression(BudgetedRegressor):
     """
 
     audit_plan = ("lone-row", 2400)
-
-    def plan(self, task: Task) -> Cost:
-        return cost_of_reports(task)
+    label_noise = "Laplace noise or randomised response"
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
@@ -51,21 +46,15 @@ class S1LinearRegression(BudgetedRegressor):
         plan, labels = plan_for(task), scaled_labels(task.schema.target, y)
         centre, radius, unasked = _window(task, labels, plan.label_epsilon, budget)
         windowed = np.append(np.clip((labels - centre) / radius, -1, 1), np.zeros(task.rows - len(y)))
-        encoding, reported = task.encoding, np.full(task.rows, np.nan)
+        reported = np.full(task.rows, np.nan)
         reported[unasked] = budget.add("the label", Mechanism(1, 1 / plan.label_epsilon), windowed[unasked], 1, unasked)
-        moments = Moments(encoding, plan, noisy_cells(task, X, budget), reported, task.usable / task.rows)
-        weights, bias = corrected_fit(encoding, moments)
-        return linear_model(encoding, radius * weights, centre + radius * bias)
+        reports = Reports(task, noisy_cells(task, X, budget), reported)
+        weights, bias = corrected_fit(reports, task.usable / task.rows)
+        return linear_model(task.encoding, radius * weights, centre + radius * bias)
 
-    def pricing(self, task: Task) -> str:
-        label = f"Laplace noise or randomised response on the label at ε = {plan_for(task).label_epsilon:.3g}"
-        return f"{label}; {cells_in_words(task)}"
-
-    def promise(self, task: Task) -> Guarantee:
+    def between_rows(self, task: Task, plan: ReportPlan) -> float:
         """Two labels lie up to twice as far apart as a label and a blank, whichever question they answer."""
-        plan = plan_for(task)
-        cells = local_epsilon(replace(plan, label_epsilon=0.0), *shape_of(task), task.delta)
-        return replace(super().promise(task), trust=LOCAL, local_epsilon=2 * plan.label_epsilon + cells)
+        return 2 * plan.label_epsilon + super().between_rows(task, replace(plan, label_epsilon=0.0))
 
 
 def _window(task: Task, labels: Array, epsilon: float, budget: Budget) -> tuple[float, float, Array]:
@@ -92,68 +81,52 @@ def _window(task: Task, labels: Array, epsilon: float, budget: Budget) -> tuple[
     return (low + high) / 2, (high - low) / 2, turns >= len(asked)
 
 
-class Moments:
-    """Of the inputs and, last, the label, with the known shares of the noise and of blanks' reports taken out.
+def _moments(reports: Reports, usable_share: float) -> tuple[Array, Array, Array, Array]:
+    """The means, scales and correlations of the inputs and, last, the label; and each correlation's variance.
 
-    Attributes:
-        errors: The variance of each of `correlations`. It is huge for cells that were never reported together.
+    The known shares of the noise and of blanks' reports are taken out. The variance is huge for cells that were never
+    reported together.
     """
+    unbiased = reports.blank_mean + (reports.inputs - reports.blank_mean) / reports.truth
+    unbiased[(reports.seen == 0) | ~reports.is_reported] = np.nan
+    values, blank = np.column_stack([unbiased, reports.labels]).copy("C"), np.append(reports.blank_mean, 0)
+    seen, numeric = 1.0 * ~np.isnan(values), np.append(reports.encoding.numeric, True)
+    pairs = seen.T @ seen
+    counts = np.maximum(pairs.diagonal(), 1)
+    offsets = np.nansum(values - blank, axis=0) / counts / usable_share
+    centred = np.nan_to_num(values - blank - offsets)
+    products = centred.T @ centred / np.maximum(pairs, 1)
+    covariances = (products - (1 - usable_share) * np.outer(offsets, offsets)) / usable_share
 
-    def __init__(self, encoding: Encoding, plan: ReportPlan, cells: Array, labels: Array, usable_share: float) -> None:
-        values, blank = _unbiased(encoding, plan, cells, labels)
-        seen, numeric = 1.0 * ~np.isnan(values), np.append(encoding.numeric, True)
-        pairs = seen.T @ seen
-        reports = np.maximum(pairs.diagonal(), 1)
-        offsets = np.nansum(values - blank, axis=0) / reports / usable_share
-        centred = np.nan_to_num(values - blank - offsets)
-        products = centred.T @ centred / np.maximum(pairs, 1)
-        covariances = (products - (1 - usable_share) * np.outer(offsets, offsets)) / usable_share
-
-        spread = products.diagonal() / usable_share + 1 / reports  # of one report, noise included
-        mean_errors = spread / usable_share / reports
-        trust = TYPICAL_VARIANCE / (TYPICAL_VARIANCE + mean_errors)
-        self.means = np.clip(blank + trust * offsets, np.where(numeric, -1, 0), 1)
-        noise = np.append(np.full(encoding.width, plan.numeric.deviation(1) ** 2), 2 / plan.label_epsilon**2)
-        # A variance that is too small would inflate a weight, so each is raised by about its own error.
-        of_numbers = np.maximum(covariances.diagonal() - noise / usable_share, 0) + 2 * spread / np.sqrt(reports)
-        of_levels = self.means * (1 - self.means) + np.sqrt(mean_errors)
-        self.scales = np.sqrt(np.where(numeric, np.minimum(of_numbers, 1), np.minimum(of_levels, 0.25)))
-        self.correlations = covariances / np.outer(self.scales, self.scales)
-        self.errors = np.outer(spread / self.scales**2, spread / self.scales**2) / np.maximum(pairs, 1e-9)
+    spread = products.diagonal() / usable_share + 1 / counts  # of one report, noise included
+    mean_errors = spread / usable_share / counts
+    trust = TYPICAL_VARIANCE / (TYPICAL_VARIANCE + mean_errors)
+    means = np.clip(blank + trust * offsets, np.where(numeric, -1, 0), 1)
+    noise = np.append(np.full(len(numeric) - 1, reports.noise_variance), 2 / reports.plan.label_epsilon**2)
+    # A variance that is too small would inflate a weight, so each is raised by about its own error.
+    of_numbers = np.maximum(covariances.diagonal() - noise / usable_share, 0) + 2 * spread / np.sqrt(counts)
+    of_levels = means * (1 - means) + np.sqrt(mean_errors)
+    scales = np.sqrt(np.where(numeric, np.minimum(of_numbers, 1), np.minimum(of_levels, 0.25)))
+    errors = np.outer(spread / scales**2, spread / scales**2) / np.maximum(pairs, 1e-9)
+    return means, scales, covariances / np.outer(scales, scales), errors
 
 
-def corrected_fit(encoding: Encoding, moments: Moments) -> tuple[Array, float]:
+def corrected_fit(reports: Reports, usable_share: float) -> tuple[Array, float]:
     """The weights and bias. Each correlation is trusted only as far as it stands out from its noise."""
-    means, scales, errors = moments.means, moments.scales, moments.errors
+    encoding, (means, scales, correlations, errors) = reports.encoding, _moments(reports, usable_share)
     trust = SQUARED_CORRELATION / (SQUARED_CORRELATION + errors[:-1, :-1])
-    between, uncertainty = trust * moments.correlations[:-1, :-1], SQUARED_CORRELATION * (1 - trust)
+    between, uncertainty = trust * correlations[:-1, :-1], SQUARED_CORRELATION * (1 - trust)
     for block in encoding.blocks:  # a category's levels exclude each other, which settles their correlations
         levels = np.where(encoding.numeric[block.start], 0, means[block] / scales[block])
         between[block, block], uncertainty[block, block] = -np.outer(levels, levels), 0
     np.fill_diagonal(between, 1)
 
-    with_label = moments.correlations[-1, :-1]
+    with_label = correlations[-1, :-1]
     signal = _mean_square(with_label, errors[-1, :-1])
     label_trust = signal / (signal + errors[-1, :-1])
     floor = RIDGE * np.sqrt(label_trust @ uncertainty @ label_trust / (label_trust.sum() + 1e-9)) + LEAST_EIGENVALUE
     weights = solved(between, label_trust * with_label, floor) * scales[-1] / scales[:-1]
     return weights, means[-1] - means[:-1] @ weights
-
-
-def _unbiased(encoding: Encoding, plan: ReportPlan, cells: Array, labels: Array) -> tuple[Array, Array]:
-    """Rows x (inputs, then the label), which average the true values and are NaN if unreported; and a blank's means."""
-    values, blank = np.full((len(cells), encoding.width + 1), np.nan), np.zeros(encoding.width + 1)
-    for position, column, block in encoding:
-        if isinstance(column, Categorical):
-            seen, truth = ~np.isnan(cells[:, position]), truth_rate(plan.cell_epsilon, column.levels)
-            blank[block] = 1 / column.levels
-            values[seen, block] = (
-                blank[block] + (encoding.column(position, cells[seen, position]) - blank[block]) / truth
-            )
-        else:
-            values[:, block.start] = cells[:, position]
-    values[:, -1] = labels
-    return values, blank
 
 
 def _mean_square(values: Array, errors: Array) -> float:
