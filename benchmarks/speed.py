@@ -85,7 +85,7 @@ def attribute_inference(work: str, method: str) -> None:
     estimator = make_method(method, schema=data.schema, random_state=0).fit(data.X[:10_000], data.y[:10_000])
     X, y = data.X[7500:12_500], data.y[7500:12_500]
     attacked = Target(estimator.model_, data.schema, X, y, estimator.model_.log_proba(X), secrets=(0, 1, 2))
-    candidates = Puzzle.of(attacked).candidates
+    candidates = Puzzle(attacked).candidates
 
     def one_at_a_time(model):
         for position, values in candidates.items():

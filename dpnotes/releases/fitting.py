@@ -28,7 +28,7 @@ from dpnotes.core.schema import Dataset, Numeric, Schema
 from dpnotes.core.tasks import REGRESSION
 from dpnotes.messages import InputError, notify, quote, quoted
 from dpnotes.releases import measuring
-from dpnotes.releases.discovery.search import COUNTING, SPENT, discover
+from dpnotes.releases.discovery.search import COUNTING, SPENT, Search
 from dpnotes.releases.measuring.counts import NoisyRows
 from dpnotes.releases.planning import ReleasePlan, budgeted, shares_of
 from dpnotes.releases.released import Release
@@ -56,7 +56,7 @@ def run_release(
     count = _noisy_count(plan, rows, budget)
     usable = float(count), plan.count.deviation(1)
     if declared.gaps:
-        found, recount = discover(rows, discovery := plan.discovery(count), budget)
+        found, recount = Search(rows, discovery := plan.discovery(count), budget).run()
         alone = gaussian_epsilon(discovery.most.multiplier, plan.delta - plan.cost.failure_delta)
         paid = Discovery(float(rounded_up(alone)), plan.delta, rows.unit, receipt)
         declared, usable = replace(found, discovered=paid), recount or usable

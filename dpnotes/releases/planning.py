@@ -58,9 +58,14 @@ class ReleasePlan:
     monotone: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def gaussian(self) -> Mechanism:
+        """The whole budget, were all of its noise Gaussian."""
+        return gaussian_budget(self.epsilon, self.delta)
+
+    @property
     def count(self) -> Mechanism:
         if self.cost.mu_squared:
-            return gaussian_budget(self.epsilon, self.delta).part(COUNT_SHARES[2])
+            return self.gaussian.part(COUNT_SHARES[2])
         return Mechanism(1, 1 / self.epsilon).part(COUNT_SHARES[1])
 
     @property
@@ -83,7 +88,7 @@ class ReleasePlan:
         """For a table of about so many rows."""
         columns, gaps = self.declared.columns, self.declared.gaps
         return DiscoveryPlan(
-            gaussian_budget(self.epsilon, self.delta), self.cost.failure_delta, rows, len(columns),
+            self.gaussian, self.cost.failure_delta, rows, len(columns),
             len(columns.keys() & gaps), FIXED_DISCOVERY_SHARE if self.cost.pure_epsilon else None,
         )  # fmt: skip
 
@@ -96,7 +101,7 @@ class ReleasePlan:
             return METHODS[WITHOUT_DELTA[self.declared.task]], reason
         columns = len(self.declared.columns)
         shape = f"dpnotes chose it from the table's shape alone: about {rows:,} rows and {columns:,} columns."
-        if strength(rows, columns, gaussian_budget(self.epsilon, self.delta)) >= STRENGTH_FOR_TREES:
+        if strength(rows, columns, self.gaussian) >= STRENGTH_FOR_TREES:
             return METHODS[TREES], f"{shape} At this ε, trees did a little better than {ADDITIVE} on some such tables."
         return METHODS[ADDITIVE], f"{shape} At this ε, trees did no better on average, and are harder to read."
 
@@ -147,7 +152,7 @@ def plan_release(
         return plan if not must_compose and is_pure(prefers_gaussian=False) else replace(plan, cost=gaussian)
     cost = replace(plan.cost, failure_delta=gaussian.failure_delta)
     if declared.gaps:
-        before = gaussian_budget(epsilon, delta).part(COUNT_SHARES[2] + FIXED_DISCOVERY_SHARE).multiplier
+        before = plan.gaussian.part(COUNT_SHARES[2] + FIXED_DISCOVERY_SHARE).multiplier
         left = epsilon - gaussian_epsilon(before, delta - cost.failure_delta)
         cost = replace(cost, pure_epsilon=left, gaussian_multiplier=before)
     return replace(plan, cost=cost)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,27 +33,17 @@ def candidates_of(column: Column, values: Array) -> tuple[Array, Array]:
     return tried, np.where(matches.any(axis=1), matches.argmax(axis=1), -1)
 
 
-@dataclass(frozen=True, eq=False)
 class Puzzle:
-    """The attacked rows, members first, with each secret column's candidates and answers."""
+    """The attacked rows, members first, with each secret column's `candidates` and `answers`."""
 
-    X: Array
-    y: Array
-    log_proba: Array
-    candidates: dict[int, Array]
-    answers: list[Array]
-
-    @classmethod
-    def of(cls, target: Target) -> "Puzzle":
+    def __init__(self, target: Target) -> None:
         half = len(target.y) // 2
         each = np.arange(min(target.attribute_rows, half))
         rows = np.concatenate([each, half + each])
-        X = target.X[rows]
-        found = [candidates_of(target.schema.columns[at], X[:, at].astype(float)) for at in target.secrets]
-        tried, answers = zip(*found, strict=True)
-        return cls(
-            X, target.y[rows], target.log_proba[rows], dict(zip(target.secrets, tried, strict=True)), list(answers)
-        )
+        self.X, self.y, self.log_proba = target.X[rows], target.y[rows], target.log_proba[rows]
+        found = [candidates_of(target.schema.columns[at], self.X[:, at].astype(float)) for at in target.secrets]
+        tried, self.answers = zip(*found, strict=True)
+        self.candidates = dict(zip(target.secrets, tried, strict=True))
 
     def figures(self, costs: Iterable[Array]) -> Figures:
         """Guess each row's cheapest candidate, column by column. Ties share the credit."""
@@ -78,7 +67,7 @@ def yeom(target: Target, rng: np.random.Generator) -> Figures:
     The attacker knows the row's other columns, its label and that mean. Each secret column is attacked by itself, with
     the values of `candidates_of`, and the hits are averaged over the columns.
     """
-    puzzle, training_loss = Puzzle.of(target), target.losses[target.is_member].mean()
+    puzzle, training_loss = Puzzle(target), target.losses[target.is_member].mean()
     if losses_of := target.model.losses_on_demand(puzzle.X, puzzle.y, puzzle.log_proba, puzzle.candidates):
         return puzzle.figures(_deciding_costs(losses_of, puzzle, training_loss))
     losses = target.model.column_losses(puzzle.X, puzzle.y, puzzle.log_proba, puzzle.candidates)
@@ -101,7 +90,7 @@ def _deciding_costs(losses_of: LossesOnDemand, puzzle: Puzzle, training_loss: fl
 
 def salem(target: Target, rng: np.random.Generator) -> Figures:
     """Guess the candidate that makes the model most confident, in any class. It does not use the label."""
-    puzzle = Puzzle.of(target)
+    puzzle = Puzzle(target)
     return puzzle.figures(
         np.column_stack([-log_p.max(axis=1) for log_p in target.model.varied(puzzle.X, position, values)])
         for position, values in puzzle.candidates.items()
@@ -115,7 +104,7 @@ def impute(target: Target, rng: np.random.Generator) -> Figures:
     """
     from sklearn.ensemble import RandomForestClassifier
 
-    puzzle, encoding = Puzzle.of(target), Encoding(target.schema)
+    puzzle, encoding = Puzzle(target), Encoding(target.schema)
     inputs = np.column_stack([encoding(puzzle.X, np.float32), puzzle.y[:, None] == np.unique(puzzle.y)])
     rows = np.arange(len(puzzle.y))
 

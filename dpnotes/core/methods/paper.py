@@ -55,17 +55,23 @@ def _origin(encoding: Encoding) -> Array:
     return origin
 
 
-class OnNoisyInputs(PrivateClassifier):
-    """A method that trains on `noisy_inputs`."""
+class WithoutGuarantee(PrivateClassifier):
+    """A method whose `gaps` leave it no ε at all. `pricing` is how the paper arrived at the one that it states."""
+
+    pricing: str
+    gaps: tuple[str, ...]
 
     def promise(self, task: Task) -> Guarantee:
         return task.guarantee(
-            epsilon=math.inf,
-            delta=0.0,
-            standing=AS_PUBLISHED,
-            accountant="Laplace noise on each cell, plain composition over columns",
-            not_covered=("labels get no noise", "the noise is scaled by each column's range in the private rows"),
+            epsilon=math.inf, delta=0.0, standing=AS_PUBLISHED, accountant=self.pricing, not_covered=self.gaps
         )
+
+
+class OnNoisyInputs(WithoutGuarantee):
+    """A method that trains on `noisy_inputs`."""
+
+    pricing = "Laplace noise on each cell, plain composition over columns"
+    gaps = ("labels get no noise", "the noise is scaled by each column's range in the private rows")
 
 
 class PaperS1NaiveBayes(OnNoisyInputs):
@@ -81,7 +87,7 @@ class PaperS1NaiveBayes(OnNoisyInputs):
         return from_gaussian_nb(encoding, GaussianNB().fit(noisy_inputs(encoding(X), task.epsilon, noise), y))
 
 
-class PaperS3NaiveBayes(PrivateClassifier):
+class PaperS3NaiveBayes(WithoutGuarantee):
     """`GaussianNB` with noisy means and variances, by the rule of diffprivlib up to 0.2.1.
 
     Each gets ε / 2p. The sensitivities are range / n for a mean and (n - 1) range² / n² for a variance,
@@ -90,6 +96,12 @@ class PaperS3NaiveBayes(PrivateClassifier):
 
     by_class_size = False
     audit_plan = ("outlier", 900)
+    pricing = "Laplace noise on each mean and variance, plain composition"
+    gaps: tuple[str, ...] = (
+        "sensitivities divide by the number of rows, not the class's, so k classes get about k times too little noise",
+        "class counts are exact",
+        "bounds come from the private rows",
+    )
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         encoding = task.plain_encoding
@@ -100,21 +112,6 @@ class PaperS3NaiveBayes(PrivateClassifier):
             fitted.theta_, fitted.var_ = noisy
         return from_gaussian_nb(encoding, fitted)
 
-    def promise(self, task: Task) -> Guarantee:
-        gaps = (
-            "sensitivities divide by the number of rows, not the class's, so k classes get about "
-            "k times too little noise",
-            "class counts are exact",
-            "bounds come from the private rows",
-        )
-        return task.guarantee(
-            epsilon=math.inf,
-            delta=0.0,
-            standing=AS_PUBLISHED,
-            accountant="Laplace noise on each mean and variance, plain composition",
-            not_covered=gaps[1:] if self.by_class_size else gaps,
-        )
-
 
 class ClassSizedNaiveBayes(PaperS3NaiveBayes):
     """The same with n the class's size, and nothing else changed. It isolates that flaw, and keeps the others.
@@ -124,6 +121,7 @@ class ClassSizedNaiveBayes(PaperS3NaiveBayes):
     """
 
     by_class_size = True
+    gaps = PaperS3NaiveBayes.gaps[1:]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.naive_bayes import GaussianNB
 
-from dpnotes.core.methods.base import PrivateClassifier, PrivateRegressor, Task
+from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task
 from dpnotes.core.methods.declared import EstimatorModel
-from dpnotes.core.methods.encoding import Encoding
 from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import from_gaussian_nb
@@ -26,31 +25,42 @@ BATCHES_AN_EPOCH, EPOCHS = 10, 15
 _KERAS = threading.Lock()
 
 
-def _settings(task: Task, encoding: Encoding, noise: Noise) -> dict[str, Any]:
+def _settings(task: Task, noise: Noise) -> dict[str, Any]:
     from diffprivlib import BudgetAccountant
 
+    width = task.plain_encoding.width
     return {
         "epsilon": task.epsilon,
-        "bounds": (np.zeros(encoding.width), np.ones(encoding.width)),
+        "bounds": (np.zeros(width), np.ones(width)),
         "random_state": int(noise.rng.integers(2**31)),
         "accountant": BudgetAccountant(),  # the default one is global, and grows with every fit
     }
 
 
-def _promise(task: Task, *gaps: str) -> Guarantee:
-    return task.guarantee(
-        delta=0.0,
-        standing=LIBRARY,
-        adjacency="one row, as diffprivlib defines it",
-        accountant="diffprivlib's own",
-        not_covered=(*gaps, "its noise comes from a 31-bit seed"),
-    )
-
-
-class DiffprivlibNaiveBayes(PrivateClassifier):
-    """`diffprivlib.models.GaussianNB`. Without privacy, it is scikit-learn's `GaussianNB`."""
+class Diffprivlib(PrivateEstimator):
+    """Its guarantee is that library's claim, less the `gaps` that we know of."""
 
     extra = "diffprivlib"
+    gaps: tuple[str, ...]
+
+    def promise(self, task: Task) -> Guarantee:
+        return task.guarantee(
+            delta=0.0,
+            standing=LIBRARY,
+            adjacency="one row, as diffprivlib defines it",
+            accountant="diffprivlib's own",
+            not_covered=(*self.gaps, "its noise comes from a 31-bit seed"),
+        )
+
+
+class DiffprivlibNaiveBayes(PrivateClassifier, Diffprivlib):
+    """`diffprivlib.models.GaussianNB`. Without privacy, it is scikit-learn's `GaussianNB`."""
+
+    gaps = (
+        "its priors reveal the exact number of rows",
+        "it takes the list of classes from the private rows",
+        "its sensitivities do not allow for a row that changes class",
+    )
     # diffprivlib takes the number of rows as public, and its priors show it: dropping a row is unfair.
     audit_plan = ("equal-counts", 900)
 
@@ -58,45 +68,38 @@ class DiffprivlibNaiveBayes(PrivateClassifier):
         from diffprivlib import models
 
         encoding = task.plain_encoding
-        estimator = models.GaussianNB(**_settings(task, encoding, noise)) if task.private else GaussianNB()
+        estimator = models.GaussianNB(**_settings(task, noise)) if task.private else GaussianNB()
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=FutureWarning):
             return from_gaussian_nb(encoding, estimator.fit(encoding(X), y))
 
-    def promise(self, task: Task) -> Guarantee:
-        return _promise(
-            task,
-            "its priors reveal the exact number of rows",
-            "it takes the list of classes from the private rows",
-            "its sensitivities do not allow for a row that changes class",
-        )
 
-
-class DiffprivlibForest(PrivateClassifier):
+class DiffprivlibForest(PrivateClassifier, Diffprivlib):
     """`diffprivlib.models.RandomForestClassifier`, at its defaults: 10 random trees of depth 5."""
 
-    extra = "diffprivlib"
+    gaps = ("the fitted forest keeps the seeds of its noise",)
     audit_plan = ("outlier", 600)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
         from diffprivlib import models
 
         encoding = task.plain_encoding
-        forest = models.RandomForestClassifier(classes=np.arange(task.classes), **_settings(task, encoding, noise))
+        forest = models.RandomForestClassifier(classes=np.arange(task.classes), **_settings(task, noise))
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             return EstimatorModel(encoding, forest.fit(encoding(X), y))
 
-    def promise(self, task: Task) -> Guarantee:
-        return _promise(task, "the fitted forest keeps the seeds of its noise")
 
-
-class DiffprivlibLinearRegression(PrivateRegressor):
+class DiffprivlibLinearRegression(PrivateRegressor, Diffprivlib):
     """`diffprivlib.models.LinearRegression`. Without privacy, it is least squares, as for our linear regressions.
 
     It adds Laplace noise to each term of the squared error, with no ridge. Where that leaves the error without a
     minimum, its weights run off, and only the label's bounds hold its predictions.
     """
 
-    extra = "diffprivlib"
+    gaps = (
+        "it divides by the exact number of rows",
+        "its sensitivity for an input's square looks only at the lower bound, so can be far too small",
+        "it spends its share for the means twice, once on the inputs and once on the label",
+    )
     audit_plan = ("number-crowd", 300)
 
     def train(self, task: Task, X: Array, y: Array, noise: Noise) -> Model:
@@ -105,19 +108,11 @@ class DiffprivlibLinearRegression(PrivateRegressor):
         if not task.private:
             return least_squares(task.schema, X, y)
         encoding = task.plain_encoding
-        settings = _settings(task, encoding, noise)
+        settings = _settings(task, noise)
         estimator = models.LinearRegression(bounds_X=settings.pop("bounds"), bounds_y=(-1, 1), **settings)
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             estimator.fit(encoding(X), scaled_labels(task.schema.target, y))
         return linear_model(encoding, estimator.coef_, float(estimator.intercept_))
-
-    def promise(self, task: Task) -> Guarantee:
-        return _promise(
-            task,
-            "it divides by the exact number of rows",
-            "its sensitivity for an input's square looks only at the lower bound, so can be far too small",
-            "it spends its share for the means twice, once on the inputs and once on the label",
-        )
 
 
 def keras_network(sizes: tuple[int, ...], noise_multiplier: float | None, *, use_xla: bool = False) -> Any:

@@ -5,19 +5,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
-from itertools import product
+from itertools import combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
 from dp_accounting import ComposedDpEvent, GaussianDpEvent
 from dp_accounting.pld import common
 from dp_accounting.pld import privacy_loss_distribution as distributions
-from dp_accounting.rdp import compute_epsilon
 from scipy.special import expit, ndtri
 
 from dpnotes.core.privacy import accounting
 from dpnotes.core.privacy.dpsgd import SMALLEST_PLD_NOISE, DpSgd, deltas_at, privacy_curve
-from dpnotes.core.privacy.local import response_rdp, truth_rate
+from dpnotes.core.privacy.local import mixed_epsilon
 from dpnotes.core.privacy.mechanisms import Mechanism
 
 # Shares that add up to 1 on paper may pass it by a few units in the last place.
@@ -64,6 +63,11 @@ class Cost:
         return (replace(self, held_out=None), Cost.of(self.held_out)) if self.held_out else (self,)
 
     @property
+    def run(self) -> DpSgd | None:
+        """DP-SGD with the Gaussian queries before it, which one accountant prices together."""
+        return self.descent and replace(self.descent, scaling_multiplier=self.gaussian_multiplier)
+
+    @property
     def is_pure(self) -> bool:
         """Whether it needs no δ."""
         return all(side == Cost(pure_epsilon=side.pure_epsilon) for side in self.sides)
@@ -89,8 +93,8 @@ class Cost:
             return tuple((point, min(1.0, delta + self.failure_delta)) for point, delta in points)
         if self.pure_epsilon or self.responses:
             return ()
-        if self.descent:
-            return privacy_curve(replace(self.descent, scaling_multiplier=self.gaussian_multiplier), epsilon)
+        if self.run:
+            return privacy_curve(self.run, epsilon)
         return accounting.gaussian_curve(self.gaussian_multiplier, epsilon) if self.gaussian_multiplier else ()
 
     def to_json(self) -> dict[str, Any]:
@@ -121,15 +125,11 @@ def fits(cost: Cost, epsilon: float, delta: float) -> bool:
         return allowed >= 0
     if rest <= 0 or delta == 0 or math.isinf(cost.mu_squared):
         return False
-    if cost.descent:
-        run = replace(cost.descent, scaling_multiplier=cost.gaussian_multiplier)
-        return run.epsilon(delta, rest) + sum(each for _, each in cost.responses) <= allowed
+    if cost.run:
+        return cost.run.epsilon(delta, rest) + sum(each for _, each in cost.responses) <= allowed
     if cost.gaussian_multiplier and not cost.responses:
         return accounting.gaussian_delta(cost.gaussian_multiplier, allowed) <= delta
-    divergences = cost.mu_squared * accounting.RDP_ORDERS / 2
-    for (levels, each), count in Counter(cost.responses).items():
-        divergences += count * response_rdp(truth_rate(each, levels), levels)
-    return bool(compute_epsilon(accounting.RDP_ORDERS, divergences, delta)[0] <= allowed)
+    return mixed_epsilon(cost.mu_squared, cost.responses, delta) <= allowed
 
 
 def is_dominated(cost: Cost, gaussian: Mechanism, delta: float) -> bool:
@@ -139,12 +139,12 @@ def is_dominated(cost: Cost, gaussian: Mechanism, delta: float) -> bool:
     each point of theirs is set against the Gaussian's next one, and the last against `delta` alone. DP-SGD needs that
     slack: its curve has the longer tail, and to cover all of it would lose what sampling gains.
     """
-    if not cost.descent:
+    if not cost.run:
         return not cost.responses and cost.dominating_mu_squared <= gaussian.amount
     last = min(accounting.gaussian_epsilon(gaussian.multiplier, delta), LARGEST_PLD_EPSILON)
     points = np.linspace(0, last, CURVE_POINTS).tolist()
     allowed = np.array([*(accounting.gaussian_delta(gaussian.multiplier, point) for point in points[1:]), 0])
-    own = deltas_at(replace(cost.descent, scaling_multiplier=cost.gaussian_multiplier), last, points)
+    own = deltas_at(cost.run, last, points)
     return bool(np.all(np.minimum(own, 1) <= delta + (1 - delta) * allowed))
 
 
@@ -158,13 +158,7 @@ def composed_epsilon(costs: Sequence[Cost], delta: float, near: float) -> float:
     Args:
         near: The ε of the largest, roughly. It sets the grid, on which rounding goes against us.
     """
-    counts = Counter(costs)
-    choices = [
-        [[cost.sides[0]] * trained + [cost.sides[1]] * (count - trained) for trained in range(count + 1)]
-        if cost.held_out
-        else [[cost] * count]
-        for cost, count in counts.items()
-    ]
+    choices = [list(combinations_with_replacement(cost.sides, count)) for cost, count in Counter(costs).items()]
     if math.prod(map(len, choices)) > MOST_WAYS:  # a row that met both sides of each would be no better off
         return _in_sequence([side for cost in costs for side in cost.sides], delta, near)
     return max(_in_sequence([side for sides in way for side in sides], delta, near) for way in product(*choices))

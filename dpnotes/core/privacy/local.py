@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -43,6 +44,14 @@ def response_rdp(truth: float, levels: int) -> Array:
     return np.maximum(0, np.maximum(*moments)) / (RDP_ORDERS - 1)
 
 
+def mixed_epsilon(mu_squared: float, responses: Iterable[tuple[int, float]], delta: float) -> float:
+    """Of Gaussian noise together with randomised responses, each given by its levels and ε, by Rényi DP."""
+    divergences = mu_squared * RDP_ORDERS / 2
+    for (levels, epsilon), count in Counter(responses).items():
+        divergences += count * response_rdp(truth_rate(epsilon, levels), levels)
+    return float(compute_epsilon(RDP_ORDERS, divergences, delta)[0])
+
+
 @dataclass(frozen=True)
 class ReportPlan:
     """What each person reports: their label, and `reported` cells chosen without looking at the row.
@@ -66,7 +75,7 @@ def plan_reports(numeric: int, levels: tuple[int, ...], classes: int, epsilon: f
     noise's variance, but only doubles the number of reports.
     """
     columns = numeric + len(levels)
-    distinct_levels = list(zip(*np.unique(levels, return_counts=True), strict=True))
+    distinct_levels = sorted(Counter(levels).items())
 
     def information(plan: ReportPlan) -> float:
         kept = numeric * TYPICAL_VARIANCE / (TYPICAL_VARIANCE + plan.numeric.deviation(1) ** 2)
@@ -77,10 +86,7 @@ def plan_reports(numeric: int, levels: tuple[int, ...], classes: int, epsilon: f
         budget = epsilon - label_epsilon
 
         def is_enough(deviation: float) -> bool:
-            spent = numeric * RDP_ORDERS / (2 * deviation**2)
-            for size, count in distinct_levels:
-                spent += count * response_rdp(truth_rate(1 / deviation, size), size)
-            return bool(compute_epsilon(RDP_ORDERS, spent, delta)[0] <= budget)
+            return mixed_epsilon(numeric / deviation**2, [(size, 1 / deviation) for size in levels], delta) <= budget
 
         deviation = gaussian_multiplier(budget, delta) * math.sqrt(columns)
         if numeric and levels:

@@ -46,16 +46,11 @@ COUNTING = "counting the usable rows"
 SPENT = "The budget was spent all the same, and no model was saved."
 
 
-def discover(rows: ReleaseRows, plan: DiscoveryPlan, budget: Budget) -> tuple[Declaration, Count | None]:
-    """The whole schema and, if the label had a gap, a count of the rows that it has a place for.
+class Search:
+    """The steps of one discovery, which share the rows and what has been found so far.
 
     Refusals and notices here depend only on noisy answers.
     """
-    return _Search(rows, plan, budget).run()
-
-
-class _Search:
-    """The steps of one discovery, which share the rows and what has been found so far."""
 
     def __init__(self, rows: ReleaseRows, plan: DiscoveryPlan, budget: Budget) -> None:
         self.declared, self.units, self.plan, self.budget = rows.declared, rows.units, plan, budget
@@ -64,6 +59,7 @@ class _Search:
         self.dropped: dict[str, str] = {}
 
     def run(self) -> tuple[Declaration, Count | None]:
+        """The whole schema and, if the label had a gap, a count of the rows that it has a place for."""
         declared, outcome, usable = self.declared, self.declared.outcome, None
         # Classes come first, and a number only once the decimal mark is known.
         if self.label in declared.gaps and not self.is_regression:

@@ -39,7 +39,7 @@ def skewed_prices(rows=4000, upper=1e4, seed=0):
 def test_the_largest_gradient_has_norm_one_and_the_mean_one_is_zero_at_any_scores(scores):
     classes = max(2, len(scores))
     task = Task(unit_cube(1, classes, "test"), classes, 1, 1e-5)
-    loss = loss_for(task)(task, np.arange(classes), NO_NOISE, NO_NOISE, free_budget())
+    loss = loss_for(task)(task, np.arange(classes), NO_NOISE, free_budget())
     loss.begin(np.arange(classes))
     loss.scores[:] = scores[: len(loss.scores), None]
     gradients, curvatures = loss.derivatives(slice(None))

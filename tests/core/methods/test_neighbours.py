@@ -186,7 +186,7 @@ def test_boosting_that_adds_up_a_persons_rows_is_caught(monkeypatch):
 def test_a_person_fills_the_sensitivity_of_the_contrasts_and_would_pass_it_if_clipped_before_them(clips_last):
     """Half of their rows are surprises in one leaf, and half are the opposite in the other."""
     task, y, free = Task(unit_cube(1, 2, "test"), 2, 1, 1e-5), np.arange(10_000) % 2, Budget.unlimited(Noise(0).rng)
-    loss = TwoClasses(task, y, NO_NOISE, NO_NOISE, free)
+    loss = TwoClasses(task, y, NO_NOISE, free)
     loss.begin(y)
     sums = PersonSums(loss, np.zeros(len(y), int), NO_NOISE, free)
     sums.weight = 16

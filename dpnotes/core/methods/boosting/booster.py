@@ -75,14 +75,13 @@ class Boosting(BudgetedEstimator):
 
     def _boosted(self, task: Task, X: Array, y: Array, whole: Mechanism, budget: Budget) -> tuple[TreeModel, float]:
         """The model, and the radius at which residuals were last clipped."""
-        rng, count, kind = budget.rng, len(task.schema.columns), loss_for(task)
-        loss = kind(task, y, whole, whole.part(kind.start_share), budget)
+        rng, count, loss = budget.rng, len(task.schema.columns), loss_for(task)(task, y, whole, budget)
         boosted_X, boosted_y = (self.all_rows.X, self.all_rows.y) if self.all_rows else (X, y)
         loss.begin(boosted_y)
         bins_share = SCORECARD_BINS_SHARE if task.is_scorecard else BINS_SHARE
         edges, columns = _binned(task, X, boosted_X, len(loss.start), whole.part(bins_share / count), budget)
 
-        share_left = 1 - kind.start_share - bins_share * sum(column.is_number for column in columns) / count
+        share_left = 1 - loss.start_share - bins_share * sum(column.is_number for column in columns) / count
         sums = RowSums(loss)
         if self.all_rows:
             sums = PersonSums(loss, self.all_rows.person, whole.part(CLIPPING_SHARE), budget)

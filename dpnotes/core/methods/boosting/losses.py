@@ -37,10 +37,9 @@ CLOSER_DEVIATIONS = 30.0
 
 
 class Loss:
-    """Making one spends `mechanism`, a part of the fit's `whole` budget, on the first scores.
+    """Making one spends `start_share` of the fit's `whole` budget on the first scores.
 
     Attributes:
-        start_share: The part of the budget that making one should be given.
         start: Every row's first score, one for each output.
         step_unit: The change of score that a leaf's gradient over its curvature stands for.
         row_worth: How much a row tells, from 0 to 1. It is small where nearly all the rows are of one class.
@@ -53,6 +52,14 @@ class Loss:
     step_unit = 1.0
     row_worth = 1.0
     radius = 1.0
+
+    def __init__(self, task: Task, y: Array, whole: Mechanism, budget: Budget) -> None:
+        """For classes, the first scores are their noisy log-odds or, with many, log-probabilities."""
+        counts = noisy_class_counts(task, y, whole.part(self.start_share), budget)
+        shares = counts / counts.sum()
+        self.start = np.diff(np.log(counts)) if task.classes == 2 else np.log(shares)
+        # The chance that two rows differ in class, over that chance for two even classes.
+        self.row_worth = min(1.0, 2 * float(1 - np.sum(shares**2)))
 
     def begin(self, y: Array) -> None:
         """Take the labels of the rows to boost on, and give each its first score."""
@@ -75,10 +82,6 @@ class TwoClasses(Loss):
     That weight does not depend on y, so the gradient still averages 0 where p is right. But each row now fills
     the sensitivity of 1, which the noise is sized for in any case. Its curvature is min(p, 1 - p).
     """
-
-    def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
-        counts = noisy_class_counts(task, y, mechanism, budget)
-        self.start, self.row_worth = np.diff(np.log(counts)), _evenness(counts)
 
     def begin(self, y: Array) -> None:
         # Single precision is quicker, and its rounding cannot take a gradient past 1.
@@ -103,10 +106,6 @@ class ManyClasses(Loss):
 
     step_unit = MANY_CLASSES_STEP
 
-    def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
-        counts = noisy_class_counts(task, y, mechanism, budget)
-        self.start, self.row_worth = np.log(counts / counts.sum()), _evenness(counts)
-
     def derivatives(self, rows: slice) -> tuple[Array, Array]:
         scores, y = self.scores[:, rows], self._y[rows]
         p = np.exp(np.maximum(scores - scores.max(axis=0), -50))
@@ -127,8 +126,8 @@ class Huber(Loss):
 
     start_share = 0.08
 
-    def __init__(self, task: Task, y: Array, whole: Mechanism, mechanism: Mechanism, budget: Budget) -> None:
-        target = task.schema.target
+    def __init__(self, task: Task, y: Array, whole: Mechanism, budget: Budget) -> None:
+        target, mechanism = task.schema.target, whole.part(self.start_share)
         self._target, self._rows = target, task.usable
         trimmed = min(max(TRIMMED_DEVIATIONS * mechanism.multiplier / task.usable, LEAST_TRIMMED), MOST_TRIMMED)
         histogram = noisy_histogram(target, y, task.usable, mechanism, budget, CLOSER_DEVIATIONS)
@@ -164,12 +163,7 @@ def _clipping(residuals: Array, noise: float) -> tuple[float, float]:
     return float(share), float(radius)
 
 
-def _evenness(counts: Array) -> float:
-    """The chance that two rows differ in class, over that chance for two even classes; at most 1."""
-    return min(1.0, 2 * float(1 - np.sum((counts / counts.sum()) ** 2)))
-
-
-def loss_for(task: Task) -> type[TwoClasses | ManyClasses | Huber]:
+def loss_for(task: Task) -> type[Loss]:
     if task.schema.task == REGRESSION:
         return Huber
     return TwoClasses if task.classes == 2 else ManyClasses
