@@ -6,10 +6,10 @@ Start at `registry.py`, which lists them, and `BudgetedEstimator` in `base.py`, 
 | to read | see |
 |---|---|
 | The paper's methods, flaws included | `paper.py` |
-| S1, local | `reports.py` adds the noise; `local_classifiers.py` and `linear/local_regression.py` learn from it |
+| S1, local | `reports.py` adds the noise; `local_classifiers.py` and `local_regression.py` learn from it |
 | S1, with a curator | `synthesis/` |
 | S2 | `networks.py`, with the loop in `training.py`; `boosting/` |
-| S3 | `naive_bayes.py`, `logistic.py`, `forest.py`, `linear/noisy_statistics.py` |
+| S3 | `naive_bayes.py`, `logistic.py`, `forest.py`, `linear_regression.py` |
 | Other libraries' methods, and a user's own | `peers.py`, `declared.py` |
 | What they share | `encoding.py`, `scaling.py`, `shrinkage.py`, `inputs.py` |
 | Fitted models, and their ONNX form | `models.py`, `network_model.py`, `trees.py`, `graph.py` |

@@ -9,7 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from dpnotes.core.methods.base import PrivateClassifier, PrivateEstimator, PrivateRegressor, Task
 from dpnotes.core.methods.declared import EstimatorModel
-from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels
+from dpnotes.core.methods.linear_regression import least_squares, linear_model, scaled_labels
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.naive_bayes import from_gaussian_nb
 from dpnotes.core.methods.network_model import NetworkModel
@@ -106,7 +106,7 @@ class DiffprivlibLinearRegression(PrivateRegressor, Diffprivlib):
         from diffprivlib import models
 
         if not task.private:
-            return least_squares(task.schema, X, y)
+            return least_squares(task, X, y)
         encoding = task.plain_encoding
         settings = _settings(task, noise)
         estimator = models.LinearRegression(bounds_X=settings.pop("bounds"), bounds_y=(-1, 1), **settings)

@@ -10,9 +10,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 from support import fit, mixed_table, unchecked
 
-from dpnotes.core.methods import reports
+from dpnotes.core.methods import linear_regression, local_regression, reports
 from dpnotes.core.methods.base import Task
-from dpnotes.core.methods.linear import local_regression, noisy_statistics
 from dpnotes.core.methods.registry import find_methods, make_method
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.guarantee import DECLARED, LIBRARY, LOCAL
@@ -131,7 +130,7 @@ def asking_every_row_twice(task, labels, epsilon, budget, honest=local_regressio
     ("name", "bug"),
     [
         ("s1-lr", (local_regression, "_window", asking_every_row_twice)),
-        ("s3-lr", (noisy_statistics, "_split", lambda mechanism, share: (mechanism.part(share), mechanism))),
+        ("s3-lr", (linear_regression, "_split", lambda mechanism, share: (mechanism.part(share), mechanism))),
     ],
 )
 def test_a_planted_bug_is_refused(name, bug, monkeypatch):

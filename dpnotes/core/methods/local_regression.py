@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dpnotes.core.methods.base import BudgetedRegressor, Task
-from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels, solved
+from dpnotes.core.methods.linear_regression import least_squares, linear_model, scaled_labels, solved
 from dpnotes.core.methods.models import Model
 from dpnotes.core.methods.reports import OnReports, Reports, noisy_cells, plan_for
 from dpnotes.core.privacy.budget import Budget
@@ -42,7 +42,7 @@ class S1LinearRegression(BudgetedRegressor, OnReports):
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
-            return least_squares(task.schema, X, y)
+            return least_squares(task, X, y)
         plan, labels = plan_for(task), scaled_labels(task.schema.target, y)
         centre, radius, unasked = _window(task, labels, plan.label_epsilon, budget)
         windowed = np.append(np.clip((labels - centre) / radius, -1, 1), np.zeros(task.rows - len(y)))

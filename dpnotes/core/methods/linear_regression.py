@@ -1,4 +1,8 @@
-"""`s3-lr` for a number: least squares from noisy sufficient statistics."""
+"""Linear regression: least squares, and `s3-lr` for a number, which adds noise to its sufficient statistics.
+
+Labels are scaled to [-1, 1] by their bounds. The *Gram matrix* is XᵀX, and a *window* is the range to which values are
+clipped.
+"""
 
 import math
 from functools import partial
@@ -7,14 +11,17 @@ import numpy as np
 
 from dpnotes.core.methods.base import BudgetedRegressor, Task
 from dpnotes.core.methods.encoding import Encoding
-from dpnotes.core.methods.linear.least_squares import least_squares, linear_model, scaled_labels, solved
 from dpnotes.core.methods.mean_matching import with_mean_matched
 from dpnotes.core.methods.models import ArrayModel, Model
+from dpnotes.core.methods.network_model import dense_model
 from dpnotes.core.methods.scaling import Scaling
 from dpnotes.core.privacy.budget import Budget
 from dpnotes.core.privacy.local import TYPICAL_VARIANCE
 from dpnotes.core.privacy.mechanisms import Mechanism
-from dpnotes.core.schema import Array
+from dpnotes.core.schema import Array, Numeric
+
+# In rows. It settles inputs that repeat each other, as a category's levels do, and hardly moves the others.
+PLAIN_RIDGE = 0.1
 
 # These constants were tuned for R² on ames, diamonds, cps1988, lending_club and a line through noisy points. Noise is
 # sized to whatever radius results, so they cannot affect the guarantee. Below, s is rows over the noise's deviation.
@@ -44,6 +51,38 @@ CLEAR, SAFE_SCALE = 4.0, 0.25
 NUMBER_SHARE = 0.8
 
 
+def scaled_labels(target: Numeric, y: Array) -> Array:
+    return (target.clip(y) - target.lower) / target.width * 2 - 1
+
+
+def linear_model(encoding: Encoding, weights: Array, bias: float) -> ArrayModel:
+    """The model that predicts in the label's own units, from one that predicts scaled labels."""
+    target = encoding.schema.target
+    half_width = target.width / 2
+    return dense_model(encoding, [half_width * weights[:, None], np.array([target.lower + half_width * (bias + 1)])])
+
+
+def solved(gram: Array, moments: Array, floor: float) -> Array:
+    """The least-squares weights, with each of `gram`'s eigenvalues raised to at least `floor`.
+
+    That is a ridge on just those directions that noise could have flattened, or turned upside down.
+    """
+    values, vectors = np.linalg.eigh(gram)
+    return vectors @ (vectors.T @ moments / np.maximum(values, floor))
+
+
+def least_squares(task: Task, X: Array, y: Array) -> ArrayModel:
+    """Without privacy."""
+    encoding, rows = task.encoding, max(1, len(y))
+    inputs, labels = encoding(X), scaled_labels(task.schema.target, y)
+    centre, mean = inputs.sum(axis=0) / rows, labels.sum() / rows
+    inputs -= centre
+    scale = np.where(encoding.numeric, np.sqrt(np.einsum("ij,ij->j", inputs, inputs) / rows) + 1e-9, 1)
+    inputs /= scale
+    weights = solved(inputs.T @ inputs, inputs.T @ (labels - mean), PLAIN_RIDGE) / scale
+    return linear_model(encoding, weights, mean - centre @ weights)
+
+
 class S3LinearRegression(BudgetedRegressor):
     """Least squares from a noisy XᵀX and Xᵀy, with a ridge that is sized to their noise.
 
@@ -65,7 +104,7 @@ class S3LinearRegression(BudgetedRegressor):
 
     def learn(self, task: Task, X: Array, y: Array, budget: Budget) -> Model:
         if not task.private:
-            return least_squares(task.schema, X, y)
+            return least_squares(task, X, y)
         return with_mean_matched(partial(_fitted, task, X, y, budget), task, X, y, self.mechanism(task), budget)
 
 
