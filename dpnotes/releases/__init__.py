@@ -5,7 +5,7 @@
 `api/releasing.py` walks that line. Start here at `planning.py`, which fixes a release's whole cost from public facts,
 so that `ledger.py` can reserve it. `fitting.py` then spends it, with `discovery/` and `measuring/`. `released.py` holds
 the result, and `folder.py` saves and loads it. `summary.py`, `card.py`, `prediction.py`, `loaded.py`, `sampling.py` and
-`export.py` read only that folder, so spend nothing.
+`export.py` read only that folder, so spend nothing. `stored.py` refuses a folder or a ledger that is damaged.
 
 Terms:
 

@@ -34,8 +34,7 @@ COST_OF_AN_OUTPUT, MOST_COST = 100, 5e7
 
 
 def card_page(release: Release) -> str:
-    schema_file = release.schema_file
-    schema = schema_file.schema
+    schema_file, schema = release.schema_file, release.schema
     effects, made_up_rows = effects_of(release)
     thresholds, scale = release.quality.thresholds if release.quality else (), _ticks(effects[:MOST_CHARTS])
     return render_page(

@@ -126,8 +126,7 @@ def _metadata(release: Release) -> dict[str, str]:
 
 def instructions(release: Release) -> Iterator[str]:
     """What the graph expects, and what it gives."""
-    schema_file = release.schema_file
-    schema = schema_file.schema
+    schema_file, schema = release.schema_file, release.schema
     yield "Give one input for each column, named as the column, of shape (n, 1)."
     kinds = [schema_file.kind(each.name) if isinstance(each, Numeric) else "category" for each in schema.columns]
     for kind, expected in _EXPECTED.items():

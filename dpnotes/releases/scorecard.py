@@ -102,8 +102,7 @@ def value_text(value: float, kind: str) -> str:
 
 
 def instructions(release: Release) -> Iterator[str]:
-    schema_file, positive = release.schema_file, positive_position(release)
-    schema = schema_file.schema
+    schema, positive = release.schema, positive_position(release)
     yield (
         "To score a row, add the base points and, for each column, the points of the one line that the row's value "
         "falls in. A range includes `from`, and stops short of `below`."
@@ -113,7 +112,7 @@ def instructions(release: Release) -> Iterator[str]:
             f"Within a range, also add `{SLOPES[0]}` times (value - `from`) and, if the file has it, `{SLOPES[1]}` "
             "times the square of that."
         )
-    if schema_file.dates or schema_file.durations:
+    if release.schema_file.dates or release.schema_file.durations:
         yield "In `from` and `below`, dates are days since 1970-01-01 UTC, and durations are seconds."
     if isinstance(schema.outcome, Numeric):
         bounds = f"{schema.outcome.lower:.12g} to {schema.outcome.upper:.12g}"

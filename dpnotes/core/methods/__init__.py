@@ -6,7 +6,7 @@ Start at `registry.py`, which lists them, and `BudgetedEstimator` in `base.py`, 
 | to read | see |
 |---|---|
 | The paper's methods, flaws included | `paper.py` |
-| S1, local | `reports.py` adds the noise; `local_classifiers.py` and `local_regression.py` learn from it |
+| S1, local | `reports.py` adds and prices the noise; `local_classifiers.py` and `local_regression.py` learn from it |
 | S1, with a curator | `synthesis/` |
 | S2 | `networks.py`, with the loop in `training.py`; `boosting/` |
 | S3 | `naive_bayes.py`, `logistic.py`, `forest.py`, `linear_regression.py` |

@@ -29,10 +29,15 @@ LARGEST_NUMBER = 1e300  # as a bound, it clips no prediction
 
 @dataclass(frozen=True, eq=False)
 class EstimatorModel(Model):
-    """Any fitted estimator. Every class has a probability, even one that it never saw, and a number is clipped."""
+    """Any fitted estimator. Every class has a probability, even one that it never saw, and a number is clipped.
+
+    Attributes:
+        inputs_of: Turns rows, as a `Dataset` holds them, into the form that the estimator was fitted on.
+    """
 
     encoding: Encoding
     estimator: Any
+    inputs_of: Callable[[Array], Any]
 
     def log_proba(self, X: Array) -> Array:
         log_p = np.full((len(X), len(self.schema.classes)), -np.inf)
@@ -43,13 +48,10 @@ class EstimatorModel(Model):
 
     def numbers(self, X: Array) -> Array:
         with blaming(f"Predicting with {type(self.estimator).__name__}"):
-            numbers = np.asarray(self.estimator.predict(self._inputs(X)), dtype=float)
+            numbers = np.asarray(self.estimator.predict(self.inputs_of(X)), dtype=float)
             if numbers.shape not in ((len(X),), (len(X), 1)) or np.isnan(numbers).any():
                 raise InputError("A regressor must predict one number for each row, and never NaN.")
         return self.schema.target.clip(numbers.ravel())
-
-    def _inputs(self, X: Array) -> Any:
-        return self.encoding(X)
 
     def _positions(self) -> Array:
         """Of the estimator's classes among the schema's."""
@@ -59,7 +61,7 @@ class EstimatorModel(Model):
         return seen.astype(int)
 
     def _own_log_proba(self, X: Array) -> Array:
-        inputs, seen = self._inputs(X), np.asarray(self.estimator.classes_)
+        inputs, seen = self.inputs_of(X), np.asarray(self.estimator.classes_)
         if hasattr(self.estimator, "predict_log_proba"):
             log_p = np.asarray(self.estimator.predict_log_proba(inputs))
         elif hasattr(self.estimator, "predict_proba"):
@@ -71,15 +73,8 @@ class EstimatorModel(Model):
         return log_p
 
 
-@dataclass(frozen=True, eq=False)
 class AlreadyFitted(EstimatorModel):
-    """An estimator that its user fitted, on rows in whatever form they chose. An attack sees them as a matrix.
-
-    Attributes:
-        restored: Turns rows of that matrix back into the user's form.
-    """
-
-    restored: Callable[[Array], Any]
+    """An estimator that its user fitted, on rows in whatever form they chose. An attack sees them as a matrix."""
 
     @classmethod
     def with_rows(cls, estimator: Any, sides: Sequence[tuple[Any, Any]]) -> tuple[Self, list[tuple[Array, Array]]]:
@@ -100,9 +95,6 @@ class AlreadyFitted(EstimatorModel):
             y = label_numbers(y)
         schema, split = Schema(columns, label="(label)", outcome=outcome), len(members)
         return cls(Encoding(schema), estimator, restored), [(X[:split], y[:split]), (X[split:], y[split:])]
-
-    def _inputs(self, X: Array) -> Any:
-        return self.restored(X)
 
     def _positions(self) -> Array:
         return np.arange(len(self.estimator.classes_))
@@ -182,7 +174,7 @@ class DeclaredEstimator(PrivateEstimator):
             self._declared = getattr(estimator, "guarantee_", None)
             if not isinstance(self._declared, Guarantee | None):
                 raise InputError("Its `guarantee_` must be a dpnotes.Guarantee.")
-        return EstimatorModel(encoding, estimator)
+        return EstimatorModel(encoding, estimator, encoding)
 
     def _labels_for(self, estimator: Any, schema: Schema, y: Array) -> Array:
         return y

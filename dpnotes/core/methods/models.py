@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -78,7 +79,7 @@ class Model:
 
     encoding: Encoding
 
-    @property
+    @cached_property
     def schema(self) -> Schema:
         return self.encoding.schema
 

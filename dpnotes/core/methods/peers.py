@@ -85,7 +85,7 @@ class DiffprivlibForest(PrivateClassifier, Diffprivlib):
         encoding = task.plain_encoding
         forest = models.RandomForestClassifier(classes=np.arange(task.classes), **_settings(task, noise))
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return EstimatorModel(encoding, forest.fit(encoding(X), y))
+            return EstimatorModel(encoding, forest.fit(encoding(X), y), encoding)
 
 
 class DiffprivlibLinearRegression(PrivateRegressor, Diffprivlib):
