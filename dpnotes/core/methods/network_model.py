@@ -71,14 +71,39 @@ class VariedNetwork:
         self.whole, self.first = whole.compress(on, axis=1), first.compress(on, axis=1)
         self.later = [(second[on], second_bias), *later]
         self.unchanged = self._shifted_losses(np.arange(len(X)), slice(0), self.inputs[:, :0])
+        self.silent = self._silent_rows() if later else {}
 
     def losses(self, position: int, rows: Array, choices: Array) -> Array:
         """The loss of each of `rows`, with the column set to the candidate that `choices` picks for that row."""
         block, losses = self.blocks[position], self.unchanged[rows]
         changes = self.tried[position][choices] - self.inputs[rows, block]
-        changed = changes.any(axis=1)
+        changed = changes.any(axis=1) & ~np.isin(rows, self.silent.get(position, ()))
         losses[changed] = self._shifted_losses(rows[changed], block, changes[changed])
         return losses
+
+    def _silent_rows(self) -> dict[int, Array]:
+        """For each column, rows whose second layer stays off under every candidate, so that their loss cannot move.
+
+        Heavy input noise leaves the paper's network like that on most rows. The bound costs two candidates' work.
+        """
+        weights, bias = self.later[0]
+        raising, lowering = np.maximum(weights, 0), np.minimum(weights, 0)
+        off = np.flatnonzero((np.maximum(self.whole, 0) @ weights + bias).max(axis=1) < 0)
+
+        def stay_off(rows: Array, block: slice, tried: Array) -> Array:
+            rest = self.whole[rows] - np.dot(self.inputs[rows, block], self.first[block])
+            shifts = tried @ self.first[block]
+            most = (
+                np.maximum(rest + shifts.max(axis=0), 0) @ raising + np.maximum(rest + shifts.min(axis=0), 0) @ lowering
+            )
+            return rows[(most < -bias).all(axis=1)]
+
+        pieces = np.array_split(off, 1 + len(off) // PIECE)
+        return {
+            at: np.concatenate([stay_off(rows, self.blocks[at], tried) for rows in pieces])
+            for at, tried in self.tried.items()
+            if len(tried) > 3
+        }
 
     def _shifted_losses(self, rows: Array, block: slice, changes: Array) -> Array:
         *hidden, (last, last_bias) = self.later

@@ -65,9 +65,10 @@ def test_a_second_layer_that_only_a_candidate_turns_on_still_counts():
     assert_plain_losses(model)
 
 
-def test_rows_whose_second_layer_stays_off_keep_their_losses():
+def test_rows_whose_second_layer_stays_off_are_not_tried_again():
     model = random_network(first_bias=0.0)
     model.layers[1][1][:] = -0.5
+    assert len(VariedNetwork(model, DATA.X, DATA.y, CANDIDATES).silent[0]) > 0
     assert_plain_losses(model)
 
 
