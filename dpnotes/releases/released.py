@@ -20,9 +20,9 @@ from dpnotes.tables.schema_file import SchemaFile
 
 REFUSALS = (
     "The guarantee compares well-formed files that dpnotes accepts. One row can make it refuse a file: by the table's "
-    "size, bytes outside the file's encoding, ambiguous quotation marks, a repeated identifier, a header that looks "
-    "like a row, rows that mostly do not fit the header, or values that do not suit --monotone. Refusals, dry runs and "
-    "notes in the terminal are not private."
+    "size or number of classes, bytes outside the file's encoding, ambiguous quotation marks, a repeated identifier, "
+    "a header that looks like a row, rows that mostly do not fit the header, or values that do not suit --monotone. "
+    "Refusals, dry runs and notes in the terminal are not private."
 )
 # For older folders, whose `rows` is exact.
 BLANKS_COUNTED = (

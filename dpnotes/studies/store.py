@@ -16,6 +16,7 @@ from dpnotes.messages import InputError, notify
 from dpnotes.studies.manifest import Manifest
 
 MANIFEST, JOURNAL, TABLE, REPORT = "study.json", "trials.jsonl", "results.csv", "report.html"
+_DAMAGE = (ValueError, KeyError, TypeError, RecursionError)  # the last is from JSON that nests without end
 
 
 class Store:
@@ -39,7 +40,7 @@ class Store:
             return Manifest.from_json(json.loads(path.read_bytes()))
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError) as error:
+        except _DAMAGE as error:
             raise InputError(
                 f"{path} is damaged or is not a study's ({error}). If it is a study's, delete that one file "
                 f"and rerun the same command: the trials in {JOURNAL} will be reused."
@@ -51,7 +52,7 @@ class Store:
         self._ends_mid_line = not content.endswith(b"\n") and content != b""
         for line in content.splitlines():
             # A line may be cut short by a crash or a full disk: that trial simply runs again.
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(*_DAMAGE):
                 record = json.loads(line)
                 self.trials[record["key"]] = self.trials.get(record["key"], {}) | record["measures"]
         if self._ends_mid_line:

@@ -119,15 +119,18 @@ def _separator(head: list[str], reading: Reading, expected: Sequence[str]) -> st
             found.append(((line, _lacks_label(header.cells, reading, expected), -len(header.cells)), separator))
     if not found:
         tried = f"{reading.separator!r}" if reading.separator else "a comma, semicolon, tab or pipe"
-        start = "".join(head).strip()[:60]
-        raise _no_header_found(reading, expected, f"The file starts with {start!r}, and was split at {tried}.")
+        advice = f"The file starts with {head[0].strip()[:60]!r}, and was split at {tried}."
+        advice += " Check the separator, header and encoding."
+        if reading.separator and expected:
+            advice += " To use a schema with another separator, copy it and edit its `separator` line under [reading]."
+        raise _no_header_found(reading, expected, advice)
     return min(found, key=lambda candidate: candidate[0])[1]
 
 
 def _under_header(rows: Rows, reading: Reading, expected: Sequence[str], notices: Notices) -> Layout:
     position = _header_position(rows, reading, expected)
     if position is None:
-        raise _no_header_found(reading, expected, "The first rows of the sheet were searched.")
+        raise _no_header_found(reading, expected, "Check the sheet and the header.")
     if _lacks_label(header := list(rows[position]), reading, expected):
         raise InputError(f"{unknown_name('--label', reading.label, column_names(header))} {HEADER_RULE}")
     start = first_data_row(rows, position, reading, notices)
@@ -150,12 +153,11 @@ def _lacks_label(row: Sequence[str], reading: Reading, expected: Sequence[str]) 
     return not expected and reading.label is not None and name_key(reading.label) not in _keys(row)
 
 
-def _no_header_found(reading: Reading, expected: Sequence[str], seen: str) -> InputError:
-    advice = "Check the separator, sheet, header and encoding, in the options or under [reading] in a schema."
+def _no_header_found(reading: Reading, expected: Sequence[str], advice: str) -> InputError:
     if not expected:
-        return InputError(f"Found no header that names --label {quote(reading.label)}. {seen} {advice} {HEADER_RULE}")
+        return InputError(f"Found no header that names --label {quote(reading.label)}. {advice} {HEADER_RULE}")
     place = f"Row {reading.header_row} does not name" if reading.header_row else "No row near the top names"
-    return InputError(f"{place} the schema's columns ({quoted(expected, 10)}). {seen} {advice}")
+    return InputError(f"{place} the schema's columns ({quoted(expected, 10)}). {advice}")
 
 
 def _keys(headings: Sequence[str]) -> set[str]:

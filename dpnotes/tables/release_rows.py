@@ -18,7 +18,7 @@ from dpnotes.messages import InputError, Notices, quote, quoted
 from dpnotes.tables.cells import MISSING, MISSING_NUMBER, Cells, cell_text
 from dpnotes.tables.declaration import Declaration, checked_classes, checked_unit
 from dpnotes.tables.header import HEADER_RULE
-from dpnotes.tables.identifiers import has_identifier_name
+from dpnotes.tables.identifiers import has_code_name, has_identifier_name
 from dpnotes.tables.labels import UNKNOWN_CLASS, match_labels, totals_and_headings
 from dpnotes.tables.layout import declared_names, last_numbered
 from dpnotes.tables.loading import leave_out, open_by_schema, with_flags, with_named_columns
@@ -28,7 +28,7 @@ from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
 from dpnotes.tables.schema_file import SchemaFile
 from dpnotes.tables.sources import Source, open_table, source_name
-from dpnotes.tables.table import MIN_ROWS, Table
+from dpnotes.tables.table import MAX_CLASSES, MIN_ROWS, Table
 
 # A header in which this share of the names are numbers is likelier a row of data.
 NUMBERED_SHARE = 0.25
@@ -103,6 +103,8 @@ def read_for_release(
     if size < MIN_ROWS:
         raise InputError(f"Too few {'people' if person else 'rows'}: the table has {size}, and {MIN_ROWS} are needed.")
     table = table.take(leave_out(reasons, notices, with_places=True)[0])
+    if declared.gaps.get(declared.label) == "classes":
+        _check_class_count(table)
     chosen, person_of_row = one_row_a_person(table, rng, notices)
     if not person and declared.unit == "person":
         others = table.only(name for name in table.columns if not declared.is_declared_category(name))
@@ -212,6 +214,17 @@ def _unusable(table: Table, declared: Declaration) -> dict[str, Array]:
         for column, rows in encode_rows(table, schema_file, Notices())[1]:
             reasons[f"with a missing or unknown value in closed column {quote(column.name)}"] = rows
     return reasons
+
+
+def _check_class_count(table: Table) -> None:
+    """Refuse before anything is spent. A value that one row has is a slip, which discovery leaves out."""
+    label = str(table.reading.label)
+    groups = table.columns[label].groups(codes=has_code_name(label))
+    if np.count_nonzero(np.bincount(groups[groups >= 0]) > 1) > MAX_CLASSES:
+        raise InputError(
+            f"Label {quote(label)} is over the limit of {MAX_CLASSES:,} classes. Nothing was spent. Merge some, or "
+            "name those to predict with --classes. To predict a number, give --task regression."
+        )
 
 
 def _expected(reading: Reading, columns: int | None) -> list[str]:

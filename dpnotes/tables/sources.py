@@ -79,12 +79,12 @@ def open_table(
             return _open_workbook(data, reading, expected, notices, guess)
         if data.startswith(_PARQUET):
             return _read_parquet(data, reading, notices)
+        return _open_text(data, reading, expected, notices, guess)
     except MemoryError:
-        raise InputError(f"Unpacked, {path.name!r} does not fit in memory. Save a part of it.") from None
+        raise InputError(f"There is too little memory to read {path.name!r}. Save a part of it.") from None
     except _DAMAGE as error:
         cause = " ".join(str(error).split())[:120]
         raise InputError(f"{path.name!r} is damaged, locked or no table ({cause}). Save it again.") from None
-    return _open_text(data, reading, expected, notices, guess)
 
 
 def _open_text(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:

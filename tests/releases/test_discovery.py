@@ -401,15 +401,18 @@ def test_only_methods_that_can_be_released_are_offered(method, people, release):
     assert set(str(refusal.value).partition("Choose from: ")[2].rstrip(".").split(", ")) == set(SOUND)
 
 
-def test_too_many_classes_are_refused_by_their_noisy_counts_before_any_training(release, tmp_path):
-    table = pd.DataFrame({"weight": 70.0, "outcome": [f"kind {at}" for at in range(1200)] * 10})
-    with pytest.raises(InputError, match=r"limit of 1,000 classes: noisy counts found 1,200\. The budget was spent"):
-        release(table, epsilon=500)
-    assert not (tmp_path / "model").exists()
+@pytest.mark.parametrize("epsilon", [1, 500])
+def test_too_many_classes_are_refused_before_anything_is_spent(epsilon, release, tmp_path):
+    table = pd.DataFrame({"weight": 70.0, "outcome": [f"kind {at}" for at in range(1001)] * 10})
+    dpnotes.ledger(path := tmp_path / "spent.json", limit=1000)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=r"limit of 1,000 classes\. Nothing was spent.*--classes"):
+        release(table, epsilon=epsilon, ledger=path)
+    assert path.read_bytes() == before
+    assert "go ahead" in repr(release(table, epsilon=epsilon, classes=["kind 1", "kind 2"], dry_run=True))
 
 
 def test_stray_labels_do_not_count_towards_the_limit(people, release):
-    """Or one row could decide whether a table is refused."""
     strays = pd.DataFrame({"weight": 70.0, "colour": "red", "outcome": [f"slip {at}" for at in range(1200)]})
     assert release(pd.concat([people, strays])).schema_file.schema.classes == ("ill", "well")
 

@@ -189,7 +189,11 @@ def test_busy_newer_damaged_and_foreign_folders_are_refused(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(dpnotes.InputError, match="no study wrote"):
         study(tmp_path)
-    for content, cause in (('{"format_version": 99}', "Upgrade dpnotes"), ('{"format_ver', "damaged")):
+    for content, cause in (
+        ('{"format_version": 99}', "Upgrade dpnotes"),
+        ('{"format_ver', "damaged"),
+        ("[" * 100_000, "damaged"),
+    ):
         (tmp_path / "study.json").write_text(content)
         with pytest.raises(dpnotes.InputError, match=cause):
             study(tmp_path)

@@ -87,17 +87,12 @@ class Search:
         delta = CLASSES_DELTA_PART * self.plan.failure_delta
         for look in self.plan.label_looks:
             (found,) = self.budget.frequent_keys("finding the classes", look, delta, [counts])
-            classes = merged(found, codes=has_code_name(self.label))
-            if len(classes) > MAX_CLASSES:
-                raise InputError(
-                    f"Label {quote(self.label)} is over the limit of {MAX_CLASSES:,} classes: noisy counts found "
-                    f"{len(classes):,}. {SPENT} Merge some, or choose another --label. To predict a number, give "
-                    "--task regression."
-                )
+            # A table with more classes was refused. Only a value that one row has could, very rarely, add to them.
+            classes = _in_order(merged(found, codes=has_code_name(self.label))[:MAX_CLASSES])
             count, error = sum(found.values()), look.deviation(math.sqrt(len(found)))
             if len(classes) > 1 and self.plan.rows - count < max(MISSED_SHARE * self.plan.rows, MISSED_ERRORS * error):
                 break
-        classes, least = _in_order(classes), f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
+        least = f"about {self.plan.rows_for_class(look):,.0f} {self.units}"
         if len(classes) < 2:
             raise InputError(
                 f"{'Only one class' if classes else 'No class'} of {quote(self.label)} was found, and two are needed: "
