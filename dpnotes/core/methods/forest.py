@@ -40,7 +40,7 @@ class S3Forest(BudgetedClassifier):
         tree, counts = budget.rng.integers(trees, size=len(y)), np.zeros((trees, 2**depth, task.classes))
         for own in range(trees):
             alone = ForestModel(encoding, {name: array[own : own + 1] for name, array in splits.items()})
-            np.add.at(counts[own], (alone.paths(X[tree == own])[0][0], y[tree == own]), 1)
+            np.add.at(counts[own], (alone.leaves(X[tree == own])[0], y[tree == own]), 1)
         counts = budget.add("leaf counts", mechanism, counts, 1)
 
         priors = np.maximum(counts.sum(axis=(0, 1)), 0.1 + 0.5 * error * math.sqrt(trees * 2**depth))

@@ -1,16 +1,17 @@
 """Fitted trees: the boosted methods' curves and small trees, and the random forest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from dpnotes.core.methods.encoding import category_codes
 from dpnotes.core.methods.graph import Graph
-from dpnotes.core.methods.models import ArrayModel, Candidates, LossesOnDemand, Term, label_losses
+from dpnotes.core.methods.models import ArrayModel, Candidates, LossesOnDemand, Term, label_losses, pieces_of
 from dpnotes.core.schema import Array, Categorical, Column
 
 NUMBER_BINS = 32  # a power of two, for the binary search in an export
+FOREST_LOGITS_AT_ONCE = 2**22
 
 
 def bin_count(column: Column) -> int:
@@ -149,43 +150,53 @@ class ForestModel(ArrayModel):
             return category_codes(column, values) + 1.0
         return self.encoding.column(position, values)[:, 0]
 
-    def _all_cells(self, X: Array) -> Array:
-        return np.column_stack([self._cells(at, values) for at, values in enumerate(X.T)])
+    def _goes_right(self, column: Array, threshold: Array, cell: Array) -> Array:
+        product = cell * threshold  # not negative for a category, so its fractional part is quick to take
+        return np.where(self.encoding.categorical[column], product - np.floor(product) > 0.5, cell > threshold)
 
-    def _descend(self, cells: Array, trees: Array, rows: Array) -> tuple[Array, list[Array]]:
-        """For each pair from `trees` and `rows`, the leaf that is reached, and each depth's column on the way."""
-        nodes, node, asked = self.arrays["column"].shape[1], np.zeros_like(trees), []
-        roots, row_starts = trees * nodes, rows * cells.shape[1]  # `take` reads arrays flat, which is quicker
+    def leaves(self, X: Array) -> Array:
+        """Trees x rows."""
+        cells = np.column_stack([self._cells(at, values) for at, values in enumerate(X.T)])
+        trees, nodes = self.arrays["column"].shape
+        tree, node = np.arange(trees)[:, None], np.zeros((trees, len(X)), dtype=int)
         for _ in range(nodes.bit_length()):
-            column, threshold = self.arrays["column"].take(roots + node), self.arrays["threshold"].take(roots + node)
-            cell, is_category = cells.take(row_starts + column), self.encoding.categorical.take(column)
-            product = cell * threshold  # not negative for a category, so its fractional part is quick to take
-            node = 2 * node + 1 + np.where(is_category, product - np.floor(product) > 0.5, cell > threshold)
-            asked.append(column)
-        return node - nodes, asked
+            column, threshold = self.arrays["column"][tree, node], self.arrays["threshold"][tree, node]
+            node = 2 * node + 1 + self._goes_right(column, threshold, cells[np.arange(len(X)), column])
+        return node - nodes
 
-    def paths(self, X: Array) -> tuple[Array, list[Array]]:
-        """`_descend` for every tree and row, as trees x rows."""
-        return self._descend(self._all_cells(X), *np.indices((len(self.arrays["column"]), len(X))))
+    def column_losses(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> Iterator[Array]:
+        """Changing a column changes only the answers of the nodes that ask about it, so the others are reused.
 
-    def losses_on_demand(self, X: Array, y: Array, log_proba: Array, candidates: Candidates) -> LossesOnDemand:
-        """Changing a column changes only the votes of the trees in which a row's path asks about it."""
-        cells, (leaves, asked), votes = self._all_cells(X), self.paths(X), self.arrays["votes"]
-        asks = lru_cache(1)(lambda position: np.equal(asked, position).any(axis=0).T)
+        Log-probabilities serve as the logits, since a loss ignores what a row's logits have in common.
+        """
+        tried = {at: self._cells(at, values) for at, values in candidates.items()}
+        pieces = pieces_of(len(X), FOREST_LOGITS_AT_ONCE // (sum(map(len, tried.values())) * log_proba.shape[1]) or 1)
+        by_piece = [self._varied_losses(X[rows], y[rows], log_proba[rows], tried) for rows in pieces]
+        return (np.concatenate(losses) for losses in zip(*by_piece, strict=True))
 
-        def losses(position: int, rows: Array, choices: Array) -> Array:
-            changed, (at, trees) = cells[rows], np.nonzero(asks(position)[rows])
-            changed[:, position] = self._cells(position, candidates[position])[choices]
-            moves = votes[trees, self._descend(changed, trees, at)[0]] - votes[trees, leaves[trees, rows[at]]]
-            logits, firsts = log_proba[rows], np.flatnonzero(np.diff(at, prepend=-1))
-            logits[at[firsts]] += np.add.reduceat(moves, firsts)
-            return label_losses(logits.T.copy(), y[rows])
-
-        return losses
+    def _varied_losses(self, X: Array, y: Array, log_proba: Array, tried: Candidates) -> list[Array]:
+        cells = np.array([self._cells(at, values) for at, values in enumerate(X.T)])
+        logits = {at: np.tile(log_proba, (len(values), 1, 1)) for at, values in tried.items()}
+        own_votes = {at: np.zeros_like(log_proba) for at in tried}  # of the trees that ask about each column
+        trees = zip(self.arrays["column"], self.arrays["threshold"], self.arrays["votes"], strict=True)
+        for column, threshold, votes in trees:
+            nodes = column[:, None], threshold[:, None]
+            answers = dict(enumerate(self._goes_right(*nodes, cells[column])))
+            # The leaf at which each row would end from each node, and then the leaves themselves.
+            ends = [*answers.values(), *np.arange(len(votes), dtype=np.uint16)]
+            own = votes.take(_route(ends, range(len(column)), answers), axis=0)
+            for position in tried.keys() & set(column):
+                asking = np.flatnonzero(column == position)
+                changed = dict(zip(asking, self._goes_right(*nodes, tried[position])[asking, :, None], strict=True))
+                logits[position] += votes.take(_route(ends.copy(), _with_ancestors(asking), answers | changed), axis=0)
+                own_votes[position] += own
+        return [
+            np.column_stack([label_losses((each - own_votes[at]).T.copy(), y) for each in logits[at]]) for at in tried
+        ]
 
     def logits(self, X: Array) -> Array:
         return sum(
-            (votes[leaves] for votes, leaves in zip(self.arrays["votes"], self.paths(X)[0], strict=True)),
+            (votes[leaves] for votes, leaves in zip(self.arrays["votes"], self.leaves(X), strict=True)),
             self.arrays["bias"],
         )
 
@@ -218,5 +229,18 @@ class ForestModel(ArrayModel):
         votes, bias = self.arrays["votes"], self.arrays["bias"]
         counts = np.exp(votes * np.sqrt(len(votes)))
         counts = (counts - counts.min()) * np.exp(bias)
-        own = counts[np.arange(len(votes))[:, None], self.paths(canaries)[0], labels]
+        own = counts[np.arange(len(votes))[:, None], self.leaves(canaries), labels]
         return [own.min(axis=0), own.max(axis=0), own.mean(axis=0), bias[labels]]
+
+
+def _route(ends: list[Array], nodes: Sequence[int], goes_right: Mapping[int, Array]) -> Array:
+    """Work out `ends` for `nodes`, from the deepest up, and return the root's."""
+    for node in reversed(nodes):
+        left, right = ends[2 * node + 1], ends[2 * node + 2]
+        ends[node] = left + goes_right[node] * (right - left)  # many times quicker than `where`
+    return ends[0]
+
+
+def _with_ancestors(nodes: Array) -> list[int]:
+    numbers = (nodes + 1).tolist()  # counted from 1, a node's parent is half its number
+    return sorted({(number >> up) - 1 for number in numbers for up in range(number.bit_length())})

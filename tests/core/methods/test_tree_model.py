@@ -5,6 +5,7 @@ import pytest
 from handmade import OUTCOMES, awkward_rows, curves, handmade, trees
 from support import fit, mixed_table
 
+from dpnotes.core.methods.models import Model
 from dpnotes.tables.matrix import encode_frame
 
 
@@ -29,9 +30,10 @@ def test_the_quick_losses_are_the_plain_ones(kind, outcome):
 
 
 @pytest.mark.parametrize("epsilon", [1, np.inf])
-def test_a_forests_quick_losses_are_those_of_predicting_once_a_candidate(epsilon):
+def test_a_forests_quick_losses_are_those_of_predicting_once_a_candidate(epsilon, monkeypatch):
+    monkeypatch.setattr("dpnotes.core.methods.trees.FOREST_LOGITS_AT_ONCE", 10_000)
     data = mixed_table(3000)
     model, X, y = fit("s3-rf", data, epsilon).model_, data.X[:400], data.y[:400]
     given = X, y, model.log_proba(X), {0: np.array([10, 55, np.nan]), 3: np.arange(5.0), 4: np.arange(2.0)}
-    for quick, plain in both_ways(model, *given):
+    for quick, plain in zip(model.column_losses(*given), Model.column_losses(model, *given), strict=True):
         np.testing.assert_allclose(quick, plain, atol=1e-12)
