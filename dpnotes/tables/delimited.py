@@ -13,7 +13,6 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from dpnotes.messages import InputError, Notices, counted
@@ -27,8 +26,6 @@ BATCH_CELLS = 500_000
 _HEAD_CHARACTERS = 4 << 20
 _CHANCE_SEPARATORS = 5  # so many may fall into a row's pattern in ordinary text
 _LONE_RETURN = re.compile(r"\r(?!\n|\Z)")
-# Lines on which CSV parsers agree: no cell has a line break, and a quote only encloses a cell, or is doubled in it.
-_PLAIN_LINES = r'^(([^"\r\n{0}]*|"([^"\r\n]|"")*")({0}|\r?\n))*$'
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -121,12 +118,12 @@ def first_records(lines: Iterable[str], separator: str, count: int = HEAD_ROWS) 
         return list(islice(_records(lines, separator), count))
 
 
-def read_text(utf8: bytes, layout: Layout, notices: Notices, *, leave_out: bool) -> Table:
+def read_text(utf8: bytes, layout: Layout, notices: Notices, *, for_release: bool) -> Table:
     """Every row of a text file.
 
     Args:
-        leave_out: Mark a row that has too few or too many cells as `ragged`, for the caller to leave out. Otherwise it
-            refuses the file, unless it is a line of loose text, which is skipped.
+        for_release: Mark a row that has too few or too many cells as `ragged`, for the caller to leave out, and refuse
+            any doubtful quote. Otherwise such a row refuses the file, unless it is loose text, which is skipped.
     """
     top = [line for record in first_records(lines_of(utf8), layout.separator, layout.start) for line in record.written]
     below = (utf8, len("".join(top).encode()), layout.line_end)
@@ -134,17 +131,17 @@ def read_text(utf8: bytes, layout: Layout, notices: Notices, *, leave_out: bool)
     like_rows = (1 for line in lines_of(*below) if line.count(layout.separator) + 1 >= layout.fewest_cells)
     check_shape(sum(islice(like_rows, MAX_ROWS + 1)), layout.width)
 
-    reader, rows = RowReader(layout, keep_ragged=leave_out), 0
+    reader, rows = RowReader(layout, keep_ragged=for_release, quick=not for_release), 0
     pieces: list[list[pa.Array]] = [[] for _ in layout.headings]
     for batch in reader.batches(chain(top, lines_of(*below))):
         check_shape(rows := rows + len(batch), layout.width)
         for column, values in zip(pieces, batch.columns, strict=True):
             column += values.chunks
-    reader.report(notices, refuse_doubtful=leave_out)
+    reader.report(notices, refuse_doubtful=for_release)
     reader.check_layout(rows, notices)
     # Popping frees each column's pieces as they are joined.
     columns = [Cells.of_arrow(pa.chunked_array(pieces.pop(0), pa.string())) for _ in layout.headings]
-    ragged = np.isin(np.arange(1, rows + 1), reader.ragged) if leave_out else None
+    ragged = np.isin(np.arange(1, rows + 1), reader.ragged) if for_release else None
     return Table(named(layout.headings, columns, notices), layout.reading, ragged)
 
 
@@ -153,6 +150,9 @@ class RowReader:
 
     Attributes:
         keep_ragged: Cut or pad a row that has too few or too many cells, instead of refusing it.
+        quick: Let Arrow parse each batch that has no unusual record. This is the one part that a release cannot
+            share. One odd row would choose the parser for thousands of others, and the two do not always agree: after
+            a NUL, Arrow can miss a closing quote.
         ragged: The numbers of the rows that were kept so, and that do not fit the layout.
         lengths: How many of the unusual rows have each number of cells.
         remarks: The lines of loose text that were skipped.
@@ -160,8 +160,9 @@ class RowReader:
         breaks_are_usual: Some other record has a line break in a cell.
     """
 
-    def __init__(self, layout: Layout, *, keep_ragged: bool) -> None:
-        self.layout, self.keep_ragged, self.breaks_are_usual = layout, keep_ragged, False
+    def __init__(self, layout: Layout, *, keep_ragged: bool, quick: bool = True) -> None:
+        self.layout, self.keep_ragged, self.quick = layout, keep_ragged, quick
+        self.breaks_are_usual = False
         self.ragged: list[int] = []
         self.lengths: Counter[int] = Counter()
         self.remarks: list[str] = []
@@ -177,7 +178,7 @@ class RowReader:
         names = [str(position) for position in range(width)]
         while block := list(islice(lines, BATCH_CELLS // width)):
             end = line + len(block)
-            if table := _plain_rows(block, separator, names):
+            if self.quick and (table := _plain_rows(block, separator, names)):
                 row, line = row + len(table), end
                 yield table
                 continue
@@ -289,20 +290,18 @@ def _parsed(lines: Iterable[str], separator: str, *, strict: bool = False) -> It
 
 
 def _plain_rows(lines: list[str], separator: str, names: list[str]) -> pa.Table | None:
-    """The lines as Arrow parses them, several times faster than Python, if each is empty or a plain and whole row.
-
-    One odd row sends all the lines around it to Python's parser, so the two must agree on every plain line, or that row
-    could change others. They differ only in the spaces that start a cell, which `Cells.text` trims.
-    """
-    data = "".join(["\n", *lines]).encode()  # after an empty line, no cell is taken for a byte-order mark
-    if not pc.match_substring_regex(pa.scalar(data), _PLAIN_LINES.format(f"\\x{ord(separator):02x}")).as_py():
+    """The lines as Arrow parses them, several times faster than Python, if each is exactly one row."""
+    data = "".join(lines).encode()
+    if separator != " " and b' "' in data:  # Arrow takes a quote for text unless it comes straight after the separator
         return None
     try:
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-            pyarrow.csv.ParseOptions(delimiter=separator),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
+    # A quote that the last line leaves open takes in the line's end.
+    return table if len(table) == len(lines) and not table[-1][-1].as_py().endswith(("\r", "\n")) else None

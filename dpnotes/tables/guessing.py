@@ -123,8 +123,8 @@ def _guess_layout(rows: Rows, reading: Reading, expected: Sequence[str], notices
         position = None
     elif not reading.header_row:
         position = _guess_header(rows, fits, expected, certain=header == "yes")
-    elif (position := reading.header_row - 1) >= len(rows):
-        raise InputError(f"--header {header} is past the end of the file.")
+    elif (position := reading.header_row - 1) >= len(rows) or not rows[position]:
+        raise InputError(f"--header {header} is an empty line, or is past the end of the file.")
     top = fits[0] if position is None else position
     if titles := sum(filled(row) > 0 for row in rows[:top]):
         notices.add(f"Skipped {counted(titles, 'title row')} above the table.")

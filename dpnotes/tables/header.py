@@ -97,7 +97,7 @@ def _header_position(rows: Rows, reading: Reading, expected: Sequence[str]) -> i
             continue
         if names and 2 * len(names & _keys(row)) > len(names):
             return position
-        if not names and (reading.header_row or filled(row) > 1):
+        if not names and (filled(row) > 1 or (reading.header_row and row)):
             return position
     return None
 
@@ -114,9 +114,12 @@ def _separator(head: list[str], reading: Reading, expected: Sequence[str]) -> st
         header = records[position]
         # A title's words are also separated by spaces.
         if reading.separator or separator != " " or (expected and declared >= _keys(list(filter(None, header.cells)))):
-            # A wrong separator can open a quote that takes in rows, and with them the names that are expected.
+            # A wrong separator can open a quote that takes in rows, which must not help it to win. So a tie is settled
+            # by the header's first line alone. And a header that was found by names, which a row could have supplied,
+            # counts from where it ends.
+            cells = first_records(header.written[:1], separator)[0].cells
             line = header.next_line if expected else header.line
-            found.append(((line, _lacks_label(header.cells, reading, expected), -len(header.cells)), separator))
+            found.append(((line, _lacks_label(cells, reading, expected), -len(cells)), separator))
     if not found:
         tried = f"{reading.separator!r}" if reading.separator else "a comma, semicolon, tab or pipe"
         advice = f"The file starts with {head[0].strip()[:60]!r}, and was split at {tried}."

@@ -8,10 +8,10 @@ import pandas as pd
 
 from dpnotes.core.schema import AllRows, Array, Dataset
 from dpnotes.messages import InputError, Notices, after, counted, quote, quoted
-from dpnotes.tables.cells import spelling_key
+from dpnotes.tables.cells import STATA_AND_SAS, spelling_key
 from dpnotes.tables.drafting import draft
 from dpnotes.tables.labels import draft_classes, match_labels, rows_without_label
-from dpnotes.tables.matrix import encode, needed_columns
+from dpnotes.tables.matrix import CODED, encode, needed_columns
 from dpnotes.tables.people import one_row_a_person, people_of, person_option, repeated_identifiers
 from dpnotes.tables.reading import Reading
 from dpnotes.tables.row_checks import check_training_rows
@@ -77,6 +77,7 @@ def with_named_columns(table: Table, reading: Reading, notices: Notices) -> Tabl
         raise InputError(f"Column {quote(label)} is the label, so it cannot also be given to --person or --drop.")
     if reading.drop:
         notices.add(f"Left out, as asked: {quoted(reading.drop)}.")
+    notices.add_counts(CODED, {label: int(table.columns[label].spelt_as(STATA_AND_SAS).sum())})
     return replace(table, reading=reading)
 
 

@@ -27,7 +27,7 @@ UNKNOWN = "Values outside the schema's categories, which count as one unknown ca
 _RESPELT = "Values matched to a category despite their case, spacing or punctuation"
 _MISSING = "Missing values"
 # These could also be files' extensions, for example, so are not taken for missing in silence.
-_CODED = "Stata's and SAS's codes such as .a, which count as missing unless a schema lists them as categories"
+CODED = "Stata's and SAS's codes such as .a, which count as missing unless a schema lists them as categories"
 # What most of a column's values can turn out to be, and what to check then.
 _LOSSES = {
     _MISSING: ("missing", "Check the file and the markers of missing values, or leave the column out."),
@@ -137,7 +137,7 @@ def encode_rows(
         if isinstance(column, Categorical):
             values, counts[_RESPELT][name] = match_categories(cells, column.categories, markers)
             counts[_MISSING][name] = np.count_nonzero(values == column.missing_code)
-            counts[_CODED][name] = np.count_nonzero(cells.spelt_as(STATA_AND_SAS) & (values == column.missing_code))
+            counts[CODED][name] = np.count_nonzero(cells.spelt_as(STATA_AND_SAS) & (values == column.missing_code))
             counts[UNKNOWN][name] = np.count_nonzero(values == column.unknown_code)
             unplaced = values >= column.missing_code
         else:
@@ -156,7 +156,7 @@ def encode_rows(
         X[:, position] = values
         if column.closed and unplaced.any():
             refused.append((column, unplaced))
-    for what in (_MISSING, _CODED, UNREADABLE, OUTSIDE, UNKNOWN, _RESPELT):
+    for what in (_MISSING, CODED, UNREADABLE, OUTSIDE, UNKNOWN, _RESPELT):
         notices.add_counts(what, counts[what], example if what == UNREADABLE else "")
     for name in schema.names:
         losses = {what: counts[what].get(name, 0) for what in _LOSSES}

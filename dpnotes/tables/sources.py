@@ -92,10 +92,10 @@ def _open_text(data: bytes, reading: Reading, expected: Sequence[str], notices: 
         encoding = marked_encoding(data) or reading.encoding or guess_encoding(data, notices)
         data, reading = as_utf8(data, encoding), replace(reading, encoding=encoding)
         layout = guess_text_layout(head_of(lines_of(data)), reading, expected, notices)
-        return without_blanks(read_text(data, layout, notices, leave_out=False), layout.headings, notices)
+        return without_blanks(read_text(data, layout, notices, for_release=False), layout.headings, notices)
     data = as_utf8(data, stated_encoding(data, reading, expected))
     layout = stated_text_layout(head_of(lines_of(data)), reading, expected, notices)
-    return read_text(data, layout, notices, leave_out=True)
+    return read_text(data, layout, notices, for_release=True)
 
 
 def _open_workbook(data: bytes, reading: Reading, expected: Sequence[str], notices: Notices, guess: bool) -> Table:
@@ -103,15 +103,15 @@ def _open_workbook(data: bytes, reading: Reading, expected: Sequence[str], notic
         return header_position(head, expected) is not None if guess else may_hold_table(head, reading, expected)
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheet = chosen_sheet(book, reading.sheet, fits)
+    sheet = chosen_sheet(book, reading.sheet, fits, or_largest=guess)
     if len(book.sheet_names) > 1:
         notices.add(f"Read sheet {quote(sheet.name)} of the workbook. --sheet names another.")
     if not guess:
         layout = stated_sheet_layout(sheet_head(sheet), reading, expected, notices)
-        return read_sheet(sheet, layout, notices, leave_out=True)
+        return read_sheet(sheet, layout, notices, for_release=True)
     reading = replace(reading, sheet=sheet.name) if len(book.sheet_names) > 1 else reading
     layout = guess_sheet_layout(sheet_head(sheet), sheet.start[1] if sheet.start else 0, reading, expected, notices)
-    return without_blanks(read_sheet(sheet, layout, notices, leave_out=False), layout.headings, notices)
+    return without_blanks(read_sheet(sheet, layout, notices, for_release=False), layout.headings, notices)
 
 
 def flattened(frame: pd.DataFrame) -> pd.DataFrame:

@@ -13,8 +13,10 @@ from dpnotes.tables.table import Table, check_shape, named
 MAX_SHEET_CELLS = 100_000_000  # calamine's own limit, which it checks before it allocates the rectangle
 
 
-def chosen_sheet(book: CalamineWorkbook, name: str | None, may_hold_table: Callable[[Rows], bool]) -> CalamineSheet:
-    """The sheet of that `name`, or else the only one whose first rows fit. If none does, the largest."""
+def chosen_sheet(
+    book: CalamineWorkbook, name: str | None, may_hold_table: Callable[[Rows], bool], *, or_largest: bool
+) -> CalamineSheet:
+    """The sheet of that `name`, or else the only one whose first rows fit."""
     if name and name not in book.sheet_names:
         raise unknown_name("--sheet", name, book.sheet_names)
     if name or len(book.sheet_names) == 1:
@@ -27,6 +29,11 @@ def chosen_sheet(book: CalamineWorkbook, name: str | None, may_hold_table: Calla
             fitting.append(each)
     if len(fitting) > 1:
         raise InputError(f"Several sheets could hold the table: {quoted(fitting)}. Choose one with --sheet.")
+    if not (fitting or or_largest):
+        raise InputError(
+            f"No sheet's header names the label, or the schema's columns. The sheets are {quoted(book.sheet_names)}. "
+            "Check the names, or choose one with --sheet."
+        )
     return _sheet(book, fitting[0] if fitting else max(sizes, key=sizes.__getitem__))
 
 
@@ -35,14 +42,14 @@ def sheet_head(sheet: CalamineSheet) -> Rows:
     return [list(map(cell_text, row)) for row in _rows(sheet, HEAD_ROWS)]
 
 
-def read_sheet(sheet: CalamineSheet, layout: Layout, notices: Notices, *, leave_out: bool) -> Table:
+def read_sheet(sheet: CalamineSheet, layout: Layout, notices: Notices, *, for_release: bool) -> Table:
     """Every row of a sheet that is not empty.
 
     Args:
-        leave_out: Empty a row that has an impossible time, for the caller to leave out. Otherwise it refuses the file.
+        for_release: Empty a row that has an impossible time, so that it has no label. Otherwise it refuses the file.
     """
     rows = _rows(sheet)
-    if [] in rows and not leave_out:
+    if [] in rows and not for_release:
         raise InputError(
             f"Row {rows.index([]) + 1} of sheet {quote(sheet.name)} has an impossible date or time. Correct it."
         )

@@ -103,6 +103,7 @@ def test_such_a_code_is_no_category_and_no_class(code, drafted, load):
     assert any("Stata" in notice and f"{ROWS // 3} in 'x'" in notice for notice in dataset.notices)
     dataset, _ = load(table(outcome=["bad", "good", code]))
     assert (dataset.schema.classes, len(dataset.y)) == (("bad", "good"), ROWS - ROWS // 3)
+    assert any("Stata" in notice and f"{ROWS // 3} in 'outcome'" in notice for notice in dataset.notices)
 
 
 def test_a_schema_that_lists_such_a_code_keeps_it(load):

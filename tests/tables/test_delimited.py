@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 
 import numpy as np
 import pandas as pd
@@ -108,26 +107,24 @@ def test_both_parsers_give_the_cells_that_were_written():
     cells = ["a", "", "1,5", '5"', 'a "b"', "x\ny", "x\n", "é\0"]
     rows = rng.choice(np.array(cells, object), (400, 5), p=[0.9, 0.03, 0.03, 0.02, *[0.005] * 4]).tolist()
     csv.writer(stream := io.StringIO(newline="")).writerows(rows)
-    stream.seek(0)
-    tables = delimited.RowReader(Layout(Reading(separator=","), [""] * 5, 0), keep_ragged=False).batches(stream)
-    assert [list(row.values()) for table in tables for row in table.to_pylist()] == rows
+    for quick in (False, True):
+        stream.seek(0)
+        reader = delimited.RowReader(Layout(Reading(separator=","), [""] * 5, 0), keep_ragged=False, quick=quick)
+        assert [list(row.values()) for table in reader.batches(stream) for row in table.to_pylist()] == rows
 
 
-@pytest.mark.parametrize("width", [1, 2])
-@pytest.mark.parametrize("separator", ", \t\\")
-def test_both_parsers_agree_on_every_short_line_that_the_quick_one_takes(separator, width):
-    """Otherwise one odd row, by sending its neighbours to the other parser, could change them in a release."""
-    names, taken = list(map(str, range(width))), 0
-    signs = {separator, '"', " ", "a", "\r", "\0", "\ufeff"}
-    for line in ("".join(text) + "\n" for length in range(5) for text in itertools.product(signs, repeat=length)):
-        if table := delimited._plain_rows([line], separator, names):
-            (record,) = delimited.first_records([line], separator)
-            assert not record.has_line_break
-            assert [cell[0].as_py().lstrip(" ") for cell in table.columns] == [
-                cell.lstrip(" ") for cell in record.cells
-            ]
-            taken += 1
-    assert taken > 100
+def test_a_nul_before_a_closing_quote_loses_no_rows(frame, save, load, review, release):
+    """In a long batch of long cells, Arrow misses that quote, and takes the later rows into the cell."""
+    frame = pd.concat([frame] * 300).assign(remark="an ordinary remark about this visit of the patient")
+    path = save(text_of(frame[:11_000]) + '33,1.5,Paris,bad,"well, okay\0"\n' + text_of(frame[11_000:], header=False))
+    dataset, draft = load(path, drop="remark")
+    assert len(dataset.X) == len(release(path, review(draft)).X) == 18_001
+
+
+def test_a_release_keeps_to_one_parser(frame, save, load, review, release, monkeypatch):
+    schema_file = review(load(frame)[1])
+    monkeypatch.delattr(delimited, "_plain_rows")
+    assert len(release(save(text_of(frame)), schema_file).X) == 60
 
 
 def test_a_cell_of_many_megabytes_is_read(frame, save, load):

@@ -124,7 +124,7 @@ TEXT_FILES = {
     "csv": (as_text, {}, ","),
     "line feeds": (lambda rows: as_text(rows, lineterminator="\n"), {}, ","),
     "all quoted": (lambda rows: as_text(rows, lineterminator="\r", quoting=csv.QUOTE_ALL), {}, ","),
-    "no line breaks, so parsed by Arrow": (lambda rows: as_text(rows).replace("two\nlines", "one"), {}, ","),
+    "no line breaks": (lambda rows: as_text(rows).replace("two\nlines", "one"), {}, ","),
     "tabs": (lambda rows: as_text(rows, delimiter="\t"), {}, "\t"),
     "spaces": (lambda rows: as_text(rows, delimiter=" "), {"separator": " "}, " "),
     "titles": (lambda rows: as_text(rows, titles=TITLES, delimiter=";"), {"decimal": ","}, ";"),

@@ -13,7 +13,9 @@ from saved_tables import SAVED, text_of, workbook
 from dpnotes.core.schema import Categorical, Numeric, Schema
 from dpnotes.messages import InputError
 from dpnotes.tables import table as limits
-from dpnotes.tables.declaration import read_schema
+from dpnotes.tables.declaration import Declaration, read_schema
+from dpnotes.tables.reading import Reading
+from dpnotes.tables.release_rows import read_for_release
 from dpnotes.tables.schema_file import SchemaFile
 
 SCHEMA = Schema((Numeric("age", 18, 90), Categorical("smoker", ("no", "yes"))), ("ill", "well"), "outcome")
@@ -190,6 +192,28 @@ def test_a_cell_far_to_the_right_does_not_count_towards_the_columns(tmp_path, re
     book.active.cell(9, limits.MAX_COLUMNS + 1, "stray")
     book.save(path := tmp_path / "people.xlsx")
     assert release(path, PLAIN).absent == 0
+
+
+def read_bare(path, **choices):
+    return read_for_release(path, Declaration(), Reading(**choices), np.random.default_rng(0), unit="row")
+
+
+def test_a_data_row_cannot_choose_the_separator_by_closing_a_quote(save):
+    for first in ("", 'secret",y,,\n'):
+        rows = read_bare(save('age;"dose,";y\n' + first + "3,5;3,25;b\n" * 30), label="y")
+        assert (list(rows.table.columns), len(rows.table)) == (["age", "dose,", "y"], 30)
+
+
+def test_a_workbook_in_which_no_sheet_has_the_label_is_refused_with_their_names(frame, save):
+    with pytest.raises(InputError, match="The sheets are 'people', 'codes'"):
+        read_bare(save(workbook(people=frame[:30], codes=frame.add_prefix("x"))), label="outcom")
+
+
+@pytest.mark.parametrize("label", [None, "outcome"])
+def test_an_empty_line_cannot_be_the_header(label, frame, save, load):
+    for read in (load, read_bare):
+        with pytest.raises(InputError, match=r"empty line|Found no header"):
+            read(save("Title\n\n" + text_of(frame)), label=label, header="2")
 
 
 def test_a_data_row_cannot_mend_or_replace_the_header(read):
