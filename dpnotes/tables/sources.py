@@ -53,7 +53,7 @@ def open_table(
 
     Args:
         guess: Guess the layout from the rows, and refuse a bad one. A release does neither: its layout follows from
-            the header and `reading`, and it gets every row, however empty or ragged, to leave out for itself.
+            the header and `reading`, and it gets the bad rows too, to leave out for itself.
     """
     if isinstance(source, pd.DataFrame):
         check_shape(*source.shape)
